@@ -1,0 +1,12 @@
+"""Repair mangled spaces in URLs, without breaking a URL that works.
+
+These names and ``urlnorm_middleware.django.URLNormMiddleware`` are public. All else is private.
+"""
+
+from .asgi import URLNormASGIMiddleware
+from .events import Event
+from .links import canonicalize
+from .policy import Policy
+from .wsgi import URLNormWSGIMiddleware
+
+__all__ = ["Event", "Policy", "URLNormASGIMiddleware", "URLNormWSGIMiddleware", "canonicalize"]

@@ -1,0 +1,132 @@
+"""Guess which pluses of a name are real, once its spaces have become pluses too.
+
+Each run of pluses can be spelled out in several ways: ``A+++B`` was ``A + B``, but
+``C+++Primer`` was ``C++ Primer``. A way has a cost, which says how unusual it is between
+the words around it. Costs only order the guesses; the app decides which one is right.
+"""
+
+import re
+from collections.abc import Iterator
+from heapq import nsmallest
+from itertools import combinations, product
+from urllib.parse import unquote
+
+# Past these sizes nobody could guess, and trying would take time.
+_MAX_PLUSES = 64
+_MAX_RUN = 5
+_MAX_DOUBTS = 5
+
+_CONTEXT = 24
+_ENDS_IN_TWO_PLUSES = frozenset({"c", "g", "clang", "libc", "libstdc", "msvc", "notepad", "vc"})
+_JOINED_BY_A_PLUS = frozenset({"alt", "cmd", "ctrl", "shift", "strg"})
+_FIRST_WORD = re.compile(r"[^\W_]+|.?", re.DOTALL)
+_OPENING = frozenset("([{_")
+_CLOSING = frozenset(")]},._")
+
+_Run = tuple[str, int, str]  # The word before, the number of pluses, the word after.
+
+
+def guess_spaces(path: str, spans: list[tuple[int, int]]) -> Iterator[list[int]]:
+    """Yield guesses, likeliest first. Each lists the indexes of the spans that are spaces."""
+    everything = list(range(len(spans)))
+    if len(spans) > _MAX_PLUSES:
+        yield everything
+        return
+
+    runs = _find_runs(path, spans)
+    ways = {run: _ways(*run) for run in runs}
+
+    def spaces(choices: dict[_Run, str]) -> list[int]:
+        return sorted(
+            first + offset
+            for run, firsts in runs.items()
+            for offset, character in enumerate(choices.get(run) or ways[run][0][1])
+            if character == " "
+            for first in firsts
+        )
+
+    best = spaces({})
+    yield best
+    yield everything  # Most names hold no plus at all.
+
+    doubts = nsmallest(
+        _MAX_DOUBTS,
+        ((cost - ways[run][0][0], run, way) for run in runs for cost, way in ways[run][1:]),
+    )
+    guesses = [(cost, spaces({run: way})) for cost, run, way in doubts]
+    guesses += [
+        (one[0] + other[0], spaces(dict([one[1:], other[1:]])))
+        for one, other in combinations(doubts, 2)
+    ]
+    # Perhaps the folders are right, and only the file's name was mangled.
+    last_slash = path.rfind("/")
+    guesses.append((4.5, [index for index in best if spans[index][0] > last_slash]))
+    for _, guess in sorted(guesses):
+        yield guess
+
+
+def _find_runs(path: str, spans: list[tuple[int, int]]) -> dict[_Run, list[int]]:
+    """Map each run to the indexes at which it starts. One that repeats is one choice."""
+    runs: dict[_Run, list[int]] = {}
+    first = 0
+    for last, (_, end) in enumerate(spans):
+        if last + 1 < len(spans) and spans[last + 1][0] == end:
+            continue
+        start = spans[first][0]
+        before = _first_word(_decode(path[max(start - _CONTEXT, 0) : start])[::-1])[::-1]
+        after = _first_word(_decode(path[end : end + _CONTEXT]))
+        runs.setdefault((before, last + 1 - first, after), []).append(first)
+        first = last + 1
+    return runs
+
+
+def _decode(text: str) -> str:
+    return unquote(unquote(text)) if "%" in text else text
+
+
+def _first_word(text: str) -> str:
+    """Return the word that the text starts with, or else its first character."""
+    return _FIRST_WORD.match(text)[0]  # type: ignore[index]
+
+
+def _ways(before: str, length: int, after: str) -> list[tuple[float, str]]:
+    """Return the ways to spell out a run with their costs, cheapest first."""
+    if length == 1:
+        return sorted([(0, " "), (_cost_of_joining(before, 1, after), "+")])
+    if length > _MAX_RUN:
+        return [(0, " " * length), (1, "+" * length)]
+    ways = map("".join, product(" +", repeat=length))
+    return sorted((_cost(before, way, after), way) for way in ways)
+
+
+def _cost(before: str, way: str, after: str) -> float:
+    if " " not in way:
+        return _cost_of_joining(before, len(way), after)
+    suffix, *between, prefix = way.split(" ")
+    cost = sum({"+": 1, "": 3}.get(word, 6) for word in between)
+    if suffix == "++" and before.lower() in _ENDS_IN_TWO_PLUSES:
+        cost -= 1
+    elif suffix:  # Disney+ Hotstar
+        cost += 2 * len(suffix) + (0 if before.isalnum() else 2)
+    if prefix:  # Spectrum +3
+        cost += 3 * len(prefix) - (2 if after[0].isdigit() else 0)
+    elif after in _CLOSING:
+        cost += 3
+    return cost
+
+
+def _cost_of_joining(before: str, length: int, after: str) -> float:
+    """The cost of pluses with no space around them. A single space costs nothing."""
+    if "+" in (before, after):  # The rest of the run is at the segment's edge: C++/
+        return -3
+    if length > 1:
+        if length == 2 and before.lower() in _ENDS_IN_TWO_PLUSES:
+            return -1
+        return length if after in _CLOSING else 3 * length
+    if before in _OPENING or after in _CLOSING or before.lower() in _JOINED_BY_A_PLUS:
+        return 0.5 if after == "." or "_" in (before, after) else -1
+    if not (before.isalnum() and after.isalnum()):
+        return 6
+    # A plus joins short words and words of a kind: Q1+Q2, 1+1, Tom+Jerry.
+    unlike = (before[0].isdigit(), before.isupper()) != (after[0].isdigit(), after.isupper())
+    return 2 + unlike + min(len(before) + len(after), 10) / 10

@@ -1,0 +1,188 @@
+"""The options, their checks, and the look-up of the options that hold for a path."""
+
+import re
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, partial
+from inspect import iscoroutinefunction
+from types import MappingProxyType
+from typing import Any, Literal
+from urllib.parse import unquote
+
+from .events import Event
+from .spaces import has_odd_segment
+from .target import escape_path, raw_text
+
+Exists = Callable[[str], bool | Awaitable[bool]]
+
+_CHOICES = {
+    "action": ("redirect", "rewrite", "report"),
+    "when": ("missing", "always"),
+    "query": ("keep", "percent", "plus"),
+    "status": (301, 302, 307, 308),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    """What to repair and how. One policy can serve any number of apps, threads and protocols.
+
+    Prefixes, patterns and ``exists`` see the decoded path below the mount point.
+    """
+
+    action: Literal["redirect", "rewrite", "report"] = "redirect"
+    """Redirect to the repaired path, serve it internally, or only emit the event."""
+    when: Literal["missing", "always"] = "missing"
+    """Repair only what would be a 404, or repair without asking."""
+    exists: Exists | None = None
+    """Tells whether a path exists, so that the app need not be asked."""
+    query: Literal["keep", "percent", "plus"] = "keep"
+    """The canonical spelling of a space in the query."""
+    status: Literal[301, 302, 307, 308] = 301
+    """Methods other than GET and HEAD get the twin that keeps the method."""
+    max_age: int = 3600
+    """Seconds for which a redirect may be cached."""
+    exclude: Sequence[str | re.Pattern[str]] = ()
+    """Prefixes and patterns that are never repaired, and never the result of a repair."""
+    overrides: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, hash=False)
+    """Options changed under a prefix. The longest prefix wins."""
+    public_prefix: str | None = None
+    """The mount path that clients see, where the server does not say."""
+    on_event: Callable[[Event], object] | None = None
+    """Called for each suspicious request."""
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            value = getattr(self, name)
+            if not isinstance(value, type(choices[0])) or value not in choices:
+                listed = ", ".join(map(repr, choices))
+                raise ValueError(f"{name} must be one of {listed}, not {value!r}")
+        _check_max_age(self.max_age)
+        _check_callbacks(self.exists, self.on_event)
+        _check_public_prefix(self.public_prefix)
+        # Copies, so that changing what was passed in does not change the policy.
+        object.__setattr__(self, "exclude", _checked_exclude(self.exclude))
+        object.__setattr__(self, "overrides", _checked_overrides(self.overrides))
+
+    def __reduce__(self) -> tuple[Callable[[], "Policy"], tuple[()]]:
+        # Settings get copied and pickled, and a mapping proxy allows neither.
+        options = {option.name: getattr(self, option.name) for option in fields(self)}
+        options["overrides"] = {prefix: dict(each) for prefix, each in self.overrides.items()}
+        return partial(Policy, **options), ()
+
+    @cached_property
+    def _rules(self) -> "Rules":
+        return Rules(self)
+
+
+def rules_of(policy: Policy | None) -> "Rules":
+    if not isinstance(policy, Policy | None):
+        raise TypeError(f"policy must be a Policy or None, not {policy!r}")
+    return (policy or Policy())._rules
+
+
+def policy_from_options(options: Mapping[str, Any]) -> Policy:
+    """Like ``Policy(**options)``, but an unknown option's error lists the known ones."""
+    known = [option.name for option in fields(Policy)]
+    for name in options:
+        if name not in known:
+            raise TypeError(f"{name!r} is not one of the options {', '.join(known)}")
+    return Policy(**options)
+
+
+class Rules:
+    """A policy made ready for requests: its overrides resolved, its values precomputed."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+        self.public_mount = _public_mount(policy.public_prefix)
+        self._prefixes = tuple(item for item in policy.exclude if isinstance(item, str))
+        self._patterns = tuple(item for item in policy.exclude if not isinstance(item, str))
+        self._overrides: dict[str, Rules] = {
+            prefix: Rules(replace(policy, overrides={}, **policy.overrides[prefix]))
+            for prefix in sorted(policy.overrides, key=len, reverse=True)
+        }
+        self._overridden = tuple(self._overrides)
+        self.policies: tuple[Policy, ...] = (policy, *(r.policy for r in self._overrides.values()))
+        self.respells_queries = any(each.query != "keep" for each in self.policies)
+
+    def at(self, path: str) -> "Rules":
+        """Return the rules that hold for a path, given as URL text."""
+        if self._overridden and (decoded := unquote(path)).startswith(self._overridden):
+            return self._overrides[next(filter(decoded.startswith, self._overridden))]
+        return self
+
+    def excludes(self, path: str) -> bool:
+        if not self.policy.exclude:
+            return False
+        decoded = unquote(path)
+        return decoded.startswith(self._prefixes) or any(
+            pattern.search(decoded) for pattern in self._patterns
+        )
+
+
+def is_async(function: object) -> bool:
+    return iscoroutinefunction(function) or iscoroutinefunction(type(function).__call__)
+
+
+def _public_mount(prefix: str | None) -> str | None:
+    return None if prefix is None else escape_path(raw_text(prefix)).rstrip("/")
+
+
+def _check_max_age(max_age: object) -> None:
+    if not isinstance(max_age, int) or isinstance(max_age, bool):
+        raise TypeError(f"max_age must be a whole number of seconds, not {max_age!r}")
+    if max_age < 0:
+        raise ValueError(f"max_age must be 0 or more seconds, not {max_age}")
+
+
+def _check_callbacks(exists: object, on_event: object) -> None:
+    for name, callback in (("exists", exists), ("on_event", on_event)):
+        if callback is not None and not callable(callback):
+            raise TypeError(f"{name} must be a callable or None, not {callback!r}")
+    if is_async(on_event):
+        raise TypeError("on_event must be a plain callable: an async one would never be awaited")
+
+
+def _check_public_prefix(prefix: object) -> None:
+    if prefix is None or prefix == "":
+        return
+    message = f"public_prefix must be a path such as '/app', or None, not {prefix!r}"
+    if not isinstance(prefix, str):
+        raise TypeError(message)
+    if not prefix.startswith("/") or "?" in prefix or "#" in prefix or has_odd_segment(prefix):
+        raise ValueError(message)
+
+
+def _check_prefix(prefix: object, option: str, accepted: str) -> None:
+    message = f"{option} takes {accepted}, not {prefix!r}"
+    if not isinstance(prefix, str):
+        raise TypeError(message)
+    if not prefix.startswith("/"):
+        raise ValueError(message)
+
+
+def _checked_exclude(exclude: object) -> tuple[str | re.Pattern[str], ...]:
+    if isinstance(exclude, str | bytes) or not isinstance(exclude, Iterable):
+        raise TypeError(f"exclude must be a list of prefixes or compiled patterns, not {exclude!r}")
+    items = tuple(exclude)
+    for item in items:
+        if not (isinstance(item, re.Pattern) and isinstance(item.pattern, str)):
+            _check_prefix(item, "exclude", "prefixes that start with '/' and compiled str patterns")
+    return items
+
+
+def _checked_overrides(overrides: object) -> Mapping[str, Mapping[str, Any]]:
+    if not isinstance(overrides, Mapping | None):
+        raise TypeError(f"overrides must be a mapping of prefixes to options, not {overrides!r}")
+    checked = {}
+    for prefix, options in (overrides or {}).items():
+        _check_prefix(prefix, "overrides", "prefixes that start with '/'")
+        try:
+            if not isinstance(options, Mapping) or "overrides" in options:
+                raise TypeError(f"must be a mapping of options other than overrides: {options!r}")
+            policy = policy_from_options(options)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"overrides[{prefix!r}]: {error}") from None
+        checked[prefix] = MappingProxyType({name: getattr(policy, name) for name in options})
+    return MappingProxyType(checked)

@@ -1,0 +1,138 @@
+"""A request target: the mount prefix, the path below it, and the query.
+
+Servers hand over a decoded path and, if they like, the raw target. The decoded path is what
+the app routes on, so it is the truth. The raw target only adds how that path was spelled, and
+counts only as far as it agrees.
+
+Raw text is a ``str`` with one character a byte, as in WSGI (PEP 3333).
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from urllib.parse import quote, unquote
+
+from .spaces import SLASH
+
+# RFC 3986 §3.3 and §3.4. Brackets are illegal in a query too, but clients send them bare.
+_PATH_PUNCTUATION = "/!$&'()*+,;=:@"
+_LEGAL = rf"-A-Za-z0-9._~%{_PATH_PUNCTUATION}"
+_ILLEGAL_IN_PATH = re.compile(rf"[^{_LEGAL}]")
+_ILLEGAL_IN_QUERY = re.compile(rf"[^{_LEGAL}?\[\]]")
+_STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
+_UNPRINTABLE = re.compile(r"[^ -~]")
+
+
+@dataclass(frozen=True, slots=True)
+class Codec:
+    """How a server turns a legal path into the decoded one that it hands over, and back."""
+
+    decode: Callable[[str], str]
+    to_bytes: Callable[[str], bytes]
+
+
+def utf8_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def raw_text(text: str) -> str:
+    """Return ordinary text as a client would send it."""
+    return text if text.isascii() else utf8_bytes(text).decode("latin-1")
+
+
+UTF8 = Codec(unquote, utf8_bytes)
+
+
+@dataclass(slots=True)
+class Target:
+    """Never changed once made; it is not frozen only because that is slow."""
+
+    mount: str  # The prefix, as legal URL text.
+    path: str  # Below the mount, as legal URL text.
+    query: str  # Raw.
+    sent: str | None = None  # The path below the mount, raw, if the server told.
+    sent_mount: str = ""  # What the raw target has before that.
+    codec: Codec = UTF8
+
+    def repaired(self, path: str, query: str) -> "Target":
+        return Target(self.mount, path, query, path, self.sent_mount, self.codec)
+
+    @property
+    def server_path(self) -> str:
+        """The path below the mount, decoded as this server does it."""
+        return self.codec.decode(self.path)
+
+    @property
+    def raw_path(self) -> str:
+        return self.sent_mount + self.path
+
+    def location(self, mount: str) -> str:
+        """The target as a legal, path-only ``Location``."""
+        if self.query:
+            return f"{mount}{self.path}?{escape_query(self.query)}"
+        return mount + self.path
+
+    def as_sent(self, mount: str) -> str:
+        """The target as the client wrote it, as far as that is known and printable."""
+        text = mount + (self.sent or self.path) + (f"?{self.query}" if self.query else "")
+        return _UNPRINTABLE.sub(_escape, text)
+
+
+def parse_target(
+    mount: str, path: str, raw: str | None, query: str, codecs: Sequence[Codec] = (UTF8,)
+) -> Target:
+    """Make a target of a server's decoded mount and path, and its raw target if it has one.
+
+    The first of the codecs is the rule. The others are quirks that a raw target may reveal.
+    """
+    if raw:
+        raw = raw.partition("?")[0]
+        if "#" in raw and "#" not in path:
+            raw = raw.partition("#")[0]
+        legal = escape_path(raw)
+        for codec in codecs:
+            decoded = codec.decode(legal) if "%" in legal else legal
+            if decoded == path and not mount:
+                return Target("", legal, query, raw, "", codec)
+            if decoded.endswith(path) and (target := _split_raw(mount, path, raw, query, codec)):
+                return target
+    codec = codecs[0]
+    prefix = _encode_mount(mount, codec)
+    return Target(prefix, _encode(path, codec), query, None, prefix, codec)
+
+
+def _split_raw(mount: str, path: str, raw: str, query: str, codec: Codec) -> Target | None:
+    """Cut a raw path that ends in the decoded one where the decoded one begins."""
+    surplus = codec.decode(escape_path(raw)).count("/") - path.count("/")
+    cut = [*(slash.start() for slash in SLASH.finditer(raw)), len(raw)][surplus]
+    head, sent = raw[:cut], raw[cut:]
+    legal_head, legal = escape_path(head), escape_path(sent)
+    if codec.decode(legal) != path:
+        return None
+    # gunicorn and uvicorn pass the mount on as it was configured, escapes included.
+    is_mount = mount in (codec.decode(legal_head), head)
+    prefix = legal_head.rstrip("/") if is_mount else _encode_mount(mount, codec)
+    return Target(prefix, legal, query, sent, head, codec)
+
+
+def _encode_mount(mount: str, codec: Codec) -> str:
+    return _encode(mount if mount.startswith("/") else f"/{mount}", codec).rstrip("/")
+
+
+def _encode(decoded: str, codec: Codec) -> str:
+    return quote(codec.to_bytes(decoded), _PATH_PUNCTUATION)
+
+
+def escape_path(raw: str) -> str:
+    """Escape what is illegal in a path, and leave every other spelling alone."""
+    return _ILLEGAL_IN_PATH.sub(_escape, _STRAY_PERCENT.sub("%25", raw) if "%" in raw else raw)
+
+
+def escape_query(raw: str) -> str:
+    return _ILLEGAL_IN_QUERY.sub(_escape, _STRAY_PERCENT.sub("%25", raw))
+
+
+def _escape(match: re.Match[str]) -> str:
+    character = match[0]
+    # Some test clients put text where bytes belong.
+    return f"%{ord(character):02X}" if character <= "\xff" else quote(utf8_bytes(character))
