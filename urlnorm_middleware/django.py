@@ -157,6 +157,7 @@ def _carry_out(decision: Decision, request: HttpRequest) -> _Work:
     if isinstance(step, Call):
         pristine = copy(request)  # Views change what they are given.
         pristine.META = dict(request.META)
+        _forget_body(pristine)  # Reading it closes the stream.
         responses: list[Any] = []
         try:
             step = yield from _call(decision, step, request, responses)
@@ -219,6 +220,10 @@ def _read_request(request: HttpRequest) -> Request:
     return read_request(meta, target)
 
 
+def _forget_body(request: Any) -> None:
+    request._stream, request._body = BytesIO(), b""
+
+
 def _serve(
     request: HttpRequest, rewrite: Rewrite | None, *, is_probe: bool = False
 ) -> Generator[HttpRequest, Any, Any]:
@@ -237,7 +242,7 @@ def _serve(
     vars(new).pop("headers", None)  # Cached from META.
     if is_probe:
         new.method = "GET"
-        new._stream, new._body = BytesIO(), b""
+        _forget_body(new)
     response = yield new
     # The copy's uploads. The body's stream is the original's, which Django closes.
     response._resource_closers.append(partial(HttpRequest.close, new))

@@ -1,0 +1,38 @@
+import django
+import pytest
+from django.conf import settings
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from tests.hosts import HOSTS
+
+hypothesis_settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=150,
+    suppress_health_check=list(HealthCheck),
+)
+hypothesis_settings.load_profile("seeded")
+
+settings.configure(
+    ALLOWED_HOSTS=["*"],
+    DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}},
+    LOGGING_CONFIG=None,
+    MIDDLEWARE=["urlnorm_middleware.django.URLNormMiddleware"],
+    ROOT_URLCONF="tests.hosts",
+    SECRET_KEY="only for tests",
+)
+django.setup()
+
+
+@pytest.fixture(params=HOSTS.values(), ids=HOSTS)
+def host(request):
+    """Each way of running the middleware in turn."""
+    return request.param
+
+
+@pytest.fixture(params=["asyncio", "trio"])
+def anyio_backend(request):
+    return request.param

@@ -1,0 +1,258 @@
+from itertools import count
+
+import anyio
+import pytest
+
+from tests.hosts import call_asgi, exchange, make_scope
+from urlnorm_middleware import Policy, URLNormASGIMiddleware
+
+pytestmark = pytest.mark.anyio
+
+REWRITE = Policy(action="rewrite")
+DISCONNECT = {"type": "http.disconnect"}
+
+
+def start(status, **more):
+    return {"type": "http.response.start", "status": status, "headers": [], **more}
+
+
+def body(content=b"", more=False):
+    return {"type": "http.response.body", "body": content, "more_body": more}
+
+
+def sending(*messages):
+    async def app(scope, receive, send):
+        for message in messages:
+            await send(message)
+
+    return app
+
+
+OK = sending(start(200), body(b"ok"))
+NOT_FOUND = sending(start(404), body(b"gone"))
+
+
+def middleware(first=NOT_FOUND, reading=OK, policy=None):
+    """One app answers for /a+b and another for /a%20b."""
+
+    async def app(scope, receive, send):
+        await (reading if scope["path"] == "/a b" else first)(scope, receive, send)
+
+    return URLNormASGIMiddleware(app, policy)
+
+
+def get(app):
+    return call_asgi(app, make_scope("/a+b"))
+
+
+@pytest.mark.parametrize(
+    "scope",
+    [
+        {"type": "lifespan"},
+        make_scope("/K%C3%B6ln%20Hbf?a+b"),
+        make_scope("/a+b", type="websocket"),
+        make_scope("/a+b", "POST"),
+    ],
+    ids=["lifespan", "clean", "websocket", "post"],
+)
+async def test_passes_through_untouched(scope):
+    calls = []
+
+    async def app(given, *channels):
+        calls.append((given is scope, *channels))
+
+    await URLNormASGIMiddleware(app)(scope, "receive", "send")
+    assert calls == [(True, "receive", "send")]
+
+
+@pytest.mark.parametrize("policy", [None, REWRITE])
+async def test_a_stream_is_unbuffered_and_sees_the_client_leave(policy):
+    sent, has_left = [], anyio.Event()
+    incoming = [{"type": "http.request"}]
+
+    async def receive():
+        if incoming:
+            return incoming.pop()
+        await has_left.wait()
+        return DISCONNECT
+
+    async def send(message):
+        sent.append(message)
+        if len(sent) == 3:
+            has_left.set()
+
+    async def stream(scope, receive, send):
+        assert (await receive())["type"] == "http.request"
+        await sending(start(200), body(b"1", True), body(b"2", True))(scope, receive, send)
+        assert await receive() == DISCONNECT
+
+    async def reading_404(scope, receive, send):
+        await receive()
+        await NOT_FOUND(scope, receive, send)
+
+    app = middleware(reading_404 if policy else stream, stream, policy)
+    with anyio.fail_after(5):
+        await app(make_scope("/a+b"), receive, send)
+    assert sent == [start(200), body(b"1", True), body(b"2", True)]
+
+
+HINT = {"type": "http.response.early_hint", "links": []}
+TRAILERS = {"type": "http.response.trailers", "headers": []}
+PATHSEND = {"type": "http.response.pathsend", "path": "/404.html"}
+HOLDABLE = {
+    "chunks": [start(404), body(b"a", True), body(b"b")],
+    "trailers": [start(404, trailers=True), body(), TRAILERS | {"more_trailers": True}, TRAILERS],
+    "pathsend": [start(404), PATHSEND],
+}
+UNHOLDABLE = {
+    "big": [start(404), *[body(b"x" * 600_000, True)] * 3, body()],
+    "zero-copy": [start(404), {"type": "http.response.zerocopysend", "file": 3}],
+    "cut short": [start(404), body(b"a", True)],
+    "silence": [],
+    "working": [HINT, start(200, trailers=True), PATHSEND, TRAILERS],
+}
+
+
+@pytest.mark.parametrize("messages", HOLDABLE.values(), ids=HOLDABLE)
+async def test_a_held_404_is_replaced_or_goes_out_as_it_was(messages):
+    assert (await get(middleware(sending(*messages)))).status == 301
+    assert await exchange(middleware(sending(*messages), NOT_FOUND), make_scope("/a+b")) == messages
+
+
+@pytest.mark.parametrize("messages", UNHOLDABLE.values(), ids=UNHOLDABLE)
+async def test_what_cannot_be_held_goes_out_as_it_was(messages):
+    assert await exchange(middleware(sending(*messages)), make_scope("/a+b")) == messages
+
+
+async def test_headers_may_be_an_iterator():
+    app = sending(start(200, headers=iter([(b"a", b"b")])), body())
+    assert (await get(middleware(app))).headers == {"a": "b"}
+
+
+async def test_nothing_of_a_probe_reaches_the_client():
+    app = middleware(reading=sending(HINT, start(200), body(b"secret")))
+    sent = await exchange(app, make_scope("/a+b"))
+    assert [message.get("status") or message["body"] for message in sent] == [301, b""]
+
+
+@pytest.mark.parametrize("listens_early", [True, False])
+async def test_an_app_may_wait_for_the_disconnect_after_its_404(listens_early):
+    async def app(scope, receive, send):
+        await receive()
+        async with anyio.create_task_group() as tasks:
+            if listens_early:
+                tasks.start_soon(receive)
+                await anyio.wait_all_tasks_blocked()
+            await NOT_FOUND(scope, receive, send)
+            assert await receive() == DISCONNECT
+
+    assert (await get(middleware(app))).status == 301
+
+
+@pytest.mark.parametrize("policy", [None, REWRITE])
+@pytest.mark.parametrize("style", ["plain", "child task", "listens", "deaf", "stubborn"])
+async def test_a_dropped_stream_is_stopped_and_cleans_up(style, policy, caplog):
+    chunks, done = count(), []
+
+    async def stream(send):
+        await send(start(404))
+        while True:
+            await send(body(b"%d" % next(chunks), True))
+
+    async def app(scope, receive, send):
+        await receive()
+        try:
+            if style == "plain":
+                await stream(send)
+            elif style == "stubborn":
+                with pytest.raises(BaseException):  # noqa: B017, PT011
+                    await stream(send)
+                await stream(send)
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(stream, send)
+                if style != "child task":
+                    done.append(await receive())
+                if style == "listens":
+                    tasks.cancel_scope.cancel()
+        finally:
+            done.append("closed")
+
+    assert (await get(middleware(reading=app, policy=policy))).body == b"gone"
+    assert done == [DISCONNECT] * (style in ("listens", "deaf")) + ["closed"]
+    assert (next(chunks), caplog.records) == (0, [])
+
+
+@pytest.mark.parametrize("policy", [None, REWRITE])
+@pytest.mark.parametrize("error", [KeyError, TimeoutError])
+async def test_a_reading_that_raises_leaves_the_404(policy, error):
+    async def app(scope, receive, send):
+        raise error
+
+    assert (await get(middleware(reading=app, policy=policy))).body == b"gone"
+
+
+@pytest.mark.parametrize("messages", [[], [start(200)], [start(404), body(b"a", True)]], ids=len)
+async def test_the_apps_own_error_goes_on_after_what_it_had_sent(messages):
+    async def app(scope, receive, send):
+        await sending(*messages)(scope, receive, send)
+        raise KeyError
+
+    sent = []
+    with pytest.raises(KeyError):
+        await exchange(middleware(app), make_scope("/a+b"), sent=sent)
+    assert sent == messages
+
+
+@pytest.mark.parametrize("during", ["first call", "hold", "probe", "drop", "exists"])
+async def test_cancellation_goes_through_and_sends_nothing(during):
+    events, sent = [], []
+
+    async def hang(*_):
+        await anyio.sleep_forever()
+
+    async def hang_after_start(scope, receive, send):
+        try:
+            await send(start(404))
+        finally:
+            await hang()
+
+    options = {
+        "first call": {"first": hang},
+        "hold": {"first": hang_after_start},
+        "probe": {"reading": hang},
+        "drop": {"reading": hang_after_start},
+        "exists": {},
+    }[during]
+    policy = Policy(on_event=events.append, exists=hang if during == "exists" else None)
+    with anyio.move_on_after(0.02) as scope:
+        await exchange(middleware(policy=policy, **options), make_scope("/a+b"), sent=sent)
+    assert (scope.cancelled_caught, sent, len(events)) == (True, [], 1)
+
+
+async def test_a_probe_shares_no_state():
+    seen = []
+
+    async def app(scope, receive, send):
+        seen.append((dict(scope["state"]), list(scope["headers"]), scope["root_path"]))
+        scope["state"]["path"] = scope["root_path"] = scope["path"]
+        scope["headers"].append((b"a", b"b"))
+        scope["session"][scope["path"]] = True
+        await NOT_FOUND(scope, receive, send)
+
+    scope = make_scope("/a+b", state={}, session={})
+    await exchange(URLNormASGIMiddleware(app), scope)
+    assert seen == [({}, [], "")] * 2
+    assert (scope["state"], scope["session"]) == ({"path": "/a+b"}, {"/a+b": True})
+
+
+@pytest.mark.parametrize("kind", ["http", "websocket"])
+async def test_a_rewrite_leaves_every_path_key_consistent(kind):
+    given = []
+
+    async def app(scope, receive, send):
+        given.append(scope)
+
+    scope = make_scope("/%7ea+b?c", mount="/app", type=kind)
+    await URLNormASGIMiddleware(app, Policy(action="rewrite", when="always"))(scope, None, None)
+    new = {"path": "/app/~a b", "raw_path": b"/app/%7ea%20b", "urlnorm.original": "/app/%7ea+b?c"}
+    assert (given, scope["path"]) == ([scope | new], "/app/~a+b")

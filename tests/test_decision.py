@@ -1,0 +1,266 @@
+"""The procedure, step by step, behind every adapter."""
+
+import re
+
+import pytest
+
+from tests import site
+from tests.hosts import HOSTS, pages
+from urlnorm_middleware import Policy
+
+ALWAYS = Policy(when="always")
+REWRITE = Policy(action="rewrite")
+MIB = 1024 * 1024
+
+
+def test_a_working_url_runs_the_app_once(host):
+    reply = host("/docs/Price+List.pdf")
+    assert [(seen.is_probe, seen.original) for seen in reply.seen] == [(False, None)]
+
+
+def test_a_probe_is_a_bare_get(host):
+    kept = {"cookie": "a=b", "accept": "text/html"}
+    dropped = {"range": "bytes=0-1", "if-none-match": '"x"', "if-modified-since": "then"}
+    reply = host("/wiki/New+York?a=b", method="HEAD", headers=kept | dropped, body=b"body")
+    first, probe = reply.seen
+
+    assert (first.method, first.body, first.is_probe) == ("HEAD", b"body", False)
+    assert (probe.method, probe.body, probe.is_probe) == ("GET", b"", True)
+    assert (probe.target, probe.headers) == ("/wiki/New York?a=b", kept)
+
+
+@pytest.mark.parametrize("status", [200, 204, 302, 401, 403])
+def test_statuses_that_confirm(host, status):
+    assert host("/a+b", view=pages({"/a b": status})).location == "/a%20b"
+
+
+@pytest.mark.parametrize("status", [400, 405, 410, 429, 500])
+def test_other_statuses_end_the_search(host, status):
+    reply = host("/a+b+c%20", view=pages({"/a b c ": status}))
+    assert (reply.status, len(reply.seen)) == (404, 2)
+
+
+def test_a_miss_takes_six_probes_and_releases_the_404(host):
+    reply = host("/a+b+c+d+e", view=lambda seen: (404, {"X-Path": seen.path}, b"gone"))
+    assert (reply.status, reply.headers["x-path"], reply.body) == (404, "/a+b+c+d+e", b"gone")
+    assert len(set(reply.paths)) == len(reply.paths) == 7
+
+
+@pytest.mark.parametrize("policy", [None, REWRITE], ids=["redirect", "rewrite"])
+@pytest.mark.parametrize("back", ["/app/a+b", "http://testserver/app/a%2Bb?x", "a+b", "/a+b"])
+def test_a_reading_that_redirects_back_confirms_nothing(host, policy, back):
+    view = pages({"/a b": (301, {"Location": back}, b"")})
+    reply = host("/a+b", policy, view, mount="/app")
+    assert (reply.status, reply.body) == (404, b"/a+b")
+
+
+@pytest.mark.parametrize("elsewhere", ["/a%20b/", "/login?next=/a+b", "http://[broken"])
+def test_a_reading_that_redirects_elsewhere_confirms(host, elsewhere):
+    view = pages({"/a b": (302, {"Location": elsewhere}, b"")})
+    assert host("/a+b", view=view).location == "/a%20b"
+
+
+def test_a_probe_that_raises_leaves_the_404(host):
+    reply = host("/a+b", view=lambda seen: 1 / 0 if seen.is_probe else 404)
+    assert (reply.status, reply.body) == (404, b"/a+b")
+
+
+@pytest.mark.parametrize("request_", [{"method": "PUT"}, {"headers": {"Upgrade": "h2c"}}], ids=str)
+def test_requests_that_are_never_replayed(host, request_):
+    reply = host("/wiki/New+York%20", **request_)
+    assert (reply.status, len(reply.seen)) == (404, 1)
+
+
+def test_a_websocket_handshake_is_never_redirected(host):
+    assert host("/any/a+b", ALWAYS, headers={"Upgrade": "WebSocket"}).body == b"/any/a+b"
+
+
+def test_the_redirect_of_a_confirmed_reading(host):
+    carried = {
+        "access-control-allow-origin": "*",
+        "vary": "Origin",
+        "strict-transport-security": "max-age=1",
+    }
+    view = pages({"/a+b": (404, carried | {"Set-Cookie": "a=b"}, b"gone"), "/a b": 200})
+    reply = host("/a+b", Policy(max_age=60), view)
+
+    assert (reply.status, reply.body) == (301, b"")
+    assert reply.headers == carried | {
+        "location": "/a%20b",
+        "cache-control": "private, max-age=60",
+        "content-type": "text/plain",
+        "content-length": "0",
+        "x-redirect-by": "urlnorm-middleware",
+    }
+
+
+def test_a_redirect_that_nobody_was_asked_for_is_not_private(host):
+    reply = host("/a+b", ALWAYS)
+    assert (reply.headers["cache-control"], reply.seen) == ("max-age=3600", [])
+
+
+@pytest.mark.parametrize(("status", "twin"), [(301, 308), (302, 307), (307, 307), (308, 308)])
+def test_other_methods_get_the_twin_status(host, status, twin):
+    get = host.client(Policy(when="always", status=status))
+    assert [get("/a+b", method=method).status for method in ("HEAD", "PUT")] == [status, twin]
+
+
+@pytest.mark.parametrize(
+    ("target", "location"),
+    [
+        ("/wiki/New+York?q=a b", "/wiki/New%20York?q=a%20b"),
+        ("/tags/c++?q=a b", "/tags/c++?q=a%20b"),
+        ("/no+such?q=a b", "/no+such?q=a%20b"),
+        ("/docs%20?q=a b", "/docs?q=a%20b"),
+        ("/wiki/New+York?a[]={ü}", "/wiki/New%20York?a[]=%7B%C3%BC%7D"),
+    ],
+)
+def test_a_certain_repair_joins_the_others_in_one_hop(host, target, location):
+    assert host(target).location == location
+
+
+@pytest.mark.parametrize(
+    ("target", "status", "served"),
+    [
+        ("/wiki/New+York?a+b%", 200, ["/wiki/New+York?a%20b%", "/wiki/New York?a%20b%"]),
+        ("/tags/c++?a+b", 200, ["/tags/c++?a%20b"]),
+        ("/no+such?a+b", 404, ["/no+such?a%20b", "/no such?a%20b"]),
+    ],
+)
+def test_a_certain_repair_joins_a_rewrite(host, target, status, served):
+    reply = host(target, Policy(action="rewrite", query="percent"))
+    assert (reply.status, [seen.target for seen in reply.seen]) == (status, served)
+
+
+def test_an_attempt_keeps_the_request_and_is_the_response(host):
+    headers = {"range": "bytes=0-1"}
+    reply = host("/a+b?c", REWRITE, pages({"/a b": 416}), method="HEAD", headers=headers)
+    _, attempt = reply.seen
+
+    assert reply.status == 416
+    assert (attempt.method, attempt.headers, attempt.is_probe) == ("HEAD", headers, False)
+    assert attempt.original == "/a+b?c"
+
+
+def test_a_rewrite_keeps_the_body(host):
+    policy = Policy(action="rewrite", when="always")
+    [seen] = host("/a+b", policy, method="POST", body=b"form", mount="/app").seen
+    assert (seen.path, seen.body, seen.original) == ("/a b", b"form", "/app/a+b")
+
+
+def test_a_get_with_a_body_is_redirected_as_it_cannot_be_replayed(host):
+    assert host("/wiki/New+York", REWRITE, body=b"query").location == "/wiki/New%20York"
+
+
+def test_a_layer_that_held_a_plus_is_not_rewritten(host):
+    reply = host("/docs/C%252B%252B%2520Primer.pdf", REWRITE)
+    assert reply.location == "/docs/C%2B%2B%20Primer.pdf"
+
+
+@pytest.mark.parametrize("options", [{}, {"when": "always"}, {"exists": site.exists}], ids=list)
+def test_report_sends_the_apps_own_response(host, options):
+    reply = host("/wiki/New+York?a b", Policy(action="report", **options))
+    assert (reply.status, reply.body) == (404, b"/wiki/New+York?a b")
+
+
+@pytest.mark.parametrize(
+    ("target", "location"),
+    [
+        ("/docs/Q1+Q2+Results.pdf", "/app/docs/Q1+Q2%20Results.pdf"),
+        ("/wiki/New+York%20", "/app/wiki/New%20York"),
+        ("/tags/c++%20", "/app/tags/c++"),
+        ("/nothing%20", "/app/nothing"),
+    ],
+)
+def test_exists_repairs_any_method_in_one_hop_without_the_app(host, target, location):
+    reply = host(target, Policy(exists=site.exists), method="POST", mount="/app")
+    assert (reply.status, reply.location, reply.seen) == (308, location, [])
+
+
+@pytest.mark.parametrize("target", ["/docs/Price+List.pdf", "/no+such"])
+def test_exists_leaves_the_rest_to_the_app(host, target):
+    assert host(target, Policy(exists=site.exists), lambda seen: 200).paths == [target]
+
+
+def test_an_exists_that_raises_changes_nothing(host, caplog):
+    reply = host("/any/a+b?c d", Policy(exists=lambda path: 1 / 0))
+    assert (reply.status, reply.body) == (200, b"/any/a+b?c d")
+    assert [record.exc_info[0] for record in caplog.records] == [ZeroDivisionError]
+
+
+@pytest.mark.parametrize("name", ["asgi", "asgi-trio", "django-wsgi", "django-asgi"])
+def test_exists_may_be_async(name):
+    async def exists(path):
+        return site.exists(path)
+
+    assert HOSTS[name]("/wiki/New+York", Policy(exists=exists)).location == "/wiki/New%20York"
+
+
+@pytest.mark.parametrize("options", [{}, {"when": "always"}, {"exists": site.exists}], ids=list)
+@pytest.mark.parametrize(
+    ("target", "excluding"),
+    [
+        ("/wiki/New+York", {"exclude": [re.compile(r"\+York$")]}),
+        ("/wiki/New+York", {"exclude": [re.compile("w Y")]}),
+        ("/wiki/New+York", {"overrides": {"/wiki/New York": {"exclude": ["/"]}}}),
+        ("/%20admin", {"exclude": ["/admin"]}),
+    ],
+)
+def test_excluded_paths_are_never_repaired_nor_probed(host, options, target, excluding):
+    reply = host(target, Policy(**options, **excluding), mount="/app")
+    assert (reply.status, len(reply.seen)) == (404, 1)
+
+
+def test_an_override_takes_the_rest_from_the_top_level(host):
+    overrides = {"/a": {"max_age": 1}, "/a/ü": {"when": "always"}}
+    reply = host("/a/%C3%BC+b", Policy(status=302, overrides=overrides), mount="/app")
+    assert (reply.status, reply.headers["cache-control"]) == (302, "max-age=3600")
+
+
+@pytest.mark.parametrize(
+    ("mount", "public_prefix", "location"),
+    [
+        ("/my+app", None, "/my+app/wiki/New%20York"),
+        ("/my app", None, "/my%20app/wiki/New%20York"),
+        ("", "/my app/", "/my%20app/wiki/New%20York"),
+        ("/app", "/app", "/app/wiki/New%20York"),
+        ("/app", "", "/wiki/New%20York"),
+        ("//example.org", None, None),
+    ],
+)
+def test_the_mount_is_there_once_and_never_repaired(host, mount, public_prefix, location):
+    policy = Policy(public_prefix=public_prefix)
+    assert host("/wiki/New+York", policy, mount=mount).location == location
+
+
+def test_the_longest_location(host):
+    assert len(host("/a+" + "b" * 3067, ALWAYS).location) == 3072
+
+
+@pytest.mark.parametrize("when", ["missing", "always"])
+@pytest.mark.parametrize(
+    ("target", "why"),
+    [
+        ("/a" + "%20" * 1100, "the path is longer"),
+        ("/a+" + "b" * 3068, "the Location would be longer"),
+        ("/wiki/New+York?" + "q" * 3072, "the Location would be longer"),
+    ],
+    ids=["path", "repaired path", "query"],
+)
+def test_too_long_to_repair(host, when, target, why):
+    events = []
+    reply = host(target, Policy(when=when, on_event=events.append))
+    assert (reply.status, len(reply.seen)) == (404, 1)
+    assert [(event.outcome, why in event.reason) for event in events] == [("skipped", True)]
+
+
+def test_a_404_is_held_up_to_one_mib(host):
+    events = []
+
+    def get(size):
+        view = pages({"/a+b": (404, {}, b"x" * size), "/a b": 200})
+        return host("/a+b", Policy(on_event=events.append), view)
+
+    assert get(MIB).status == 301
+    assert get(MIB + 1).body == b"x" * (MIB + 1)
+    assert "1 MiB" in events[1].reason

@@ -1,0 +1,61 @@
+import logging
+
+import pytest
+
+from urlnorm_middleware import Policy, canonicalize
+
+
+@pytest.mark.parametrize(
+    ("url", "canonical"),
+    [
+        ("/a+b?q=c d", "/a%20b?q=c%20d"),
+        ("/a b\u00a0c\u200b ", "/a%20b%20c"),
+        ("/Köln+Hbf", "/K%C3%B6ln%20Hbf"),
+        ("HTTPS://a+b@Example.org:8/a+b?c+d#e+f g", "HTTPS://a+b@Example.org:8/a%20b?c+d#e+f g"),
+        ("https://example.org?q=a b:c", "https://example.org?q=a%20b:c"),
+        ("docs/a+b", "docs/a%20b"),
+    ],
+)
+def test_repairs(url, canonical):
+    assert canonicalize(url) == canonical
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        *("", "/", "/a?", "/Köln", "/tags/c++", "/1%2B1", "/50%", "https://example.org"),
+        *("mailto:a+b@example.org", "//example.org/a+b", "/a/../b+c", "/a+" + "b" * 4000),
+    ],
+)
+def test_leaves(url):
+    assert canonicalize(url) == url
+
+
+@pytest.mark.parametrize(
+    ("options", "url", "canonical"),
+    [
+        ({}, "/a+b c%20?q=d+e f", "/a+b%20c%20?q=d+e%20f"),
+        ({"exists": lambda path: path == "/a b"}, "/a+b", "/a+b"),
+        ({"query": "plus"}, "/a?b%20c d", "/a?b+c+d"),
+        ({"when": "always", "action": "rewrite"}, "/a+b", "/a%20b"),
+        ({"when": "always", "exclude": ["/a b"]}, "/a+b", "/a+b"),
+        ({"overrides": {"/p/": {"when": "always"}}}, "/p/a+b", "/p/a%20b"),
+        ({"when": "always", "overrides": {"/a b": {"query": "plus"}}}, "/a+b?c%20d", "/a%20b?c+d"),
+        ({"when": "always", "public_prefix": "/x+y"}, "/x+y/a+b", "/x+y/a%20b"),
+        ({"when": "always", "public_prefix": "/app"}, "/a+b", "/a%20b"),
+    ],
+)
+def test_with_a_policy(options, url, canonical):
+    assert canonicalize(url, Policy(**options)) == canonical
+
+
+def test_is_no_request(caplog):
+    events = []
+    caplog.set_level(logging.INFO)
+    assert canonicalize("/a+b", Policy(when="always", on_event=events.append)) == "/a%20b"
+    assert events == caplog.records == []
+
+
+def test_takes_only_text():
+    with pytest.raises(TypeError, match="url must be a str"):
+        canonicalize(b"/a+b")

@@ -1,0 +1,197 @@
+"""The five promises, as properties of generated requests."""
+
+import gc
+import os
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import unquote, urljoin, urlsplit
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.hosts import HOSTS, pages
+from tests.site import CASES
+from urlnorm_middleware import Policy, canonicalize
+from urlnorm_middleware.decision import Decider
+from urlnorm_middleware.spaces import find_marks, repair_all, respell_query
+from urlnorm_middleware.target import escape_path
+
+WSGI = HOSTS["wsgi"]
+
+SPACES = "+ + + %20 %2B %2520 %252520 %252B %C2%A0 %e3%80%80 %E2%80%8B %EF%BB%BF %09 %0D%0A".split()
+NAMES = "a a b C 3 admin / / . %2F %2e %7e %5C %3F %C3%b6 %E9 : @".split()
+LAYERS = "%25 25 20 %25C3%25B6 %2561 %252F %252E %2540 %E2%80 %8B".split()
+ILLEGAL = [" ", "%", "%u0020", "\\", "ö", "\u00a0", "[", "\r\n", "#"]
+
+
+def text(*alphabets):
+    pieces = [piece for alphabet in alphabets for piece in alphabet]
+    return st.lists(st.sampled_from(pieces), max_size=8).map("".join)
+
+
+legal_paths = text(SPACES, NAMES, LAYERS).map("/".__add__)
+paths = text(SPACES, NAMES, LAYERS, ILLEGAL).map("/".__add__)
+queries = text(["a", "=", "&", "+", "%20", "%2B", " ", "%", "\n", "/"])
+targets = st.builds(lambda path, query: path + (query and f"?{query}"), paths, queries)
+options = st.fixed_dictionaries(
+    {
+        "when": st.sampled_from(["missing", "always"]),
+        "query": st.sampled_from(["keep", "percent", "plus"]),
+    }
+)
+policies = st.builds(
+    lambda top, action, exists, prefix, under: Policy(
+        **top, action=action, exists=exists, overrides={prefix: under}
+    ),
+    options,
+    st.sampled_from(["redirect", "rewrite"]),
+    st.sampled_from([None, None, lambda path: is_page(path)]),
+    st.sampled_from(["/a", "/a ", "/b"]),
+    options,
+)
+
+
+def is_page(path):
+    return " " in path and "+" not in path[:4] and "%" not in path
+
+
+def view(seen):
+    return 200 if is_page(seen.path) else 404
+
+
+@given(legal_paths, st.sampled_from([200, 302, 403, 500]), st.sampled_from(list(HOSTS)))
+def test_a_working_url_keeps_its_response(path, status, host):
+    reply = HOSTS[host](f"{path}?a+b", view=lambda seen: (status, {"ETag": "x"}, b"page"))
+    assert (reply.status, reply.headers["etag"], reply.body) == (status, "x", b"page")
+    assert [(seen.query, seen.original) for seen in reply.seen] == [("a+b", None)]
+
+
+@given(text(SPACES, NAMES).map("/".__add__), queries, policies)
+def test_only_spaces_change(path, query, policy):
+    def without_spaces(target):
+        return re.sub("|".join(map(re.escape, [*SPACES, " ", "%0D", "%0A"])), "", target)
+
+    query = query.replace("%", "%25").replace("\n", "")
+    target = path + (query and f"?{query}")
+    location = WSGI(target, policy, view).location or target
+    assert without_spaces(location) == without_spaces(target)
+
+
+@settings(max_examples=400)
+@given(targets, policies)
+def test_redirects_stay_on_the_host_inject_nothing_and_end(target, policy):
+    get, visited = WSGI.client(policy, view), [target]
+    while location := get(visited[-1]).location:
+        assert re.fullmatch(r"/(?!/)(?:[\w\-.~!$&'()*+,;=:@/?]|%[0-9A-Fa-f]{2})*", location, re.A)
+        assert urlsplit(urljoin("http://site/", location)).netloc == "site"
+        assert location not in visited
+        visited.append(location)
+
+
+@settings(max_examples=400)
+@given(text(SPACES, LAYERS, ["/", "."]), st.integers(0, 5), paths, policies)
+def test_nothing_gets_past_a_guard_on_a_plain_path(noise, position, tail, policy):
+    def is_guarded(path):
+        return "/admin/" in os.path.normpath(path) + "/"
+
+    for name in ("admin", "%2561dmin", "x/%252E%252E/admin"):
+        target = f"/{name[:position]}{noise}{name[position:]}{tail}"
+        if not is_guarded(unquote(target)):
+            reply = WSGI(target, policy, pages({}))
+            assert not any(map(is_guarded, reply.paths))
+
+
+@given(targets, policies)
+def test_the_app_is_called_at_most_seven_times(target, policy):
+    assert len(WSGI(target, policy, pages({})).seen) <= 7
+
+
+@settings(max_examples=400)
+@given(targets, st.none() | policies)
+def test_canonicalize_is_idempotent(target, policy):
+    canonical = canonicalize(target, policy)
+    assert canonicalize(canonical, policy) == canonical
+
+
+@settings(max_examples=400)
+@given(legal_paths)
+def test_always_changes_nothing_in_its_own_result(path):
+    assert repair_all(repair_all(path)) == repair_all(path)
+
+
+@given(targets, policies, st.sampled_from(["GET", "POST"]))
+def test_the_adapters_agree(target, policy, method):
+    def outcome(host):
+        reply = HOSTS[host](target, policy, view, method=method)
+        return reply.status, reply.location, [seen.is_probe for seen in reply.seen]
+
+    if "\ufffd" not in unquote(target):  # Each protocol shows invalid UTF-8 in its own way.
+        assert (
+            outcome("wsgi") == outcome("asgi") == outcome("django-wsgi") == outcome("django-asgi")
+        )
+
+
+@settings(max_examples=1000)
+@given(st.one_of(paths, text(NAMES, ["%20"] * 5).map("/".__add__)), queries, policies)
+def test_the_fast_check_lets_nothing_through_that_could_be_repaired(path, query, policy):
+    path, decider = escape_path(path), Decider(policy)
+    if decider.is_clean(unquote(path), query):
+        assert find_marks(path) == []
+        assert respell_query(query, decider.rules.at(path).policy.query) == query
+
+
+def count_steps(function):
+    """A measure of work that, unlike time, is the same in every run."""
+    steps = 0
+
+    def count(frame, event, argument):
+        nonlocal steps
+        steps += 1
+
+    sys.setprofile(count)
+    try:
+        function()
+    finally:
+        sys.setprofile(None)
+    return steps
+
+
+@pytest.mark.parametrize("when", ["missing", "always"])
+@pytest.mark.parametrize("unit", [*sorted({*SPACES, *LAYERS}), "a+", "a+++", "/a+b", "%", "%20/"])
+def test_work_is_linear_in_the_length(when, unit):
+    get = WSGI.client(Policy(when=when, on_event=id))
+    short, long = (
+        count_steps(lambda times=times: get(f"/a+b{unit * times}c"))
+        for times in (300 // len(unit), 300 // len(unit) * 10)
+    )
+    assert long <= 11 * short
+
+
+def test_many_requests_from_several_threads_get_right_answers_and_leave_nothing():
+    cases = [case for case in CASES if "policy" not in case]
+    get = WSGI.client(Policy(on_event=id))
+
+    def run(numbers):
+        for number in numbers:
+            case = cases[number % len(cases)]
+            # Each target is new, so that nothing could be kept for it unnoticed.
+            prefix = f"/{number}"
+            reply = get(case["target"], method=case.get("method", "GET"), mount=prefix)
+            location = case.get("location")
+            assert (reply.status, reply.location) == (
+                case["status"],
+                location and prefix + location,
+            )
+
+    def footprint_after(start, stop):
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(run, (range(start + offset, stop, 4) for offset in range(4))))
+        gc.collect()
+        return sys.getallocatedblocks(), len(os.listdir("/dev/fd"))
+
+    blocks_before, files_before = footprint_after(0, 5_000)
+    blocks, files = footprint_after(5_000, 100_000)
+    assert files == files_before
+    assert blocks - blocks_before < 1000

@@ -1,0 +1,295 @@
+import sys
+import warnings
+from contextlib import closing
+from io import BytesIO, StringIO
+from itertools import count
+from wsgiref.util import FileWrapper
+from wsgiref.validate import validator
+
+import pytest
+from werkzeug.middleware.lint import LintMiddleware
+
+from tests.hosts import call_wsgi, make_environ
+from urlnorm_middleware import Policy, URLNormWSGIMiddleware
+
+TEXT = [("Content-Type", "text/plain")]
+REWRITE = Policy(action="rewrite")
+MIB = 1024 * 1024
+
+
+class Body:
+    def __init__(self, chunks):
+        self.chunks, self.closes = chunks, 0
+
+    def __iter__(self):
+        return iter(self.chunks)
+
+    def close(self):
+        self.closes += 1
+
+
+def status_of(environ):
+    return "200 OK" if environ["PATH_INFO"] in ("/a b", "/c++") else "404 Not Found"
+
+
+def eager(environ, start_response):
+    start_response(status_of(environ), TEXT)
+    return [b"one ", b"two"]
+
+
+def lazy(environ, start_response):
+    start_response(status_of(environ), TEXT)
+    yield b"one "
+    yield b"two"
+
+
+def writing(environ, start_response):
+    start_response(status_of(environ), TEXT)(b"one ")
+    return [b"two"]
+
+
+def get(app, target, policy=None, **request):
+    return call_wsgi(URLNormWSGIMiddleware(app, policy), make_environ(target, **request))
+
+
+REQUESTS = [
+    ("/c++", None, 200, b"one two"),
+    ("/x+y", None, 404, b"one two"),
+    ("/a+b", None, 301, b""),
+    ("/a+b", REWRITE, 200, b"one two"),
+    ("/x+y", REWRITE, 404, b"one two"),
+]
+
+
+@pytest.mark.parametrize("app", [eager, lazy, writing])
+@pytest.mark.parametrize(("target", "policy", "status", "body"), REQUESTS)
+@pytest.mark.parametrize("checker", [validator, LintMiddleware])
+def test_both_sides_keep_the_protocol(app, target, policy, status, body, checker):
+    environ = make_environ(target) | {"wsgi.errors": StringIO()}
+    with warnings.catch_warnings():
+        # RFC 9110 §10.2.2 allows what this rule of RFC 2616 forbade.
+        warnings.filterwarnings("ignore", "Absolute URLs required")
+        reply = call_wsgi(checker(URLNormWSGIMiddleware(checker(app), policy)), environ)
+    assert (reply.status, reply.body) == (status, body)
+
+
+@pytest.mark.parametrize("app", [eager, lazy])
+@pytest.mark.parametrize(("target", "policy"), [request[:2] for request in REQUESTS])
+def test_every_response_is_closed_once(app, target, policy):
+    bodies = []
+
+    def tracked(environ, start_response):
+        bodies.append(Body(app(environ, start_response)))
+        return bodies[-1]
+
+    get(tracked, target, policy)
+    assert {body.closes for body in bodies} == {1}
+
+
+@pytest.mark.parametrize("target", ["/a?b+c", "/K%C3%B6ln%20Hbf", "/50%25", "/c++"])
+def test_the_app_gets_the_same_environ_and_the_server_the_same_iterable(target):
+    environ, wrapper = make_environ(target), FileWrapper(BytesIO())
+
+    def app(given, start_response):
+        assert given is environ
+        start_response("200 OK", TEXT)
+        return wrapper
+
+    assert URLNormWSGIMiddleware(app)(environ, lambda *head: None) is wrapper
+
+
+def test_a_working_stream_is_not_read_ahead():
+    numbers = count()
+
+    def app(environ, start_response):
+        yield b""
+        start_response("200 OK", TEXT)
+        yield from (b"%d" % number for number in numbers)
+
+    with closing(URLNormWSGIMiddleware(app)(make_environ("/c++"), lambda *head: None)) as body:
+        assert next(iter(body)) == b"0"
+    assert next(numbers) == 1
+
+
+def test_writes_of_a_working_url_go_out_at_once():
+    written = []
+
+    def app(environ, start_response):
+        write = start_response("200 OK", TEXT)
+        write(b"one")
+        write(b"two")
+        return [b"%d" % len(written)]
+
+    body = URLNormWSGIMiddleware(app)(make_environ("/c++"), lambda *head: written.append)
+    assert list(body) == [b"2"]
+
+
+def test_a_probe_that_writes_forever_is_stopped_quietly(caplog):
+    def app(environ, start_response):
+        write = start_response(status_of(environ), TEXT)
+        while "urlnorm.probe" in environ:
+            write(b"more")
+        return []
+
+    assert get(app, "/a+b").status == 301
+    assert caplog.records == []
+
+
+@pytest.mark.parametrize("writes", [True, False])
+def test_a_big_404_goes_out_whole(writes):
+    chunks = [bytes([number]) * (MIB // 2) for number in range(4)]
+
+    def app(environ, start_response):
+        write = start_response(status_of(environ), TEXT)
+        for chunk in chunks[: 3 * writes]:
+            write(chunk)
+        return chunks[3 * writes :]
+
+    reply = get(app, "/a+b")
+    assert (reply.status, reply.body) == (404, b"".join(chunks))
+
+
+def faulty(status, chunks, handles):
+    """An app that fails after some chunks, and may then try to send an error page."""
+
+    def app(environ, start_response):
+        start_response(status, TEXT)
+        yield from chunks
+        try:
+            raise KeyError("fault")
+        except KeyError:
+            if not handles:
+                raise
+            start_response("500 Error", TEXT, exc_info=sys.exc_info())
+        yield from handles
+
+    return app
+
+
+def observe(app):
+    """What a server would have sent, and whether the app raised."""
+    statuses, sent = [], []
+
+    def start_response(status, headers, exc_info=None):
+        if exc_info and any(sent):
+            raise exc_info[1]
+        statuses.append(status)
+        return sent.append
+
+    try:
+        with closing(app(make_environ("/x+y"), start_response)) as body:
+            sent.extend(body)
+    except KeyError:
+        return statuses[-1] if any(sent) else None, b"".join(sent), "raised"
+    return statuses[-1], b"".join(sent), None
+
+
+@pytest.mark.parametrize("status", ["200 OK", "404 Not Found"])
+@pytest.mark.parametrize("chunks", [[], [b""], [b"part"]], ids=str)
+@pytest.mark.parametrize("handles", [None, [b"sorry"], iter(())], ids=["raises", "page", "empty"])
+def test_faults_behave_as_without_the_middleware(status, chunks, handles):
+    app = faulty(status, chunks, handles)
+    assert observe(URLNormWSGIMiddleware(app)) == observe(app)
+
+
+def test_an_app_that_raises_still_gives_an_event_and_is_closed():
+    events, body = [], Body(1 / 0 for _ in "x")
+    with pytest.raises(ZeroDivisionError):
+        get(lambda *_: body, "/a+b", Policy(on_event=events.append))
+    assert ([event.outcome for event in events], body.closes) == (["skipped"], 1)
+
+
+def test_a_response_that_the_server_refuses_is_closed():
+    body = Body([])
+
+    def app(environ, start_response):
+        start_response("200 OK", TEXT)
+        return body
+
+    with pytest.raises(ZeroDivisionError):
+        URLNormWSGIMiddleware(app)(make_environ("/c++"), lambda *head: 1 / 0)
+    assert body.closes == 1
+
+
+def test_an_app_that_never_starts_its_response_is_left_to_the_server():
+    body = URLNormWSGIMiddleware(lambda *_: [])(make_environ("/a+b"), pytest.fail)
+    assert list(body) == []
+
+
+def test_a_close_that_raises_spoils_no_repair(caplog):
+    def app(environ, start_response):
+        body = Body(eager(environ, start_response))
+        body.close = lambda: 1 / 0
+        return body
+
+    assert get(app, "/a+b").status == 301
+    assert {record.exc_info[0] for record in caplog.records} == {ZeroDivisionError}
+
+
+@pytest.mark.parametrize("after_writing", [True, False])
+def test_a_shutdown_during_a_probe_is_not_swallowed(after_writing):
+    def app(environ, start_response):
+        if "urlnorm.probe" not in environ:
+            return eager(environ, start_response)
+        try:
+            return writing(environ, start_response) if after_writing else []
+        finally:
+            sys.exit()
+
+    with pytest.raises(SystemExit):
+        get(app, "/a+b")
+
+
+def test_a_probe_does_not_see_what_the_first_call_changed():
+    def app(environ, start_response):
+        body = eager(environ, start_response)
+        assert "changed" not in environ
+        environ.update(changed=True, SCRIPT_NAME=environ["PATH_INFO"], PATH_INFO="")
+        return body
+
+    assert get(app, "/a+b").location == "/a%20b"
+
+
+def test_a_rewrite_leaves_every_path_key_consistent():
+    sent = "/app/%7ea+b?c"
+    echoes = {"REQUEST_URI": sent, "SCRIPT_URL": "/app/~a+b", "REDIRECT_URL": "/elsewhere"}
+    environ, given = make_environ("/%7ea+b?c", mount="/app", **echoes), []
+    middleware = URLNormWSGIMiddleware(
+        lambda copy, _: given.append(copy), Policy(action="rewrite", when="always")
+    )
+    middleware(environ, None)
+
+    assert environ["PATH_INFO"] == "/~a+b"
+    assert given == [
+        environ
+        | dict.fromkeys(["RAW_URI", "REQUEST_URI"], "/app/%7ea%20b?c")
+        | {"PATH_INFO": "/~a b", "SCRIPT_URL": "/app/~a b", "urlnorm.original": sent}
+    ]
+
+
+def test_an_inner_instance_leaves_probes_alone():
+    paths = []
+
+    def app(environ, start_response):
+        paths.append(environ["PATH_INFO"])
+        return eager(environ, start_response)
+
+    get(URLNormWSGIMiddleware(app), "/x+y+z")
+    assert len(paths) == 1 + 3 + 3
+
+
+async def async_exists(path):
+    return True
+
+
+@pytest.mark.parametrize(
+    "options", [{"exists": async_exists}, {"overrides": {"/a": {"exists": async_exists}}}]
+)
+def test_an_async_exists_fails_at_construction(options):
+    with pytest.raises(TypeError, match="exists must be a plain callable under WSGI"):
+        URLNormWSGIMiddleware(eager, Policy(**options))
+
+
+def test_a_coroutine_from_exists_is_no_yes(caplog):
+    assert get(eager, "/a+b", Policy(exists=lambda path: async_exists(path))).status == 404
+    assert "exists must be a plain callable" in caplog.text
