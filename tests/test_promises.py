@@ -5,24 +5,28 @@ import os
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from urllib.parse import unquote, urljoin, urlsplit
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.hosts import HOSTS, pages
+from tests.hosts import HOSTS, make_scope, pages
 from tests.site import CASES
+from tests.test_spaces import SPELLINGS
 from urlnorm_middleware import Policy, canonicalize
-from urlnorm_middleware.decision import Decider
-from urlnorm_middleware.spaces import find_marks, repair_all, respell_query
-from urlnorm_middleware.target import escape_path
+from urlnorm_middleware.decision import Decider, Decision
+from urlnorm_middleware.scope import read_request
+from urlnorm_middleware.spaces import repair_all
+from urlnorm_middleware.steps import Order
 
 WSGI = HOSTS["wsgi"]
 
 SPACES = "+ + + %20 %2B %2520 %252520 %252B %C2%A0 %e3%80%80 %E2%80%8B %EF%BB%BF %09 %0D%0A".split()
 NAMES = "a a b C 3 admin / / . %2F %2e %7e %5C %3F %C3%b6 %E9 : @".split()
 LAYERS = "%25 25 20 %25C3%25B6 %2561 %252F %252E %2540 %E2%80 %8B".split()
+CLEAN = ["a", "/", "%2F", "%C3%B6", "a%20b"]
 ILLEGAL = [" ", "%", "%u0020", "\\", "ö", "\u00a0", "[", "\r\n", "#"]
 
 
@@ -133,13 +137,22 @@ def test_the_adapters_agree(target, policy, method):
         )
 
 
-@settings(max_examples=1000)
-@given(st.one_of(paths, text(NAMES, ["%20"] * 5).map("/".__add__)), queries, policies)
+@settings(max_examples=500)
+@given(
+    st.builds("/{}{}{}".format, text(CLEAN), st.sampled_from(["", *SPELLINGS, " "]), text(CLEAN)),
+    st.just("") | queries,
+    policies,
+)
 def test_the_fast_check_lets_nothing_through_that_could_be_repaired(path, query, policy):
-    path, decider = escape_path(path), Decider(policy)
-    if decider.is_clean(unquote(path), query):
-        assert find_marks(path) == []
-        assert respell_query(query, decider.rules.at(path).policy.query) == query
+    target = f"{path}?{query}"
+    events, unscreened = [], []
+    decider = Decider(replace(policy, on_event=unscreened.append))
+    first_step = Decision(decider, read_request(make_scope(target))).start()
+    is_suspicious = first_step is not Order.PASS or bool(unscreened)
+    for name in ("wsgi", "asgi", "django-wsgi"):
+        events.clear()
+        HOSTS[name](target, replace(policy, on_event=events.append), view)
+        assert len(events) == is_suspicious
 
 
 def count_steps(function):

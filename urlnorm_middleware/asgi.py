@@ -5,15 +5,18 @@ from inspect import isawaitable
 from typing import Any
 
 from .decision import Decider, Decision
-from .eventloop import CancelAfter, cancel_scope, current_task, sleep
+from .eventloop import CancelAfter, running_event_loop
 from .policy import Policy
 from .scope import Scope, copy_scope, raw_path, read_request, rewrite_scope
+from .screen import is_clean
 from .steps import MAX_HELD_BYTES, Answer, Call, Lookup, Order, Redirect, Rewrite, Step
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 ASGIApp = Callable[[Scope, Receive, Send], Awaitable[None]]
+
+_SPACE = ord(" ")  # In bytes, a number is found much faster than b" ".
 
 # The seconds that a dropped app gets to act on http.disconnect. Django needs them to close
 # its files, and returns as soon as it has.
@@ -29,11 +32,21 @@ class URLNormASGIMiddleware:
     def __init__(self, app: ASGIApp, policy: Policy | None = None) -> None:
         self.app = app
         self._decider = Decider(policy)
+        self._respells_queries = self._decider.rules.respells_queries
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path = scope.get("path") or ""  # Lifespan has none, which makes it clean.
-        query = (scope.get("query_string") or b"").decode("latin-1")
-        if self._decider.is_clean(path, query) and not (" " in path and " " in raw_path(scope)):
+        try:
+            path, query = scope["path"], scope["query_string"]
+        except KeyError:  # Lifespan has neither, which makes it clean.
+            path, query = scope.get("path", ""), scope.get("query_string")
+        is_plain = path.isascii() and not (
+            " " in path or "+" in path or "%" in path
+            or "\t" in path or "\r" in path or "\n" in path
+            or (query and (self._respells_queries or _SPACE in query))
+        )  # fmt: skip
+        if is_plain or is_clean(
+            path, raw_path(scope), query.decode("latin-1") if query else "", self._respells_queries
+        ):
             await self.app(scope, receive, send)
         else:
             await self._carry_out(scope, receive, send)
@@ -55,10 +68,7 @@ class URLNormASGIMiddleware:
                 await first.flush()
 
         if isinstance(step, Redirect):
-            headers = [
-                (name.lower().encode("latin-1"), value.encode("latin-1"))
-                for name, value in step.headers
-            ]
+            headers = [(k.lower().encode(), v.encode("latin-1")) for k, v in step.headers]
             await send({"type": "http.response.start", "status": step.status, "headers": headers})
             await send({"type": "http.response.body", "body": b""})
         elif isinstance(step, Rewrite):
@@ -109,7 +119,8 @@ class _Response:
         self._has_received = False
         self._is_over = False  # For the app: from then on, it receives http.disconnect.
         self._listeners: set[CancelAfter] = set()
-        self._task = current_task()
+        self._loop = running_event_loop()
+        self._task = self._loop.current_task()
         self._cancel_app: CancelAfter
 
     async def run(self, app: ASGIApp, scope: Scope) -> Step:
@@ -117,7 +128,7 @@ class _Response:
         if self._call.rewrite is not None:
             scope = rewrite_scope(scope, self._call.rewrite, is_probe=self._call.is_probe)
         try:
-            async with cancel_scope() as self._cancel_app:
+            async with self._loop.cancel_scope() as self._cancel_app:
                 await app(scope, self._receive, self._send)
         except BaseException as error:
             return await self._recover(error)
@@ -137,7 +148,7 @@ class _Response:
             await self.flush()  # The client would have had this much.
         if self._step is None or self._step in (Order.HOLD, Order.DELIVER):
             return self._decision.fail(error)
-        if BaseExceptionGroup("", [error]).split((_Dropped, Exception))[1] is None:
+        if _is_expected(error):
             return self._step  # The app is only reacting to being dropped.
         raise error
 
@@ -149,11 +160,11 @@ class _Response:
         if self._step is Order.DELIVER:
             return await self._client.receive()
         if not self._is_over:
-            async with cancel_scope() as cancel:
+            async with self._loop.cancel_scope() as cancel:
                 self._listeners.add(cancel)
                 try:
                     while self._call.is_probe:  # It has no client of its own.
-                        await sleep(3600)
+                        await self._loop.sleep(3600)
                     return await self._client.receive()
                 finally:
                     self._listeners.discard(cancel)
@@ -198,14 +209,22 @@ class _Response:
         """Stop the app at the start of its response, in the way that lets it clean up."""
         if not self._is_over:
             if self._has_received:
-                await sleep(0)  # A task that listens for the disconnect may be about to start.
+                await self._loop.sleep(
+                    0
+                )  # A task that listens for the disconnect may be about to start.
             is_listening = bool(self._listeners)
             self._disconnect()
             # Raised in another task, _Dropped might not reach the one that runs the app.
-            if is_listening or current_task() is not self._task:
+            if is_listening or self._loop.current_task() is not self._task:
                 self._cancel_app(_GRACE if is_listening else 0)
-                await sleep(2 * _GRACE)
+                await self._loop.sleep(2 * _GRACE)
         raise _Dropped
+
+
+def _is_expected(error: BaseException) -> bool:
+    if isinstance(error, BaseExceptionGroup):
+        return all(map(_is_expected, error.exceptions))
+    return isinstance(error, _Dropped | Exception)
 
 
 def _is_last(message: Message, start: Message) -> bool:

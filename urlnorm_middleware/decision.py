@@ -10,7 +10,7 @@ from . import spaces
 from .events import Event, Outcome, emit, logger
 from .policy import Exists, Policy, rules_of
 from .steps import Answer, Call, Headers, Lookup, Order, Redirect, Request, Rewrite, Step
-from .target import Target, escape_path
+from .target import Target, escape_path, join_location
 
 # Past about 4,000 bytes, gunicorn refuses the target and nginx the response's headers.
 MAX_LENGTH = 3072
@@ -24,21 +24,11 @@ _Search = Generator[Step, Any, Step]
 
 
 class Decider:
-    """Decides for one middleware."""
+    """What the decisions of one middleware share."""
 
     def __init__(self, policy: Policy | None) -> None:
         self.rules = rules_of(policy)
-        self._respells_queries = self.rules.respells_queries
         self._has_warned = False
-
-    def is_clean(self, path: str, query: str) -> bool:
-        """The fast check. It cannot see a literal space in the path, as that takes the raw one."""
-        # Tabs, wide spaces and invisible characters are all unprintable.
-        if "+" in path or "%" in path or " " in query or not path.isprintable():
-            return False
-        if " " in path and ("/ " in path or " /" in path or path[-1] == " "):
-            return False
-        return not (self._respells_queries and ("+" in query or "%20" in query))
 
     def warn_of_missing_raw_target(self) -> None:
         if not self._has_warned:
@@ -56,19 +46,21 @@ class Decision:
     ``fail`` what it raised; both give the next.
     """
 
-    __slots__ = ("_as_is", "_carried", "_decider", "_probes", "_request", "_rules", "_search")
-
     def __init__(self, decider: Decider, request: Request) -> None:
         self._decider = decider
         self._request = request
-        self._rules = decider.rules.at(request.target.path)
+        self._target = target = request.target
+        self._rules = rules = decider.rules.at(target.path)
+        self._policy = rules.policy
+        self._mount = target.mount if rules.public_mount is None else rules.public_mount
+        self._query = target.query and spaces.respell_query(target.query, rules.policy.query)
         self._as_is = Order.PASS  # How the client gets what the app alone would have given.
         self._carried: Headers | None = None  # A list once the app has been asked.
         self._probes = 0
         self._search: Generator[Step, Any, None]
 
     def start(self) -> Step:
-        request, policy = self._request, self._rules.policy
+        request, policy = self._request, self._policy
         path = request.target.path
         if request.is_probe:  # Of another instance further out.
             return Order.PASS
@@ -99,11 +91,11 @@ class Decision:
         """In place of ``start``: the target after the repairs that need no evidence, if any."""
         if self._obstacle():
             return None
-        path = self._request.target.path
-        repaired = self._repair_all() if self._rules.policy.when == "always" else path
+        path = self._target.path
+        repaired = self._repair_all() if self._policy.when == "always" else path
         if repaired == path and not self._needs_certain_repair():
             return None
-        location = self._repaired(repaired).location(self._request.target.mount)
+        location = join_location(self._target.mount, repaired, self._query)
         return None if self._redirect_obstacle(location) else location
 
     def _begin(self, search: _Search) -> Step:
@@ -119,7 +111,7 @@ class Decision:
         return next(self._search)
 
     def _obstacle(self) -> str | None:
-        path = self._request.target.path
+        path = self._target.path
         if len(path) > MAX_LENGTH:
             return f"the path is longer than {MAX_LENGTH} bytes"
         whole = self._mount + path
@@ -132,12 +124,12 @@ class Decision:
     # Finding the repair
 
     def _repair_all(self) -> str:
-        path = self._request.target.path
+        path = self._target.path
         repaired = spaces.repair_all(path)
         return path if self._is_excluded(repaired) else repaired
 
     def _ask_exists(self, exists: Exists) -> _Search:
-        path = self._request.target.path
+        path = self._target.path
         try:
             if (yield Lookup(exists, unquote(path))):
                 return self._repair_certain("working", "the path exists")
@@ -150,7 +142,7 @@ class Decision:
         return self._fall_back_on_removal()
 
     def _ask_app(self) -> _Search:
-        path, action = self._request.target.path, self._rules.policy.action
+        path, action = self._target.path, self._policy.action
         # A certain repair is made whatever the app says. Asking first saves a hop.
         is_certain = self._needs_certain_repair()
         if is_certain and action == "redirect":
@@ -172,7 +164,7 @@ class Decision:
         return (yield from self._try_readings())
 
     def _try_readings(self) -> _Search:
-        for reading in self._allowed(spaces.readings(self._request.target.path)):
+        for reading in self._allowed(spaces.readings(self._target.path)):
             # The first call may have used up the body. Only the client can send it again.
             is_attempt = self._may_rewrite(reading) and not self._request.has_body
             if not is_attempt and (obstacle := self._redirect_obstacle(self._location(reading))):
@@ -203,7 +195,7 @@ class Decision:
         return answer
 
     def _fall_back_on_removal(self) -> Step:
-        path = self._request.target.path
+        path = self._target.path
         trimmed = spaces.removal(path)
         if trimmed == path or self._is_excluded(trimmed):
             return self._repair_certain("missing", "no reading exists")
@@ -211,7 +203,7 @@ class Decision:
         return self._redirect(trimmed, "no reading exists, so the removal is made")
 
     def _leads_back(self, reading: str, answer: Answer) -> bool:
-        target = self._request.target
+        target = self._target
         locations = [value for name, value in answer.headers if name.lower() == "location"]
         if not (300 <= answer.status < 400 and locations):
             return False
@@ -227,18 +219,21 @@ class Decision:
         return (path for path in paths if not self._is_excluded(path))
 
     def _is_excluded(self, result: str) -> bool:
-        return self._rules.excludes(result) or self._decider.rules.at(result).excludes(result)
+        everywhere = self._decider.rules
+        return everywhere.has_exclusions and (
+            self._rules.excludes(result) or everywhere.at(result).excludes(result)
+        )
 
     # Making the repair
 
     def _needs_certain_repair(self) -> bool:
-        target = self._request.target
+        target = self._target
         return " " in (target.sent or "") or self._query != target.query
 
     def _repair_certain(self, otherwise: Outcome, reason: str) -> Step:
         """Leave the path as it is, but for the repairs that need no evidence."""
         if self._needs_certain_repair():
-            return self._repair(self._request.target.path, "the repair is certain")
+            return self._repair(self._target.path, "the repair is certain")
         return self._leave(otherwise, reason)
 
     def _repair(self, path: str, reason: str) -> Step:
@@ -250,15 +245,15 @@ class Decision:
 
     def _may_rewrite(self, path: str) -> bool:
         # Any other change could lead past a guard in front, so it goes through the client.
-        return self._rules.policy.action == "rewrite" and spaces.only_spaces_differ(
-            self._request.target.path, path
+        return self._policy.action == "rewrite" and spaces.only_spaces_differ(
+            self._target.path, path
         )
 
     def _rewrite(self, path: str) -> Rewrite:
-        return Rewrite(self._repaired(path), self._request.target.as_sent(self._mount))
+        return Rewrite(self._target.repaired(path, self._query), self._target.as_sent(self._mount))
 
     def _redirect(self, path: str, reason: str) -> Step:
-        policy, location = self._rules.policy, self._location(path)
+        policy, location = self._policy, self._location(path)
         if obstacle := self._redirect_obstacle(location):
             return self._leave("skipped", obstacle)
         self._report("redirect", reason, path)
@@ -285,20 +280,8 @@ class Decision:
             return f"the Location would be longer than {MAX_LENGTH} bytes"
         return None
 
-    @property
-    def _mount(self) -> str:
-        public = self._rules.public_mount
-        return self._request.target.mount if public is None else public
-
-    @property
-    def _query(self) -> str:
-        return spaces.respell_query(self._request.target.query, self._rules.policy.query)
-
-    def _repaired(self, path: str) -> Target:
-        return self._request.target.repaired(path, self._query)
-
     def _location(self, path: str) -> str:
-        return self._repaired(path).location(self._mount)
+        return join_location(self._mount, path, self._query)
 
     # Telling about it
 
@@ -307,7 +290,7 @@ class Decision:
         return self._as_is
 
     def _report(self, outcome: Outcome, reason: str, path: str | None = None) -> None:
-        request, policy = self._request, self._rules.policy
+        request, policy = self._request, self._policy
         if policy.on_event is None and not logger.isEnabledFor(logging.INFO):
             return
         if kinds := _kinds(request.target, policy):

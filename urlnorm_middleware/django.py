@@ -20,6 +20,7 @@ from .decision import Decider, Decision
 from .environ import raw_target, read_request, read_target, rewrite_environ
 from .policy import Policy, policy_from_options
 from .scope import raw_path, rewrite_scope
+from .screen import is_clean
 from .steps import MAX_HELD_BYTES, Answer, Call, Lookup, Order, Redirect, Request, Rewrite, Step
 from .target import Codec, parse_target, raw_text, utf8_bytes
 
@@ -59,16 +60,15 @@ class URLNormMiddleware:
     def __init__(self, get_response: Callable[[HttpRequest], Any]) -> None:
         self.get_response = get_response
         self._decider = Decider(_configured_policy())
+        self._respells_queries = self._decider.rules.respells_queries
         self._is_async = iscoroutinefunction(get_response)
         if self._is_async:
             markcoroutinefunction(self)
         _warn_of_order(list(settings.MIDDLEWARE))
 
     def __call__(self, request: HttpRequest) -> Any:
-        path = request.path_info
-        if self._decider.is_clean(path, request.META.get("QUERY_STRING") or "") and not (
-            " " in path and " " in _raw_target(request)
-        ):
+        query = request.META.get("QUERY_STRING") or ""
+        if is_clean(request.path_info, _raw_target(request), query, self._respells_queries):
             return self.get_response(request)
         work = _carry_out(Decision(self._decider, _read_request(request)), request)
         return self._run_async(work) if self._is_async else self._run_sync(work)

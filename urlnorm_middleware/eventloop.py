@@ -1,59 +1,55 @@
 """The little that the ASGI adapter needs from asyncio or trio, whichever is running.
 
-Both are imported late: a WSGI app should not pay for either.
+Neither is imported up front: a WSGI app should not pay for them.
 """
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from functools import cache
+from typing import NamedTuple
 
 CancelAfter = Callable[[float], None]
 
 
-def _is_asyncio() -> bool:
+class EventLoop(NamedTuple):
+    current_task: Callable[[], object]
+    sleep: Callable[[float], Awaitable[None]]
+    cancel_scope: Callable[[], AbstractAsyncContextManager[CancelAfter]]
+    """Yields a function that any task may call, once, to end the block after some seconds."""
+
+
+def running_event_loop() -> EventLoop:
+    try:
+        is_asyncio = sys.modules["asyncio"].current_task() is not None
+    except (KeyError, RuntimeError):
+        is_asyncio = False
+    return _asyncio() if is_asyncio else _trio()
+
+
+@cache
+def _asyncio() -> EventLoop:
     import asyncio
 
-    try:
-        return asyncio.current_task() is not None
-    except RuntimeError:
-        return False
-
-
-def current_task() -> object:
-    if _is_asyncio():
-        import asyncio
-
-        return asyncio.current_task()
-    import trio
-
-    return trio.lowlevel.current_task()
-
-
-async def sleep(seconds: float) -> None:
-    if _is_asyncio():
-        import asyncio
-
-        await asyncio.sleep(seconds)
-    else:
-        import trio
-
-        await trio.sleep(seconds)
-
-
-@asynccontextmanager
-async def cancel_scope() -> AsyncIterator[CancelAfter]:
-    """Yield a function that any task may call, once, to end the block after some seconds."""
-    if _is_asyncio():
-        import asyncio
-
-        now = asyncio.get_running_loop().time
+    @asynccontextmanager
+    async def cancel_scope() -> AsyncIterator[CancelAfter]:
         try:
             async with asyncio.timeout(None) as timeout:
-                yield lambda seconds: timeout.reschedule(now() + seconds)
+                yield lambda delay: timeout.reschedule(asyncio.get_running_loop().time() + delay)
         except TimeoutError:
             if not timeout.expired():
                 raise
-    else:
-        import trio
 
+    return EventLoop(asyncio.current_task, asyncio.sleep, cancel_scope)
+
+
+@cache
+def _trio() -> EventLoop:
+    import trio
+
+    @asynccontextmanager
+    async def cancel_scope() -> AsyncIterator[CancelAfter]:
         with trio.CancelScope() as scope:
-            yield lambda seconds: setattr(scope, "deadline", trio.current_time() + seconds)
+            yield lambda delay: setattr(scope, "deadline", trio.current_time() + delay)
+
+    return EventLoop(trio.lowlevel.current_task, trio.sleep, cancel_scope)

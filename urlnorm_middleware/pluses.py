@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from heapq import nsmallest
 from itertools import combinations, product
+from operator import itemgetter
 from urllib.parse import unquote
 
 # Past these sizes nobody could guess, and trying would take time.
@@ -19,6 +20,7 @@ _MAX_DOUBTS = 5
 _CONTEXT = 24
 _ENDS_IN_TWO_PLUSES = frozenset({"c", "g", "clang", "libc", "libstdc", "msvc", "notepad", "vc"})
 _JOINED_BY_A_PLUS = frozenset({"alt", "cmd", "ctrl", "shift", "strg"})
+_HINT_OF_A_PLUS = re.compile(rf"[^A-Za-z0-9/.+\-]|\+\+|{'|'.join(_JOINED_BY_A_PLUS)}", re.I)
 _FIRST_WORD = re.compile(r"[^\W_]+|.?", re.DOTALL)
 _OPENING = frozenset("([{_")
 _CLOSING = frozenset(")]},._")
@@ -32,6 +34,9 @@ def guess_spaces(path: str, spans: list[tuple[int, int]]) -> Iterator[list[int]]
     if len(spans) > _MAX_PLUSES:
         yield everything
         return
+
+    if not _HINT_OF_A_PLUS.search(path):
+        yield everything  # The costs would say the same, but take longer.
 
     runs = _find_runs(path, spans)
     ways = {run: _ways(*run) for run in runs}
@@ -53,16 +58,13 @@ def guess_spaces(path: str, spans: list[tuple[int, int]]) -> Iterator[list[int]]
         _MAX_DOUBTS,
         ((cost - ways[run][0][0], run, way) for run in runs for cost, way in ways[run][1:]),
     )
-    guesses = [(cost, spaces({run: way})) for cost, run, way in doubts]
-    guesses += [
-        (one[0] + other[0], spaces(dict([one[1:], other[1:]])))
-        for one, other in combinations(doubts, 2)
-    ]
+    choices = [(cost, {run: way}) for cost, run, way in doubts]
+    choices += [(one[0] + two[0], one[1] | two[1]) for one, two in combinations(choices, 2)]
     # Perhaps the folders are right, and only the file's name was mangled.
     last_slash = path.rfind("/")
-    guesses.append((4.5, [index for index in best if spans[index][0] > last_slash]))
-    for _, guess in sorted(guesses):
-        yield guess
+    in_folders = {run: "+" * run[1] for run in runs if spans[runs[run][0]][0] < last_slash}
+    for _, choice in sorted([*choices, (4.5, in_folders)], key=itemgetter(0)):
+        yield spaces(choice)
 
 
 def _find_runs(path: str, spans: list[tuple[int, int]]) -> dict[_Run, list[int]]:

@@ -104,6 +104,7 @@ class Rules:
         }
         self._overridden = tuple(self._overrides)
         self.policies: tuple[Policy, ...] = (policy, *(r.policy for r in self._overrides.values()))
+        self.has_exclusions = any(each.exclude for each in self.policies)
         self.respells_queries = any(each.query != "keep" for each in self.policies)
 
     def at(self, path: str) -> "Rules":

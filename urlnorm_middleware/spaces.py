@@ -13,22 +13,21 @@ from urllib.parse import quote
 
 from .pluses import guess_spaces
 
+Kind = Literal["literal", "plus", "encoded", "unicode", "edge", "invisible", "query"]
+
 MAX_READINGS = 6
 
 _SPACE = "%20"
 _UNICODE_SPACES = "\u00a0\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
-_EDGE_LITTER = " \t\r\n\u200e\u200f"
-# ZWJ, ZWNJ and the soft hyphen are invisible too, but they are parts of words.
-_INVISIBLE = "\u200b\u2060\ufeff"
-
-_SPELLING = re.compile(
-    rf"""(?P<plus>\+|%(?:25)*2B)
-       | (?P<encoded>%(?:25)+(?:20|u0020))
-       | (?P<unicode>{"|".join(map(quote, _UNICODE_SPACES))})
-       | (?P<edge>{"|".join(map(quote, _EDGE_LITTER))})
-       | (?P<invisible>{"|".join(map(quote, _INVISIBLE))})""",
-    re.IGNORECASE | re.VERBOSE,
-)
+_CHARACTERS: dict[Kind, str] = {
+    "unicode": _UNICODE_SPACES,
+    "edge": " \t\r\n\u200e\u200f",  # These are suspicious only at a segment's edge.
+    # ZWJ, ZWNJ and the soft hyphen are invisible too, but they are parts of words.
+    "invisible": "\u200b\u2060\ufeff",
+}
+_KINDS = {quote(each): kind for kind, characters in _CHARACTERS.items() for each in characters}
+# For a path in upper case: the others are pluses, and spaces with extra layers of encoding.
+_SPELLING = re.compile("|".join([*_KINDS, r"\+", "%(?:25)*2B", "%25(?:25)*(?:20|U0020)"]))
 # When a path holds several spellings, the earliest of these is likeliest to be its space.
 # Real names hold pluses and wide spaces far more often than the first three.
 _LIKELIEST_FIRST = ("%2520", "%25U0020", "%C2%A0", "+")
@@ -41,8 +40,6 @@ _ESCAPED_PERCENT = re.compile(r"%((?:25)++)([0-9A-Fa-f]{2})?")
 # A guard in front has judged the path with these still hidden, so they stay hidden.
 _NEVER_UNWRAPPED = re.compile(r"[A-Za-z0-9\-._~/\\\x00-\x20\x7f]")
 _MAX_ROUNDS = 4
-
-Kind = Literal["literal", "plus", "encoded", "unicode", "edge", "invisible", "query"]
 
 
 @dataclass(slots=True)
@@ -69,38 +66,46 @@ class Mark:
 
 def find_marks(path: str) -> list[Mark]:
     """Return the suspicious spellings of a path, from left to right."""
+    path = path.upper()
     marks: list[Mark] = []
     start = 0
-    for part in SLASH.split(path):
-        end = start + len(part)
-        if "+" in part or "%" in part:
+    for segment in path.replace("%2F", "///").split("/"):  # The offsets stay the same.
+        end = start + len(segment)
+        if "+" in segment or "%" in segment:
             marks += _segment_marks(path, start, end)
-        start = end
+        start = end + 1
     return marks
 
 
 def _segment_marks(path: str, start: int, end: int) -> list[Mark]:
-    found = list(_SPELLING.finditer(path, start, end))
+    found = [
+        Mark(_kind(match[0]), match[0], *match.span())
+        for match in _SPELLING.finditer(path, start, end)
+    ]
     # Narrow the segment to what lies between the litter at its edges.
-    for match in found:
-        if match.start() != start or match.lastgroup == "plus":
+    for mark in found:
+        if mark.start != start or mark.kind == "plus":
             break
-        start = match.end()
-    for match in reversed(found):
-        if match.end() != end or match.lastgroup == "plus":
+        start = mark.end
+    for mark in reversed(found):
+        if mark.end != end or mark.kind == "plus":
             break
-        end = match.start()
+        end = mark.start
 
     marks = []
-    for match in found:
-        kind: Kind = match.lastgroup  # type: ignore[assignment]
-        left, right = match.span()
-        if left < start or right > end:
-            kind = "invisible" if kind == "invisible" else "edge"
-        elif kind == "edge" or (kind == "plus" and (left == start or right == end)):
+    for mark in found:
+        if mark.start < start or mark.end > end:
+            mark.kind = "invisible" if mark.kind == "invisible" else "edge"
+        elif mark.kind == "edge" or (
+            mark.kind == "plus" and (mark.start == start or mark.end == end)
+        ):
             continue
-        marks.append(Mark(kind, match[0].upper(), left, right))
+        marks.append(mark)
     return marks
+
+
+def _kind(spelling: str) -> Kind:
+    return _KINDS.get(spelling) or ("encoded" if spelling.endswith("20") else "plus")
 
 
 def has_odd_segment(path: str) -> bool:
@@ -185,7 +190,7 @@ def _guesses(path: str, pluses: list[Mark]) -> Iterator[list[Mark]]:
         return
     # An encoder that escaped one plus once more than these has escaped every real one.
     escaped = ("%2B", "%252B") if pluses[0].spelling == "+" else ("%25" + pluses[0].spelling[1:],)
-    if any(spelling in path.upper() for spelling in escaped):
+    if "%" in path and any(spelling in path.upper() for spelling in escaped):
         yield pluses
     for indexes in guess_spaces(path, [(mark.start, mark.end) for mark in pluses]):
         yield [pluses[index] for index in indexes]
@@ -202,6 +207,7 @@ def respell_query(query: str, style: str) -> str:
 
 def only_spaces_differ(path: str, repaired: str) -> bool:
     """Tell whether a repair did nothing but turn spellings into spaces."""
+    path, repaired = path.upper(), repaired.upper()
     if _SPELLING.sub(" ", path) != _SPELLING.sub(" ", repaired):
         return False
     pairs = zip(_SPELLING.finditer(path), _SPELLING.finditer(repaired), strict=True)

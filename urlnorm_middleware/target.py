@@ -66,12 +66,6 @@ class Target:
     def raw_path(self) -> str:
         return self.sent_mount + self.path
 
-    def location(self, mount: str) -> str:
-        """The target as a legal, path-only ``Location``."""
-        if self.query:
-            return f"{mount}{self.path}?{escape_query(self.query)}"
-        return mount + self.path
-
     def as_sent(self, mount: str) -> str:
         """The target as the client wrote it, as far as that is known and printable."""
         text = mount + (self.sent or self.path) + (f"?{self.query}" if self.query else "")
@@ -128,8 +122,11 @@ def escape_path(raw: str) -> str:
     return _ILLEGAL_IN_PATH.sub(_escape, _STRAY_PERCENT.sub("%25", raw) if "%" in raw else raw)
 
 
-def escape_query(raw: str) -> str:
-    return _ILLEGAL_IN_QUERY.sub(_escape, _STRAY_PERCENT.sub("%25", raw))
+def join_location(mount: str, path: str, query: str) -> str:
+    """Return a legal, path-only ``Location``."""
+    if not query:
+        return mount + path
+    return f"{mount}{path}?{_ILLEGAL_IN_QUERY.sub(_escape, _STRAY_PERCENT.sub('%25', query))}"
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -1,7 +1,6 @@
 """The WSGI adapter (PEP 3333)."""
 
 from collections.abc import Callable, Iterable, Iterator
-from http import HTTPStatus
 from inspect import iscoroutine
 from itertools import chain
 from typing import Any
@@ -12,11 +11,17 @@ from .decision import Decider, Decision
 from .environ import Environ, raw_target, read_request, read_target, rewrite_environ
 from .events import logger
 from .policy import Policy, is_async
+from .screen import is_clean
 from .spaces import SLASH
 from .steps import MAX_HELD_BYTES, Answer, Call, Headers, Lookup, Order, Redirect, Rewrite, Step
 from .target import Codec, utf8_bytes
 
-_STATUS_LINES = {code: f"{code} {HTTPStatus(code).phrase}" for code in (301, 302, 307, 308)}
+_STATUS_LINES = {
+    301: "301 Moved Permanently",
+    302: "302 Found",
+    307: "307 Temporary Redirect",
+    308: "308 Permanent Redirect",
+}
 _ASYNC_EXISTS = "exists must be a plain callable under WSGI, not an async one"
 
 
@@ -29,16 +34,21 @@ class URLNormWSGIMiddleware:
     def __init__(self, app: WSGIApplication, policy: Policy | None = None) -> None:
         self.app = app
         self._decider = Decider(policy)
+        self._respells_queries = self._decider.rules.respells_queries
         if any(is_async(policy.exists) for policy in self._decider.rules.policies):
             raise TypeError(_ASYNC_EXISTS)
 
     def __call__(self, environ: Environ, start_response: StartResponse) -> Iterable[bytes]:
-        path = environ.get("PATH_INFO") or ""
+        path, query = environ.get("PATH_INFO") or "", environ.get("QUERY_STRING") or ""
         if not path.isascii():
             path = _to_bytes(path).decode("utf-8", "replace")
-        if self._decider.is_clean(path, environ.get("QUERY_STRING") or "") and not (
-            " " in path and " " in raw_target(environ)
-        ):
+        elif not (
+            " " in path or "+" in path or "%" in path
+            or "\t" in path or "\r" in path or "\n" in path
+            or (query and (self._respells_queries or " " in query))
+        ):  # fmt: skip
+            return self.app(environ, start_response)
+        if is_clean(path, raw_target(environ), query, self._respells_queries):
             return self.app(environ, start_response)
         return self._carry_out(environ, start_response)
 

@@ -20,7 +20,7 @@ LINKS = {
     "/wiki/New%c2%a0York%20": "/wiki/New York",
     "/docs/Q%26A+%28final%29%2c+v2.pdf": "/docs/Q&A (final), v2.pdf",
     "/docs/50%25+off.pdf": "/docs/50% off.pdf",
-    "/K%25C3%25B6ln/Gr%25C3%25BC%25C3%259Fe%2520aus%2520K%25C3%25B6ln.pdf": "/Köln/Grüße aus Köln.pdf",
+    "/any/K%25C3%25B6ln%2520Hbf": "/any/Köln Hbf",
     "/wiki/New+York?q=50%off": "/wiki/New York?q=50%25off",
     "/any/j%c3%a4ger+%7E[1]": "/any/jäger ~[1]",
     "/tags/c++": "/tags/c++",

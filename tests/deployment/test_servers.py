@@ -20,12 +20,13 @@ from tests.site import CASES
 
 # Where a server normalises the path before any middleware sees it: what comes of it then.
 NORMALISED = {
+    ("uwsgi", "/any/x/../a+b"): (200, None, "/any/a b"),
     # uWSGI decodes the two characters after a percent sign even if they are not hex.
-    ("uwsgi", "/wiki/New%u0020York"): (404, None),
-    ("uwsgi", "/docs/50%+off.pdf"): (404, None),
-    ("waitress", "//example.org/a+b"): (301, "/example.org/a%20b"),
-    ("werkzeug", "//example.org/a+b"): (301, "/example.org/a%20b"),
-    ("runserver", "//example.org/a+b"): (301, "/example.org/a%20b"),
+    ("uwsgi", "/wiki/New%u0020York"): (404, None, None),
+    ("uwsgi", "/docs/50%+off.pdf"): (404, None, None),
+    ("waitress", "//example.org/a+b"): (301, "/example.org/a%20b", None),
+    ("werkzeug", "//example.org/a+b"): (301, "/example.org/a%20b", None),
+    ("runserver", "//example.org/a+b"): (301, "/example.org/a%20b", None),
 }
 
 
@@ -49,9 +50,10 @@ def test_the_table_of_cases(name, port):
         if " " in target or (case.get("needs_raw") and name in WITHOUT_RAW_TARGET):
             continue
         reply = ask(port, target, case.get("method", "GET"), **case.get("policy", {}))
-        status, location = NORMALISED.get((name, target), (case["status"], case.get("location")))
+        usual = case["status"], case.get("location"), case.get("serves")
+        status, location, serves = NORMALISED.get((name, target), usual)
         served = reply.body.decode() if reply.status == 200 else None
-        expected.append((target, status, spell(location or ""), case.get("serves")))
+        expected.append((target, status, spell(location or ""), serves))
         results.append((target, reply.status, spell(reply.location or ""), served))
     assert results == expected
 

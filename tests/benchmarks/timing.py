@@ -1,0 +1,76 @@
+"""Time requests in-process, interleaved, so that a noisy moment hits all contenders alike."""
+
+import asyncio
+from io import BytesIO
+from time import perf_counter
+
+import django
+from django.conf import settings
+
+from tests.hosts import make_environ, make_scope
+
+HEADERS = {
+    "Host": "testserver",
+    "User-Agent": "Mozilla/5.0",
+    "Accept": "text/html",
+    "Accept-Language": "en",
+    "Accept-Encoding": "gzip",
+}
+
+
+def configure_django():
+    if not settings.configured:
+        settings.configure(ALLOWED_HOSTS=["testserver"], MIDDLEWARE=[], LOGGING_CONFIG=None)
+        django.setup()
+
+
+def _start_response(status, headers, exc_info=None):
+    pass
+
+
+def wsgi(app, target):
+    """Return a function that sends a request some times, and returns the seconds it took."""
+    template = make_environ(target, headers=HEADERS)
+
+    def run(times):
+        environs = [template | {"wsgi.input": BytesIO()} for _ in range(times)]
+        start = perf_counter()
+        for environ in environs:
+            body = app(environ, _start_response)
+            for _ in body:
+                pass
+            if hasattr(body, "close"):
+                body.close()
+        return perf_counter() - start
+
+    return run
+
+
+async def _receive():
+    return {"type": "http.request"}
+
+
+async def _send(message):
+    pass
+
+
+def asgi(app, target):
+    template = make_scope(target, headers=HEADERS)
+
+    async def run(times):
+        scopes = [dict(template) for _ in range(times)]
+        start = perf_counter()
+        for scope in scopes:
+            await app(scope, _receive, _send)
+        return perf_counter() - start
+
+    return lambda times: asyncio.run(run(times))
+
+
+def best_times(contenders, times, rounds=60):
+    """Return each contender's microseconds a request, in its fastest round."""
+    best = dict.fromkeys(contenders, float("inf"))
+    for _ in range(rounds):
+        for name, run in contenders.items():
+            best[name] = min(best[name], run(times) / times * 1e6)
+    return best
