@@ -182,6 +182,14 @@ async def test_a_dropped_stream_is_stopped_and_cleans_up(style, policy, caplog):
     assert (next(chunks), caplog.records) == (0, [])
 
 
+async def test_a_probe_may_be_dropped_inside_a_task_group(caplog):
+    async def app(scope, receive, send):
+        async with anyio.create_task_group():
+            await OK(scope, receive, send)
+
+    assert ((await get(middleware(reading=app))).status, caplog.records) == (301, [])
+
+
 @pytest.mark.parametrize("policy", [None, REWRITE])
 @pytest.mark.parametrize("error", [KeyError, TimeoutError])
 async def test_a_reading_that_raises_leaves_the_404(policy, error):

@@ -1,0 +1,63 @@
+"""`urlnorm audit` on generated logs: half the lines have a path of their own."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from time import perf_counter
+
+AGENT = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0"
+
+
+def combined(target, status, referrer):
+    request = f'"GET {target} HTTP/1.1" {status} 5120 "{referrer}" "{AGENT}"'
+    return f"203.0.113.7 - - [25/Dec/2026:06:00:00 +0000] {request}\n"
+
+
+def json_line(target, status, referrer):
+    headers = {"Referer": [referrer], "User-Agent": [AGENT]}
+    request = {"method": "GET", "host": "example.org", "uri": target, "headers": headers}
+    return json.dumps({"level": "info", "request": request, "status": status}) + "\n"
+
+
+def csv_row(target, status, referrer):
+    return f"https://example.org{target};{status}\n"
+
+
+def requests(count):
+    """One in twenty is one of 1,000 mangled links, and another is its repair."""
+    for number in range(count):
+        referrer, report = f"https://example.org/from/{number}", number // 20 % 1000
+        if number % 2:
+            yield f"/item/{number}?ref=a+b", 200, referrer
+        elif number % 20 == 0:
+            yield f"/docs/Annual+Report+{report}.pdf", 404, referrer
+        elif number % 20 == 2:
+            yield f"/docs/Annual%20Report%20{report}.pdf", 200, referrer
+        else:
+            yield f"/static/{number % 300}.css", 200, referrer
+
+
+def main():
+    for write, count in [
+        (combined, 10**6),
+        (combined, 10**7),
+        (json_line, 10**6),
+        (csv_row, 10**6),
+    ]:
+        with tempfile.TemporaryDirectory() as folder:
+            log, report = Path(folder, "log"), Path(folder, "report")
+            with log.open("w") as file:
+                file.writelines(write(*request) for request in requests(count))
+            command = [sys.executable, "-m", "urlnorm_middleware", "audit", "--json", log]
+            start = perf_counter()
+            with report.open("w") as file:
+                process = subprocess.Popen(command, stdout=file, stderr=subprocess.DEVNULL)
+                _, process.returncode, usage = os.wait4(process.pid, 0)
+            seconds, result = perf_counter() - start, json.loads(report.read_text())
+        assert result["requests"] == count
+        assert [finding["verdict"] for finding in result["findings"]] == ["repairable"] * 1000
+        megabytes = usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
+        print(f"{write.__name__:10}{count:11,} lines {seconds:5.1f} s, peak {megabytes:.0f} MB")

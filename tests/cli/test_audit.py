@@ -1,0 +1,291 @@
+import csv
+import gzip
+import io
+import json
+import sys
+import tracemalloc
+
+import pytest
+
+from urlnorm_middleware import Policy
+from urlnorm_middleware.cli import output
+
+BLOG = "https://blog.example.org/"
+REQUESTS = [
+    ("/docs/Annual%20Report.pdf", 304, ""),
+    ("/docs/Annual+Report.pdf", 404, BLOG),
+    ("/docs/Annual+Report.pdf?a=b", 404, BLOG),
+    ("/docs/Annual+Report.pdf", 404, "https://example.org/"),
+    ("/about%20", 404, ""),
+    ("/about%20", 404, ""),
+    ("/about", 200, ""),
+    ("/product/Red+Shoes", 200, ""),
+    ("/product/Red%20Shoes", 200, ""),
+    ("/wiki/Ctrl+Alt", 200, ""),
+    ("/wiki/Köln,+Hbf", 404, ""),
+    ("/50%25?a+b", 200, ""),
+]
+FINDINGS = [
+    ("/docs/Annual+Report.pdf", "repairable", "/docs/Annual%20Report.pdf", 3),
+    ("/about%20", "repairable", "/about", 2),
+    ("/product/Red+Shoes", "duplicate", "/product/Red%20Shoes", 1),
+    ("/wiki/Ctrl+Alt", "working", None, 1),
+    ("/wiki/Köln,+Hbf", "unconfirmed", "/wiki/K%C3%B6ln,%20Hbf", 1),
+]
+
+
+def common(target, status, referrer=""):
+    return f'::1 - - [25/Dec/2026:06:00:00 +0000] "GET {target} HTTP/1.1" {status} 153'
+
+
+def combined(target, status, referrer=""):
+    return f'{common(target, status)} "{referrer or "-"}" "curl/8"'
+
+
+def caddy(target, status, referrer):
+    headers = {"Referer": [referrer]} if referrer else {}
+    return json.dumps({"request": {"uri": target, "headers": headers}, "status": status})
+
+
+# Each format: what comes before the requests, and how it writes target, status and referrer.
+WITH_REFERRERS = {
+    "combined": ("", combined),
+    "nginx escapes": ("", lambda t, s, r: combined(t.replace("ö", r"\xC3\xB6"), s, r)),
+    "caddy": ("", caddy),
+    "traefik": (
+        "",
+        lambda t, s, r: json.dumps({"RequestPath": t, "DownstreamStatus": s, "request_Referer": r}),
+    ),
+    "nginx json": (
+        "",
+        lambda t, s, r: json.dumps(
+            {"request": f"GET {t} HTTP/2.0", "status": str(s), "referer": r}
+        ),
+    ),
+    "crawler": (
+        "Type,Source,Destination,Size,Status,Status Code\n",
+        lambda t, s, r: f'Link,{r},"https://example.org{t}",200,Text,{s}',
+    ),
+    "backlinks": (
+        "Referring page URL\tReferring page HTTP code\tTarget URL\tTarget page HTTP code\n",
+        lambda t, s, r: f"{r}\t200\thttps://example.org{t}\t{s}.0",
+    ),
+    "german, with a title": (
+        "sep=;\nBericht für;https://example.org/\n;;;\nAntwortzeit;Quelle;Adresse;Status-Code\n",
+        lambda t, s, r: f"200;{r};https://example.org{t};{s}",
+    ),
+}
+FORMATS = WITH_REFERRERS | {
+    "common": ("", common),
+    "uvicorn": ("", lambda t, s, r: f'INFO:     127.0.0.1:5 - "GET {t} HTTP/1.1" {s} Words'),
+    "colours": ("", lambda t, s, r: f'INFO: - "\x1b[1mGET {t} HTTP/1.1\x1b[0m" \x1b[31m{s}\x1b[0m'),
+    "no header": ("", lambda t, s, r: f"https://example.org{t};{s}"),
+}
+SAVED_AS = {
+    "utf-8": str.encode,
+    "bom and crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "blank lines": lambda text: text.replace("\n", "\n\n").encode(),
+    "gzip": lambda text: gzip.compress(text.encode("utf-16")),
+    **{
+        name: lambda text, name=name: text.encode(name)
+        for name in ("utf-16", "utf-16-le", "utf-16-be", "utf-32")
+    },
+}
+
+
+def written(name):
+    head, write = FORMATS[name]
+    return head + "".join(write(*request) + "\n" for request in REQUESTS)
+
+
+def log(*requests):
+    return "".join(combined(*request) + "\n" for request in requests)
+
+
+def summary(run):
+    return [tuple(finding.values())[:4] for finding in run.json["findings"]]
+
+
+@pytest.fixture
+def audit(urlnorm, tmp_path):
+    def run(content, form="--json", **policy):
+        file = tmp_path / "input"
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return urlnorm("audit", file, *filter(None, [form]), policy=policy or None)
+
+    return run
+
+
+@pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
+@pytest.mark.parametrize("name", FORMATS)
+def test_every_format_however_it_is_saved(audit, name, save):
+    run = audit(save(written(name)))
+    assert (run.code, run.err, run.json["requests"], run.json["skipped"]) == (1, "", 12, 0)
+    assert summary(run) == FINDINGS
+    referrers = [BLOG, "https://example.org/"] if name in WITH_REFERRERS else []
+    assert run.json["findings"][0]["referrers"] == referrers
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_cut_off_last_line_is_counted(audit, name):
+    text = written(name)
+    last = text.splitlines()[-1]
+    run = audit(text + last[: last.rindex("/50")])
+    assert (summary(run), run.json["skipped"]) == (FINDINGS, 1)
+    assert "skipped 1 of 13 lines" in run.err
+
+
+def test_a_cut_off_gzip_is_counted(audit):
+    run = audit(gzip.compress(written("combined").encode())[:-6])
+    assert (summary(run), run.json["skipped"]) == (FINDINGS, 1)
+
+
+def test_bytes_that_are_not_utf8(audit):
+    assert summary(audit(written("german, with a title").encode("cp1252"))) == FINDINGS
+    run = audit(log(("/K\xf6ln+Hbf", 404), ("/K%f6ln%20Hbf", 200)).encode("latin-1"))
+    assert summary(run) == [("/K%F6ln+Hbf", "repairable", "/K%F6ln%20Hbf", 1)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "/a,b+c\n/d,e\n/f,g\n",
+        '# Links\nURL\n"https://example.org/a,b+c#top"\n/d \n\nhttps://example.org',
+        'Top pages,Clicks\n"/a,b+c",200\n/d,404\n/e,200\n',
+    ],
+)
+def test_without_statuses_nothing_is_confirmed(audit, text):
+    run = audit(text)
+    assert (run.json["requests"], run.json["skipped"]) == (3, 0)
+    assert summary(run) == [("/a,b+c", "unconfirmed", "/a,b%20c", 1)]
+
+
+def test_other_lines_in_a_log_are_skipped(audit):
+    noise = ["/srv/my app/main.py:1: Warning", '{"msg": "up"}', '{"a":' * 100_000, '::1 "-" 400 0']
+    run = audit("\n".join([*noise, written("combined")]))
+    assert (summary(run), run.json["skipped"]) == (FINDINGS, 4)
+
+
+@pytest.mark.parametrize(
+    ("text", "finding"),
+    [
+        (log(("/a b", 404), ("/a%20b", 200)), ("/a b", "repairable", "/a%20b", 1)),
+        (log(("/a b", 200)), ("/a b", "working", None, 1)),
+        (log(("/a+b%20", 404), ("/a%20b", 200)), ("/a+b%20", "repairable", "/a%20b", 1)),
+        (log(("/1+2+3", 404), ("/1+2%203", 200)), ("/1+2+3", "repairable", "/1+2%203", 1)),
+        (log(("/a+b", 500), ("/a%20b", 200)), ("/a+b", "unconfirmed", "/a%20b", 1)),
+        (log(("/a+b", 404), ("/a%20b", 302)), ("/a+b", "unconfirmed", "/a%20b", 1)),
+        (log(("/../a+b", 404), ("/../a%20b", 200)), ("/../a+b", "unconfirmed", None, 1)),
+        (log(("/a+b", 204)).replace("GET", "OPTIONS"), ("/a+b", "unconfirmed", "/a%20b", 1)),
+    ],
+    ids=range(8),
+)
+def test_verdicts(audit, text, finding):
+    assert finding in summary(audit(text))
+
+
+@pytest.mark.parametrize("target", ["/plain", "/tags/c++"])
+def test_working_paths_are_no_reason_to_fail(audit, target):
+    run = audit(log((target, 200)), form=None)
+    assert (run.code, run.out.splitlines()[-1]) == (0, "Suggested: Policy()")
+
+
+def test_the_policy_gives_the_mount_and_the_exclusions(audit):
+    text = log(("/x+y/a+b", 404), ("/x+y/a%20b", 200), ("/x+y/dl/a+b", 404))
+    run = audit(text, public_prefix="/x+y", exclude=["/dl/"])
+    assert summary(run) == [("/x+y/a+b", "repairable", "/x+y/a%20b", 1)]
+
+
+def test_standard_input_and_files_are_one_body_of_evidence(urlnorm, tmp_path, monkeypatch):
+    (tmp_path / "log").write_text(log(("/a+b", 404)))
+    piped = io.BufferedReader(io.BytesIO(gzip.compress(log(("/a%20b", 200)).encode())))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(piped))
+    run = urlnorm("audit", tmp_path / "log", "-", "--json")
+    assert summary(run) == [("/a+b", "repairable", "/a%20b", 1)]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"\n", "is empty"),
+        (b"Dear diary,\n", "found no request"),
+        (b"Address,Status Code\n", "found no request"),
+        (bytes(range(256)), "found no request"),
+        (b"PK\x03\x04", "save it as CSV"),
+        (b"\x1f\x8b" + b"\xff" * 20, "cannot read"),
+        (b"/" * (1024 * 1024 + 1), "a line longer than 1,048,576 characters"),
+    ],
+    ids=range(7),
+)
+def test_an_unreadable_file_is_never_a_clean_bill(audit, content, cause):
+    run = audit(content)
+    assert (run.code, run.out, cause in run.err) == (2, "", True)
+
+
+def test_the_longest_line(audit):
+    assert audit("/" + "a" * (1024 * 1024 - 1) + "\n/b\n").json["requests"] == 2
+
+
+def test_a_missing_file(urlnorm, tmp_path):
+    assert "No such file" in urlnorm("audit", tmp_path / "none").err
+
+
+@pytest.mark.parametrize("form", [None, "--csv", "--json"])
+def test_text_from_a_log_stays_text(audit, form):
+    run = audit(log((r"/[bold]a+b\x1B[2J", 404, r"=cmd()[/x]:smile:\xE2\x80\xAE\x07")), form)
+    assert run.out.replace("\n", "").isprintable()
+    assert "/[bold]a+b" in run.out
+    assert "=cmd()[/x]:smile:" in run.out
+
+
+def test_csv(audit):
+    run = audit(log(("/a,+b", 404, "=cmd()"), ("/c++", 200)), "--csv")
+    assert list(csv.reader(run.out.splitlines())) == [
+        ["path", "verdict", "canonical", "hits", "referrers"],
+        ["/a,+b", "unconfirmed", "/a,%20b", "1", "'=cmd()"],
+        ["/c++", "working", "", "1", ""],
+    ]
+
+
+def test_a_long_table_is_cut(audit):
+    out = audit(log(*((f"/a+{number}", 404) for number in range(53))), form=None).out
+    assert (out.count("-> /a%20"), "and 3 more" in out) == (50, True)
+
+
+@pytest.mark.parametrize(
+    ("working", "folder"), [("/wiki/Ctrl+Alt", "/shop/"), ("/shop/1+1", "/shop/shoes/")]
+)
+def test_the_suggestion_breaks_nothing_that_was_seen(audit, working, folder):
+    served = [working, "/shop/c++", "/shop/shoes/a+b", "/shop/shoes/a%20b", "/a+b", "/a%20b"]
+    text = log(*((target, 200) for target in served), ("/x+y", 404), ("/x%20y", 200))
+    code = audit(text, form=None).out.splitlines()[-1].removeprefix("Suggested: ")
+    assert eval(code) == Policy(overrides={folder: {"when": "always"}})
+
+
+def test_the_suggestion_keeps_the_sites_options(audit):
+    out = audit(written("combined"), form=None, when="always", on_event=print).out
+    assert out.endswith("Suggested: Policy(when='always', on_event=print)\n")
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_progress(audit, monkeypatch, is_terminal):
+    monkeypatch.setattr(output, "_FIRST_PROGRESS_SECONDS", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    err = audit("/a\n" * 10_000).err
+    assert ("10,000 lines" in err, "\x1b" in err) == (True, is_terminal)
+
+
+def test_memory_does_not_follow_the_lines(urlnorm, tmp_path):
+    def peak(count):
+        file = tmp_path / "log"
+        lines = (log((f"/{n}", 200), ("/7%20", 404, f"{BLOG}{n % 2 * n}")) for n in range(count))
+        file.write_text("".join(lines))
+        tracemalloc.start()
+        try:
+            [finding] = urlnorm("audit", file, "--json").json["findings"]
+            assert (finding["verdict"], finding["referrers"][0]) == ("repairable", f"{BLOG}0")
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(12_000) * 1.3 > peak(48_000)

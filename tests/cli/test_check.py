@@ -1,0 +1,164 @@
+import asyncio
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from wsgiref.simple_server import WSGIRequestHandler, make_server
+
+import pytest
+
+from examples import flask_app, werkzeug_app
+from tests.programs import free_port, running
+from urlnorm_middleware import Policy, URLNormWSGIMiddleware
+from urlnorm_middleware.cli import check
+
+REPORT = "/docs/Annual%20Report%202024.txt"
+ALL_REPAIRED = ["served"] + ["repaired"] * 5
+
+
+class QuietHandler(WSGIRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def event_loop_in_a_thread(monkeypatch):
+    """On Python 3.11, a cancelled task makes coverage lose track of its thread's callers."""
+    with ThreadPoolExecutor(1) as pool:
+        run = asyncio.run
+        monkeypatch.setattr(asyncio, "run", lambda main: pool.submit(run, main).result())
+        yield
+
+
+@pytest.fixture
+def serve():
+    def start(app):
+        server = stack.enter_context(make_server("127.0.0.1", 0, app, handler_class=QuietHandler))
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        stack.callback(server.shutdown)
+        return f"http://127.0.0.1:{server.server_port}"
+
+    with ExitStack() as stack:
+        yield start
+
+
+def site(answer, requests=None):
+    """An app that asks a function of the path for a status, or for where to redirect to."""
+
+    def app(environ, start_response):
+        if requests is not None:
+            requests.append(environ["REQUEST_METHOD"])
+        result = answer(environ["PATH_INFO"])
+        is_status = isinstance(result, int)
+        start_response(
+            f"{result if is_status else 302} -", [] if is_status else [("Location", result)]
+        )
+        return []
+
+    return app
+
+
+def only_page(otherwise):
+    return lambda path: 200 if path == "/app/a b" else otherwise(path)
+
+
+def verdicts(run):
+    return [result["verdict"] for result in run.json["results"]]
+
+
+def test_the_flask_example(urlnorm, serve):
+    url = serve(flask_app.app)
+    run = urlnorm("check", f"{url}/docs/C++ Primer.txt", f"{url}{REPORT}?a=b#c", "--json")
+    assert (run.code, verdicts(run)) == (0, ALL_REPAIRED * 2)
+    assert "301 200" in urlnorm("check", url + REPORT).out
+
+
+def test_the_starlette_example(urlnorm):
+    with running("uvicorn examples.starlette_app:app --port {port}") as port:
+        run = urlnorm("check", f"http://127.0.0.1:{port}/product/Red%20Shoes", "--json")
+    assert (run.code, verdicts(run)) == (0, ALL_REPAIRED)
+
+
+def test_a_rewrite_is_a_duplicate_unless_the_policy_asks_for_it(urlnorm, serve):
+    url = serve(werkzeug_app.app) + REPORT
+    assert verdicts(urlnorm("check", url, "--json"))[1:4] == ["duplicate"] * 3
+    assert verdicts(urlnorm("check", url, "--json", policy={"action": "rewrite"})) == ALL_REPAIRED
+
+
+def test_links_that_the_policy_leaves_are_not_tried(urlnorm, serve):
+    run = urlnorm("check", serve(flask_app.app) + REPORT, "--json", policy={"exclude": ["/docs"]})
+    assert verdicts(run) == ["served"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "line"),
+    [
+        (only_page(lambda path: 404), "broken: the middleware does not see this path"),
+        (lambda path: 200, "duplicate: the route takes any spelling"),
+        (
+            only_page(lambda path: "/app/a%20b" if path == "/x" else "/x"),
+            "chain: a proxy or the app",
+        ),
+        (only_page(lambda path: 404 if path == "/a b" else "/a%20b"), "set public_prefix='/app'"),
+        (
+            only_page(lambda path: 200 if path == "/" else "/"),
+            "broken: it ends at /, not at the page",
+        ),
+        (only_page(lambda path: "/x"), "loop: the app or a proxy keeps redirecting"),
+        (only_page(lambda path: "http://127.0.0.1:x/"), "broken: the request failed"),
+        (lambda path: 404, "broken: the page itself is not served"),
+    ],
+    ids=range(8),
+)
+def test_faults_and_their_causes(urlnorm, serve, answer, line):
+    run = urlnorm("check", serve(site(answer)) + "/app/a%20b")
+    assert (run.code, line in run.out) == (1, True)
+
+
+def test_a_proxy_that_respells_the_space(urlnorm, serve):
+    app = URLNormWSGIMiddleware(site(only_page(lambda path: 404)), Policy())
+
+    def proxy(environ, start_response):
+        return app(environ | {"PATH_INFO": environ["PATH_INFO"].replace(" ", "+")}, start_response)
+
+    assert "loop: a proxy respells %20" in urlnorm("check", serve(proxy) + "/app/a%20b").out
+
+
+def test_an_endless_chain_is_bounded(urlnorm, serve):
+    requests = []
+    url = serve(site(lambda path: f"/{len(requests)}", requests))
+    assert verdicts(urlnorm("check", f"{url}/a%20b", "--json")) == ["loop"]
+    assert requests == ["GET"] * 6
+
+
+def test_no_request_goes_to_a_host_that_was_not_given(urlnorm, serve, monkeypatch):
+    requests = []
+    other = serve(site(lambda path: 200, requests))
+    monkeypatch.setenv("HTTP_PROXY", other)
+    run = urlnorm("check", serve(site(only_page(lambda path: other))) + "/app/a%20b")
+    assert (run.code, "which was not given" in run.out, requests) == (1, True, [])
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"),
+    [("_REQUEST_SECONDS", "no answer within"), ("_TOTAL_SECONDS", "took over")],
+)
+def test_time_is_bounded(urlnorm, serve, monkeypatch, limit, message):
+    monkeypatch.setattr(check, limit, 0.05)
+    run = urlnorm("check", serve(site(lambda path: time.sleep(0.5) or 200)) + "/a%20b")
+    assert (run.code, message in run.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("urls", "message"),
+    [
+        (["/a%20b"], "not an http or https URL"),
+        (["http://127.0.0.1:x/a%20b"], "is not a URL"),
+        (["http://127.0.0.1:{port}/a+b"], "has no space"),
+        (["http://127.0.0.1:{port}/a%20b"], "the request failed"),
+        (["http://127.0.0.1:{port}/a%20b"] * 51, "at most 50 pages"),
+    ],
+)
+def test_cannot_run(urlnorm, urls, message):
+    run = urlnorm("check", *(url.format(port=free_port()) for url in urls))
+    assert (run.code, message in run.err) == (2, True)
