@@ -12,7 +12,7 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.core.signals import request_finished
 from django.db import connection
 from django.http import FileResponse, HttpResponse, JsonResponse
-from django.test import AsyncClient, Client, RequestFactory, override_settings
+from django.test import AsyncClient, AsyncRequestFactory, Client, RequestFactory, override_settings
 from django.urls import path
 
 from tests.hosts import call_asgi, call_wsgi, make_environ, make_scope
@@ -153,6 +153,22 @@ def test_uploads_of_a_rewritten_request_are_closed(configure):
 def test_force_script_name(configure, get, prefix):
     configure(FORCE_SCRIPT_NAME=prefix)
     assert get("/a+b").location == prefix.replace(" ", "%20") + "/a%20b"
+
+
+@pytest.mark.parametrize("factory", [RequestFactory, AsyncRequestFactory])
+def test_a_prefix_that_other_middleware_took_off_the_path_is_the_mount(configure, factory):
+    def get_response(request):
+        paths = request.path, getattr(request, "scope", {}).get("path", request.path)
+        return JsonResponse(paths, safe=False, status=200 if request.path_info == "/a b" else 404)
+
+    def get(action):
+        configure(URLNORM={"action": action})
+        request = factory().get("/x+y/a+b")
+        request.path_info = "/a+b"
+        return URLNormMiddleware(get_response)(request)
+
+    assert get("redirect").url == "/x+y/a%20b"
+    assert get("rewrite").content == b'["/x+y/a b", "/x+y/a b"]'
 
 
 def test_whitenoise_files_are_repaired(configure, tmp_path):

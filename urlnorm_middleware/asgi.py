@@ -1,6 +1,6 @@
 """The ASGI adapter, for asyncio and trio."""
 
-from collections.abc import Awaitable, Callable, MutableMapping
+from collections.abc import Awaitable, Callable, Iterator, MutableMapping
 from inspect import isawaitable
 from typing import Any
 
@@ -39,12 +39,13 @@ class URLNormASGIMiddleware:
             path, query = scope["path"], scope["query_string"]
         except KeyError:  # Lifespan has neither, which makes it clean.
             path, query = scope.get("path", ""), scope.get("query_string")
-        is_plain = path.isascii() and not (
+        if path.isascii() and not (
             " " in path or "+" in path or "%" in path
             or "\t" in path or "\r" in path or "\n" in path
             or (query and (self._respells_queries or _SPACE in query))
-        )  # fmt: skip
-        if is_plain or is_clean(
+        ):  # fmt: skip
+            await self.app(scope, receive, send)
+        elif is_clean(
             path, raw_path(scope), query.decode("latin-1") if query else "", self._respells_queries
         ):
             await self.app(scope, receive, send)
@@ -172,9 +173,10 @@ class _Response:
 
     async def _send(self, message: Message) -> None:
         if self._step is None and message["type"] == "http.response.start":
-            # The headers may come as an iterator, which can be read only once.
-            message = {**message, "headers": list(message.get("headers", ()))}
-            headers = [(k.decode("latin-1"), v.decode("latin-1")) for k, v in message["headers"]]
+            pairs = message.get("headers", ())
+            if isinstance(pairs, Iterator):  # It can be read only once.
+                pairs = message["headers"] = list(pairs)
+            headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in pairs]
             self._step = self._decision.reply(Answer(message["status"], headers))
 
         if self._step is Order.DELIVER:

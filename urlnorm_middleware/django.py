@@ -17,7 +17,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.encoding import repercent_broken_unicode
 
 from .decision import Decider, Decision
-from .environ import raw_target, read_request, read_target, rewrite_environ
+from .environ import raw_target, read_request, rewrite_environ
 from .policy import Policy, policy_from_options
 from .scope import raw_path, rewrite_scope
 from .screen import is_clean
@@ -211,13 +211,19 @@ def _raw_target(request: HttpRequest) -> str:
 
 
 def _read_request(request: HttpRequest) -> Request:
-    meta = request.META
+    # Not META's path: middleware further out may have moved a prefix out of path_info.
+    path, query = request.path_info, request.META.get("QUERY_STRING") or ""
+    mount = _path_prefix(request) or request.META.get("SCRIPT_NAME") or ""
     if hasattr(request, "scope"):
-        query = raw_text(meta["QUERY_STRING"])
-        target = parse_target(meta["SCRIPT_NAME"], request.path_info, _raw_target(request), query)
+        target = parse_target(mount, path, _raw_target(request), raw_text(query))
     else:
-        target = read_target(meta, [_WSGI_CODEC])
-    return read_request(meta, target)
+        target = parse_target(mount, path, _raw_target(request), query, [_WSGI_CODEC])
+    return read_request(request.META, target)
+
+
+def _path_prefix(request: HttpRequest) -> str:
+    prefix = request.path.removesuffix(request.path_info)
+    return "" if prefix == request.path else prefix
 
 
 def _forget_body(request: Any) -> None:
@@ -233,9 +239,10 @@ def _serve(
     new: Any = copy(request)
     new.META = rewrite_environ(request.META, rewrite, is_probe=is_probe)
     new.path_info = new.META["PATH_INFO"]
-    new.path = request.path.removesuffix(request.path_info) + new.path_info
+    new.path = _path_prefix(request) + new.path_info
     if hasattr(request, "scope"):
         new.scope = rewrite_scope(request.scope, rewrite, is_probe=is_probe)
+        new.scope["path"] = new.path  # Django may know of a mount that the scope does not.
         new.META["QUERY_STRING"] = new.scope["query_string"].decode()
     else:
         new.environ = new.META

@@ -1,11 +1,10 @@
 """Where a WSGI environ keeps a request. Django's ``META`` keeps it in the same keys."""
 
-from collections.abc import Sequence
 from io import BytesIO
 from typing import Any
 
 from .steps import ORIGINAL_KEY, PROBE_DROPS_HEADERS, PROBE_KEY, Request, Rewrite
-from .target import Codec, Target, parse_target
+from .target import Target
 
 Environ = dict[str, Any]
 
@@ -22,16 +21,6 @@ _PROBE_DROPS_KEYS = frozenset(
 
 def raw_target(environ: Environ) -> str:
     return environ.get("RAW_URI") or environ.get("REQUEST_URI") or ""
-
-
-def read_target(environ: Environ, codecs: Sequence[Codec]) -> Target:
-    return parse_target(
-        environ.get("SCRIPT_NAME") or "",
-        environ.get("PATH_INFO") or "",
-        raw_target(environ),
-        environ.get("QUERY_STRING") or "",
-        codecs,
-    )
 
 
 def read_request(environ: Environ, target: Target) -> Request:

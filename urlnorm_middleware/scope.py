@@ -22,7 +22,7 @@ def read_request(scope: Scope) -> Request:
     mount = scope.get("root_path") or ""
     headers = dict(scope.get("headers") or ())
     referrer = headers.get(b"referer")
-    is_websocket = scope["type"] == "websocket"
+    is_websocket = scope.get("type", "http") != "http"
     return Request(
         scope.get("method", "GET"),
         parse_target(mount, _path_below_mount(scope), raw_path(scope), query),

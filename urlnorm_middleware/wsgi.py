@@ -8,13 +8,13 @@ from urllib.parse import unquote
 from wsgiref.types import StartResponse, WSGIApplication
 
 from .decision import Decider, Decision
-from .environ import Environ, raw_target, read_request, read_target, rewrite_environ
+from .environ import Environ, raw_target, read_request, rewrite_environ
 from .events import logger
 from .policy import Policy, is_async
 from .screen import is_clean
 from .spaces import SLASH
 from .steps import MAX_HELD_BYTES, Answer, Call, Headers, Lookup, Order, Redirect, Rewrite, Step
-from .target import Codec, utf8_bytes
+from .target import Codec, Target, parse_target, utf8_bytes
 
 _STATUS_LINES = {
     301: "301 Moved Permanently",
@@ -53,7 +53,7 @@ class URLNormWSGIMiddleware:
         return self._carry_out(environ, start_response)
 
     def _carry_out(self, environ: Environ, start_response: StartResponse) -> Iterable[bytes]:
-        decision = Decision(self._decider, read_request(environ, read_target(environ, _CODECS)))
+        decision = Decision(self._decider, read_request(environ, _read_target(environ)))
         step = decision.start()
         while isinstance(step, Lookup):
             step = _look_up(step, decision)
@@ -94,6 +94,12 @@ def _decode_like_cheroot(path: str) -> str:
 
 
 _CODECS = (Codec(_decode, _to_bytes), Codec(_decode_like_cheroot, _to_bytes))
+
+
+def _read_target(environ: Environ) -> Target:
+    mount, path = environ.get("SCRIPT_NAME") or "", environ.get("PATH_INFO") or ""
+    query = environ.get("QUERY_STRING") or ""
+    return parse_target(mount, path, raw_target(environ), query, _CODECS)
 
 
 def _environ_for(call: Call, environ: Environ) -> Environ:

@@ -18,6 +18,8 @@ print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdl
 
 def main():
     compileall.compile_dir(ROOT / "urlnorm_middleware", quiet=1)  # As an installer does.
-    runs = [subprocess.check_output([sys.executable, "-c", MEASURE], text=True) for _ in range(21)]
-    milliseconds = median(float(run.split()[0]) for run in runs) * 1000
-    print(f"{milliseconds:.0f} ms; beyond the standard library it imports:", *runs[0].split()[1:])
+    for name, before in {"alone": "", "after Flask": "import flask"}.items():
+        command = [sys.executable, "-c", before + MEASURE]
+        runs = [subprocess.check_output(command, text=True).split() for _ in range(21)]
+        milliseconds = median(float(run[0]) for run in runs) * 1000
+        print(f"{name:12}{milliseconds:3.0f} ms; beyond the standard library:", *runs[0][1:])
