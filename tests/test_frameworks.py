@@ -7,12 +7,12 @@ from contextlib import ExitStack
 from itertools import repeat
 from urllib.parse import quote
 
-import a2wsgi
 import anyio
 import flask
 import httpx
 import pytest
 import werkzeug
+from asgiref.wsgi import WsgiToAsgi
 from fastapi import BackgroundTasks, Depends, FastAPI
 from starlette.applications import Starlette
 from starlette.middleware.base import BaseHTTPMiddleware
@@ -100,7 +100,7 @@ def test_asgi_static_files(framework, files, policy, anyio_backend):
 def test_flask_inside_an_asgi_app():
     app = flask.Flask(__name__)
     app.get("/a b")(lambda: "text")
-    client = TestClient(URLNormASGIMiddleware(a2wsgi.WSGIMiddleware(app)))
+    client = TestClient(URLNormASGIMiddleware(WsgiToAsgi(app)))
     assert client.get("/a+b").text == "text"
 
 

@@ -6,6 +6,7 @@ import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from unittest.mock import patch
 from urllib.parse import unquote, urljoin, urlsplit
 
 import pytest
@@ -15,10 +16,9 @@ from hypothesis import strategies as st
 from tests.hosts import HOSTS, make_scope, pages
 from tests.site import CASES
 from tests.test_spaces import SPELLINGS
-from urlnorm_middleware import Policy, canonicalize
+from urlnorm_middleware import Policy, canonicalize, spaces
 from urlnorm_middleware.decision import Decider, Decision
 from urlnorm_middleware.scope import read_request
-from urlnorm_middleware.spaces import repair_all
 from urlnorm_middleware.steps import Order
 
 WSGI = HOSTS["wsgi"]
@@ -122,7 +122,7 @@ def test_canonicalize_is_idempotent(target, policy):
 @settings(max_examples=400)
 @given(legal_paths)
 def test_always_changes_nothing_in_its_own_result(path):
-    assert repair_all(repair_all(path)) == repair_all(path)
+    assert spaces.repair_all(spaces.repair_all(path)) == spaces.repair_all(path)
 
 
 @given(targets, policies, st.sampled_from(["GET", "POST"]))
@@ -153,6 +153,14 @@ def test_the_fast_check_lets_nothing_through_that_could_be_repaired(path, query,
         events.clear()
         HOSTS[name](target, replace(policy, on_event=events.append), view)
         assert len(events) == is_suspicious
+
+
+@given(text(["+", "+", "/", ".", "-", "a", "C", "3", "Ctrl", "(", ")"]).map("/".__add__))
+def test_the_shortcuts_for_plain_words_change_no_result(path):
+    quick = list(spaces.readings(path))
+    with patch.object(spaces, "has_plain_words", return_value=False):
+        assert list(spaces.readings(path)) == quick
+    assert spaces.has_marks(path) == bool(spaces.find_marks(path))
 
 
 def count_steps(function):

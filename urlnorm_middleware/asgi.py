@@ -45,9 +45,9 @@ class URLNormASGIMiddleware:
             or (query and (self._respells_queries or _SPACE in query))
         ):  # fmt: skip
             await self.app(scope, receive, send)
-        elif is_clean(
-            path, raw_path(scope), query.decode("latin-1") if query else "", self._respells_queries
-        ):
+            return
+        query = query.decode("latin-1") if query else ""
+        if is_clean(path, raw_path(scope), query, self._respells_queries):
             await self.app(scope, receive, send)
         else:
             await self._carry_out(scope, receive, send)

@@ -72,7 +72,7 @@ class Decision:
             if (repaired := self._repair_all()) != path:
                 return self._repair(repaired, 'when="always"')
             return self._repair_certain("skipped", 'when="always" allows no repair')
-        if not spaces.find_marks(path):
+        if not spaces.has_marks(path):
             return self._repair_certain("skipped", "nothing to repair")
         if policy.exists is not None:
             return self._begin(self._ask_exists(policy.exists))
@@ -264,7 +264,6 @@ class Decision:
         headers = [
             ("Location", location),
             ("Cache-Control", f"{private}max-age={policy.max_age}"),
-            ("Content-Type", "text/plain"),  # wsgiref.validate insists on one.
             ("Content-Length", "0"),
             ("X-Redirect-By", "urlnorm-middleware"),
             *(self._carried or ()),

@@ -28,15 +28,17 @@ _CLOSING = frozenset(")]},._")
 _Run = tuple[str, int, str]  # The word before, the number of pluses, the word after.
 
 
+def has_plain_words(path: str) -> bool:
+    """Tell, without working out any cost, that the best guess is a space for every plus."""
+    return not _HINT_OF_A_PLUS.search(path)
+
+
 def guess_spaces(path: str, spans: list[tuple[int, int]]) -> Iterator[list[int]]:
     """Yield guesses, likeliest first. Each lists the indexes of the spans that are spaces."""
     everything = list(range(len(spans)))
     if len(spans) > _MAX_PLUSES:
         yield everything
         return
-
-    if not _HINT_OF_A_PLUS.search(path):
-        yield everything  # The costs would say the same, but take longer.
 
     runs = _find_runs(path, spans)
     ways = {run: _ways(*run) for run in runs}

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Literal
 from urllib.parse import quote
 
-from .pluses import guess_spaces
+from .pluses import guess_spaces, has_plain_words
 
 Kind = Literal["literal", "plus", "encoded", "unicode", "edge", "invisible", "query"]
 
@@ -62,6 +62,11 @@ class Mark:
         if self.kind == "plus":
             return wraps + 1  # Also for "+": servers and proxies decode a "%2B".
         return wraps - self.spelling.endswith("U0020")
+
+
+def has_marks(path: str) -> bool:
+    """Like ``find_marks``, but quicker for the commonest link."""
+    return ("%" not in path and bool(_LONE_PLUS.search(path))) or bool(find_marks(path))
 
 
 def find_marks(path: str) -> list[Mark]:
@@ -142,6 +147,10 @@ def readings(path: str) -> Iterator[str]:
 
 def _distinct_readings(path: str) -> Iterator[str]:
     seen = {path}
+    # The commonest link needs no weighing for its first reading, which is nearly always right.
+    if has_plain_words(path) and (reading := _LONE_PLUS.sub(_SPACE, path)) != path:
+        seen.add(reading)
+        yield reading
     for marks, layers in _hypotheses(path):
         if marks:
             spaced = _respell(path, marks)

@@ -71,7 +71,10 @@ class URLNormWSGIMiddleware:
                 return first.body()
 
         if isinstance(step, Redirect):
-            start_response(_STATUS_LINES[step.status], step.headers)
+            # wsgiref.validate insists on a type, even with no body.
+            start_response(
+                _STATUS_LINES[step.status], [*step.headers, ("Content-Type", "text/plain")]
+            )
             return []
         if isinstance(step, Rewrite):
             environ = rewrite_environ(environ, step)

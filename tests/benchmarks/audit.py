@@ -1,13 +1,19 @@
 """`urlnorm audit` on generated logs: half the lines have a path of their own."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from time import perf_counter
 
+# A process inherits its parent's peak memory, so a small one starts the command.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:])
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(time.perf_counter() - start, peak, file=sys.stderr)
+"""
 AGENT = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0"
 
 
@@ -52,12 +58,13 @@ def main():
             with log.open("w") as file:
                 file.writelines(write(*request) for request in requests(count))
             command = [sys.executable, "-m", "urlnorm_middleware", "audit", "--json", log]
-            start = perf_counter()
             with report.open("w") as file:
-                process = subprocess.Popen(command, stdout=file, stderr=subprocess.DEVNULL)
-                _, process.returncode, usage = os.wait4(process.pid, 0)
-            seconds, result = perf_counter() - start, json.loads(report.read_text())
+                run = subprocess.run(
+                    [sys.executable, "-c", MEASURE, *command], stdout=file, stderr=subprocess.PIPE
+                )
+            seconds, peak = map(float, run.stderr.split()[-2:])
+            result = json.loads(report.read_text())
         assert result["requests"] == count
         assert [finding["verdict"] for finding in result["findings"]] == ["repairable"] * 1000
-        megabytes = usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
+        megabytes = peak / (1024**2 if sys.platform == "darwin" else 1024)
         print(f"{write.__name__:10}{count:11,} lines {seconds:5.1f} s, peak {megabytes:.0f} MB")

@@ -51,6 +51,17 @@ def test_behind_a_proxy_that_encodes_twice_only_a_rewrite_helps(upstream):
     with nginx(PROXIES["encoding twice"], upstream) as port:
         assert follow(port, "/wiki/New%20York") == "loop"
         assert follow(port, "/wiki/New%20York", action="rewrite") == "/wiki/New York"
+        # The limit: a layer with other escapes has to go through the client.
+        umlauts = "/K%C3%B6ln/Gr%C3%BC%C3%9Fe%20aus%20K%C3%B6ln.pdf"
+        assert follow(port, umlauts, action="rewrite") == "loop"
+
+
+@pytest.mark.parametrize(
+    ("proxy", "page"), [("unchanged", "/any/1+1"), ("normalising", "/any/1 1")]
+)
+def test_an_escaped_plus_under_always(upstream, proxy, page):
+    with nginx(PROXIES[proxy], upstream) as port:
+        assert follow(port, "/any/1%2B1", when="always") == page
 
 
 NOISE = (

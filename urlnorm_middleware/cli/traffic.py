@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from ..links import split_url
 from ..screen import is_clean
-from ..spaces import find_marks
+from ..spaces import has_marks
 from ..target import escape_path, raw_text, utf8_bytes
 from .errors import CannotRun
 from .exports import count_urls, read_export
@@ -104,7 +104,7 @@ class Traffic:
 def _is_suspicious(path: str) -> bool:
     if not path.startswith("/") or is_clean(unquote(path), path, "", respells_queries=False):
         return False
-    return " " in path or bool(find_marks(escape_path(raw_text(path))))
+    return " " in path or has_marks(escape_path(raw_text(path)))
 
 
 def _read_hits(name: str) -> Iterator[Hit | None]:
