@@ -11,6 +11,8 @@ import sys
 import tempfile
 import time
 from contextlib import closing, contextmanager, suppress
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -21,14 +23,19 @@ ROOT = Path(__file__).parent.parent
 SEARCH_PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"], "/usr/sbin"])
 
 
-def missing(what):
+def _missing(what):
     if os.environ.get("CI"):
         pytest.fail(f"{what} is not installed")
     pytest.skip(f"{what} is not installed; see docs/development.md")
 
 
 def find(program):
-    return shutil.which(program, path=SEARCH_PATH) or missing(program)
+    return shutil.which(program, path=SEARCH_PATH) or _missing(program)
+
+
+def require(module):
+    """Import a package that only the deployment tests need."""
+    return import_module(module) if find_spec(module.partition(".")[0]) else _missing(module)
 
 
 def free_port():

@@ -5,7 +5,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.programs import fetch, free_port, running
+from tests.programs import fetch, free_port, require, running
 
 WSGI, ASGI = "tests.deployment.apps:wsgi", "tests.deployment.apps:asgi"
 UWSGI = "uwsgi --http-socket 127.0.0.1:{port} --need-app --buffer-size 8192"
@@ -34,6 +34,8 @@ WITHOUT_RAW_TARGET = {"runserver", "granian-wsgi"}
 
 
 def server(name, options="", **fields):
+    if name == "uvicorn-httptools":
+        require("httptools")
     return running(SERVERS[name].replace("...", options), **fields)
 
 

@@ -5,14 +5,13 @@ import json
 import os
 import subprocess
 import time
-from importlib.util import find_spec
 
 import httpx
 import pytest
 
 from examples.demo import LINKS as DEMO_LINKS
 from tests.deployment.servers import server
-from tests.programs import demo_page, find, missing, running
+from tests.programs import demo_page, find, require, running
 
 # Clients respell hex case, %7E and brackets, and requests encodes again after a stray percent.
 LINKS = {
@@ -38,15 +37,13 @@ def with_httpx(url):
 
 
 def with_requests(url):
-    import requests
-
-    with requests.Session() as session:
+    with require("requests").Session() as session:
         session.trust_env = False
         return session.get(url, headers=HEADERS, timeout=20).content.decode()
 
 
 def with_aiohttp(url):
-    import aiohttp
+    aiohttp = require("aiohttp")
 
     async def get():
         async with aiohttp.request("GET", url, headers=HEADERS) as response:
@@ -58,9 +55,6 @@ def with_aiohttp(url):
 @pytest.mark.parametrize("name", ["waitress", "uvicorn-h11"])
 @pytest.mark.parametrize("get", [with_curl, with_httpx, with_requests, with_aiohttp])
 def test_client(name, get):
-    library = get.__name__.removeprefix("with_")
-    if library != "curl" and not find_spec(library):
-        missing(library)
     with server(name) as port:
         assert {link: get(f"http://127.0.0.1:{port}{link}") for link in LINKS} == LINKS
 
@@ -91,9 +85,7 @@ def eventually(function):
 
 
 def test_chromium_clicks_the_links_of_the_demo(tmp_path):
-    if not find_spec("websockets"):
-        missing("websockets")
-    from websockets.sync.client import connect
+    connect = require("websockets.sync.client").connect
 
     def evaluate(expression):
         """Run JavaScript in the tab. While it navigates, the result is None."""

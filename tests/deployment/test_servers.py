@@ -1,7 +1,6 @@
 """The same links give the same results on every server."""
 
 import socket
-from importlib.util import find_spec
 from urllib.parse import quote, unquote
 
 import pytest
@@ -15,7 +14,7 @@ from tests.deployment.servers import (
     ask,
     server,
 )
-from tests.programs import missing, running
+from tests.programs import require, running
 from tests.site import CASES
 
 # Where a server normalises the path before any middleware sees it: what comes of it then.
@@ -72,10 +71,7 @@ def test_the_longest_location_can_be_followed(port):
 
 @pytest.mark.parametrize("asgi_server", ASGI_SERVERS)
 def test_a_websocket_is_rewritten(asgi_server):
-    if not find_spec("websockets"):
-        missing("websockets")
-    from websockets.sync.client import connect
-
+    connect = require("websockets.sync.client").connect
     headers = {"X-Policy": '{"when": "always", "action": "rewrite"}'}
     with (
         server(asgi_server) as port,
