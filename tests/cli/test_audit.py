@@ -226,6 +226,12 @@ def test_the_longest_line(audit):
     assert audit("/" + "a" * (1024 * 1024 - 1) + "\n/b\n").json["requests"] == 2
 
 
+@pytest.mark.parametrize("unit", [" ", "+", '" ', ",", "%25"])
+def test_a_long_line_of_one_pattern_ends_in_a_short_report(audit, unit):
+    run = audit(f"/a+b{unit * 200_000}c\n", form=None)
+    assert (run.code, len(run.out) < 2000) == (1, True)
+
+
 def test_a_missing_file(urlnorm, tmp_path):
     assert "No such file" in urlnorm("audit", tmp_path / "none").err
 

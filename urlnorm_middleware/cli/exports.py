@@ -35,10 +35,8 @@ class Columns:
 
 def count_urls(sample: list[str]) -> int:
     """How many of a file's first lines are a URL, or have a cell that is."""
-    return sum(
-        any(_is_url(cell.strip('"')) for cell in re.split(f" *[{_DELIMITERS}] *", line.strip()))
-        for line in sample
-    )
+    rows = (re.split(f"[{_DELIMITERS}]", line) for line in sample)
+    return sum(any(_is_url(cell.strip(' "')) for cell in row) for row in rows)
 
 
 def read_export(sample: list[str], lines: Iterable[str]) -> Iterator[Hit | None]:

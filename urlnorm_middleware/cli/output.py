@@ -14,6 +14,7 @@ from rich.text import Text
 from ..target import utf8_bytes
 
 _FIRST_PROGRESS_SECONDS = 1.0
+_MAX_CELL = 500
 
 
 def printable(text: str) -> str:
@@ -37,12 +38,17 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     table = Table(*(Column(name, overflow="fold") for name in headings), box=None, pad_edge=False)
     for row in rows:
         cells = (cell if isinstance(cell, list) else [cell] for cell in row)
-        table.add_row(*(Text("\n".join(printable(str(line)) for line in cell)) for cell in cells))
+        table.add_row(*(Text("\n".join(map(_fit, cell))) for cell in cells))
     # In a pipe, a folded URL would be of no use to grep.
     console = Console(width=None if sys.stdout.isatty() else 10_000)
     with console.capture() as capture:
         console.print(table)
     print("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def _fit(value: object) -> str:
+    text = str(value)
+    return printable(text if len(text) <= _MAX_CELL else f"{text[:_MAX_CELL]}...")
 
 
 def print_json(document: object) -> None:

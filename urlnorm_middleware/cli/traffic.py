@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import IO
 from urllib.parse import unquote
 
+from ..decision import MAX_LENGTH
 from ..links import split_url
 from ..screen import is_clean
 from ..spaces import has_marks
@@ -79,7 +80,8 @@ class Traffic:
             target = split_url(target)[1]
         path = target.partition("?")[0].partition("#")[0] or "/"
         was_served = status is not None and (200 <= status < 300 or status == 304)
-        if was_served and " " not in path:  # With a literal space, it would be its own twin.
+        # No repair is longer than that, or holds a literal space.
+        if was_served and len(path) <= MAX_LENGTH and " " not in path:
             self._unspooled.add(path)
             if len(self._unspooled) > _MAX_UNSPOOLED:
                 self._flush()
