@@ -123,7 +123,8 @@ def _find_columns(delimiter: str, sample: list[str]) -> tuple[int, Columns | Non
     names = [_cell(header, column).lower() for column in range(width)]
 
     counts = [sum(_is_url(_cell(row, column)) for row in body) for column in range(width)]
-    urls = [column for column in range(width) if 2 * counts[column] >= max(counts)]
+    enough = max(counts) / 2
+    urls = [column for column in range(width) if counts[column] >= enough]
     referrers = [
         column for column in range(width) if counts[column] and _REFERRER_NAME.search(names[column])
     ]
