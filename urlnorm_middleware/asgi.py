@@ -211,9 +211,8 @@ class _Response:
         """Stop the app at the start of its response, in the way that lets it clean up."""
         if not self._is_over:
             if self._has_received:
-                await self._loop.sleep(
-                    0
-                )  # A task that listens for the disconnect may be about to start.
+                # A task that listens for the disconnect may be about to start.
+                await self._loop.sleep(0)
             is_listening = bool(self._listeners)
             self._disconnect()
             # Raised in another task, _Dropped might not reach the one that runs the app.

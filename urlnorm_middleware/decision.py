@@ -61,13 +61,13 @@ class Decision:
 
     def start(self) -> Step:
         request, policy = self._request, self._policy
-        path = request.target.path
+        path = self._target.path
         if request.is_probe:  # Of another instance further out.
             return Order.PASS
         if obstacle := self._obstacle():
             return self._leave("skipped", obstacle)
         if policy.when == "always":
-            if request.target.sent is None and "+" in path:
+            if self._target.sent is None and "+" in path:
                 self._decider.warn_of_missing_raw_target()
             if (repaired := self._repair_all()) != path:
                 return self._repair(repaired, 'when="always"')
@@ -227,8 +227,7 @@ class Decision:
     # Making the repair
 
     def _needs_certain_repair(self) -> bool:
-        target = self._target
-        return " " in (target.sent or "") or self._query != target.query
+        return " " in (self._target.sent or "") or self._query != self._target.query
 
     def _repair_certain(self, otherwise: Outcome, reason: str) -> Step:
         """Leave the path as it is, but for the repairs that need no evidence."""
@@ -292,10 +291,10 @@ class Decision:
         request, policy = self._request, self._policy
         if policy.on_event is None and not logger.isEnabledFor(logging.INFO):
             return
-        if kinds := _kinds(request.target, policy):
+        if kinds := _kinds(self._target, policy):
             event = Event(
                 method=request.method,
-                original=request.target.as_sent(self._mount),
+                original=self._target.as_sent(self._mount),
                 result=None if path is None else self._location(path),
                 kinds=kinds,
                 outcome=outcome,

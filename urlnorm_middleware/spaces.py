@@ -2,6 +2,7 @@
 
 Every function is pure and takes linear time. A path here is legal URL text: ASCII, with
 each ``%`` the start of an escape. Whatever is not repaired keeps the spelling it came with.
+Servers decode ``%2F`` before routing, so it ends a segment as a slash does.
 """
 
 import re
@@ -32,8 +33,6 @@ _SPELLING = re.compile("|".join([*_KINDS, r"\+", "%(?:25)*2B", "%25(?:25)*(?:20|
 # Real names hold pluses and wide spaces far more often than the first three.
 _LIKELIEST_FIRST = ("%2520", "%25U0020", "%C2%A0", "+")
 
-# Servers decode %2F before routing, so it ends a segment as a slash does.
-SLASH = re.compile(r"(/|%2[Ff])")
 _DOT_OR_EMPTY_SEGMENT = re.compile(r"/(?:\.{0,2}/|\.\.?\Z)")  # RFC 3986 §3.3
 _LONE_PLUS = re.compile(r"\+(?<![+/]\+)(?<!%2[Ff]\+)(?![+/]|%2[Ff]|\Z)")
 _ESCAPED_PERCENT = re.compile(r"%((?:25)++)([0-9A-Fa-f]{2})?")

@@ -15,10 +15,9 @@ PROBE_KEY = "urlnorm.probe"
 
 MAX_HELD_BYTES = 1024 * 1024
 
-# A replay has no body. A probe also must not be answered with 206, 304, 412 or 416.
-BODY_HEADERS = ("content-length", "content-type", "transfer-encoding", "expect")
+# A probe has no body, and must not be answered with 206, 304, 412 or 416.
 PROBE_DROPS_HEADERS = (
-    *BODY_HEADERS,
+    *("content-length", "content-type", "transfer-encoding", "expect"),
     *("range", "if-range", "if-match", "if-none-match", "if-modified-since", "if-unmodified-since"),
 )
 

@@ -12,13 +12,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
-from .spaces import SLASH
-
 # RFC 3986 §3.3 and §3.4. Brackets are illegal in a query too, but clients send them bare.
 _PATH_PUNCTUATION = "/!$&'()*+,;=:@"
 _LEGAL = rf"-A-Za-z0-9._~%{_PATH_PUNCTUATION}"
 _ILLEGAL_IN_PATH = re.compile(rf"[^{_LEGAL}]")
 _ILLEGAL_IN_QUERY = re.compile(rf"[^{_LEGAL}?\[\]]")
+SLASH = re.compile(r"/|%2[Ff]")  # Both are a slash in the decoded path.
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _UNPRINTABLE = re.compile(r"[^ -~]")
 

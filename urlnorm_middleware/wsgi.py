@@ -12,9 +12,8 @@ from .environ import Environ, raw_target, read_request, rewrite_environ
 from .events import logger
 from .policy import Policy, is_async
 from .screen import is_clean
-from .spaces import SLASH
 from .steps import MAX_HELD_BYTES, Answer, Call, Headers, Lookup, Order, Redirect, Rewrite, Step
-from .target import Codec, Target, parse_target, utf8_bytes
+from .target import SLASH, Codec, Target, parse_target, utf8_bytes
 
 _STATUS_LINES = {
     301: "301 Moved Permanently",

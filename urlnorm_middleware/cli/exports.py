@@ -116,7 +116,7 @@ def _find_columns(delimiter: str, sample: list[str]) -> tuple[int, Columns | Non
     if not body or len(body) < 0.8 * count_urls(sample) - 1:
         return 0, None
     width = Counter(map(len, body)).most_common(1)[0][0]
-    # A title may hold a URL as well, so the header is the last row before most of the URLs.
+    # A title may hold a URL as well, so the header is sought before most URLs, not the first.
     middle = next(number for number, row in enumerate(rows) if row is body[len(body) // 2])
     headers = [row for row in rows[:middle] if _is_header(row, width)]
     header = max(reversed(headers), key=_count_names, default=[])
