@@ -1,3 +1,5 @@
+import asyncio
+
 import django
 import pytest
 from django.conf import settings
@@ -34,6 +36,17 @@ def host(request):
     return request.param
 
 
-@pytest.fixture(params=["asyncio", "trio"])
+def eager_loop():
+    loop = asyncio.new_event_loop()
+    loop.set_task_factory(asyncio.eager_task_factory)
+    return loop
+
+
+BACKENDS = {"asyncio": ("asyncio", {}), "trio": ("trio", {})}
+if hasattr(asyncio, "eager_task_factory"):  # Python 3.12
+    BACKENDS["eager"] = "asyncio", {"loop_factory": eager_loop}
+
+
+@pytest.fixture(params=BACKENDS.values(), ids=BACKENDS)
 def anyio_backend(request):
     return request.param

@@ -254,6 +254,14 @@ def _on_asyncio(main):
     return asyncio.run(main())
 
 
+def _with_eager_tasks(main):
+    async def eagerly():
+        asyncio.get_running_loop().set_task_factory(asyncio.eager_task_factory)
+        return await main()
+
+    return asyncio.run(eagerly())
+
+
 HOSTS = {
     "wsgi": Host(lambda policy: URLNormWSGIMiddleware(_wsgi_app, policy)),
     "wsgi-no-raw": Host(lambda policy: URLNormWSGIMiddleware(_wsgi_app, policy), has_raw=False),
@@ -263,3 +271,6 @@ HOSTS = {
     "django-no-raw": Host(_django(WSGIHandler), has_raw=False),
     "django-asgi": Host(_django(ASGIHandler), _on_asyncio),
 }
+if hasattr(asyncio, "eager_task_factory"):  # Python 3.12
+    for name in ("asgi", "django-asgi"):
+        HOSTS[f"{name}-eager"] = Host(HOSTS[name].build, _with_eager_tasks)

@@ -23,7 +23,7 @@ def test_a_redirect(host):
             kinds=frozenset({"plus"}),
             outcome="redirect",
             applied=True,
-            reason="the reading answered 200",
+            reason="the candidate answered 200",
             probes=1,
             referrer=referrer,
         )
@@ -80,7 +80,7 @@ def test_one_log_line_without_the_query(host, caplog):
     caplog.set_level(logging.INFO, "urlnorm_middleware")
     host("/wiki/New+York?token=secret")
     assert caplog.messages == [
-        "redirect: GET /wiki/New+York -> /wiki/New%20York (the reading answered 200)"
+        "redirect: GET /wiki/New+York -> /wiki/New%20York (the candidate answered 200)"
     ]
 
 
@@ -89,7 +89,7 @@ def test_control_characters_stay_out_of_the_log(caplog):
     HOSTS["wsgi"]("/a+b\x1b\n.", Policy(action="report"))
     assert caplog.messages == [
         "redirect (report only): GET /a+b%1B%0A. -> /a+b%1B."
-        " (no reading exists, so the path is trimmed)"
+        " (no candidate exists, so the path is trimmed)"
     ]
 
 

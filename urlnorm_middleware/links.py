@@ -3,15 +3,13 @@
 import re
 
 from .core.decision import decide_unasked
-from .core.exchange import Request
+from .core.request import Request
 from .core.rules import Rules
-from .core.suspect import Suspect
-from .core.target import Target, escape_path, raw_text
+from .core.target import Target
 from .policy import Policy
+from .spelling.legal import as_a_browser_reads, escape_path, raw_text
 
 _ALWAYS = Policy(when="always")
-_C0_AND_SPACE = "".join(map(chr, range(0x21)))
-_TABS_AND_LINE_BREAKS = str.maketrans("", "", "\t\r\n")
 
 # RFC 3986 appendix B, but "//host/" without a scheme is a path, as it is in a request.
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.\-]*://[^/?#]*|)([^#]*)(.*)", re.DOTALL)
@@ -51,19 +49,14 @@ def _rules_of(policy: Policy) -> Rules:
     return rules
 
 
-def _location_unasked(suspect: Suspect) -> str | None:
-    if decision := decide_unasked(suspect):
+def _location_unasked(request: Request) -> str | None:
+    if decision := decide_unasked(request):
         path = decision.path
     else:
-        path = suspect.target.path if suspect.needs_certain_repair else None
-    if path is None or suspect.redirect_obstacle(path):
+        path = request.target.path if request.needs_respelling else None
+    if path is None or request.redirect_obstacle(path):
         return None
-    return suspect.target.mount + suspect.location(path).removeprefix(suspect.mount)
-
-
-def as_a_browser_reads(url: str) -> str:
-    """Drop what the WHATWG URL Standard's parser drops: blanks around, tabs and line breaks."""
-    return url.strip(_C0_AND_SPACE).translate(_TABS_AND_LINE_BREAKS)
+    return request.target.mount + request.location(path).removeprefix(request.mount)
 
 
 def split_url(url: str) -> tuple[str, str, str]:
@@ -71,11 +64,11 @@ def split_url(url: str) -> tuple[str, str, str]:
     return _URL.fullmatch(url).groups()  # type: ignore[union-attr,return-value]
 
 
-def click(target: str, rules: Rules) -> Suspect:
+def click(target: str, rules: Rules) -> Request:
     """Return the request that a click on a link makes."""
     sent, _, query = raw_text(target).partition("?")
     mount = rules.public_mount or ""
     if not f"{sent}/".startswith(f"{mount}/"):
         mount = ""
     sent = sent.removeprefix(mount)
-    return Suspect(rules, Request("GET", Target(mount, escape_path(sent), query, sent)))
+    return Request(rules, "GET", Target(mount, escape_path(sent), query, sent), {}, is_probe=False)

@@ -5,7 +5,6 @@ import pytest
 
 from tests.hosts import call_asgi, exchange, make_scope
 from urlnorm_middleware import Policy, URLNormASGIMiddleware
-from urlnorm_middleware.adapters import asgi_response
 
 pytestmark = pytest.mark.anyio
 
@@ -33,11 +32,11 @@ OK = sending(start(200), body(b"ok"))
 NOT_FOUND = sending(start(404), body(b"gone"))
 
 
-def middleware(first=NOT_FOUND, reading=OK, policy=None):
+def middleware(first=NOT_FOUND, candidate=OK, policy=None):
     """One app answers for /a+b and another for /a%20b."""
 
     async def app(scope, receive, send):
-        await (reading if scope["path"] == "/a b" else first)(scope, receive, send)
+        await (candidate if scope["path"] == "/a b" else first)(scope, receive, send)
 
     return URLNormASGIMiddleware(app, policy)
 
@@ -87,11 +86,11 @@ async def test_a_stream_is_unbuffered_and_sees_the_client_leave(policy):
         await sending(start(200), body(b"1", True), body(b"2", True))(scope, receive, send)
         assert await receive() == DISCONNECT
 
-    async def reading_404(scope, receive, send):
+    async def candidate_404(scope, receive, send):
         await receive()
         await NOT_FOUND(scope, receive, send)
 
-    app = middleware(reading_404 if policy else stream, stream, policy)
+    app = middleware(candidate_404 if policy else stream, stream, policy)
     with anyio.fail_after(5):
         await app(make_scope("/a+b"), receive, send)
     assert sent == [start(200), body(b"1", True), body(b"2", True)]
@@ -131,7 +130,7 @@ async def test_headers_may_be_an_iterator():
 
 
 async def test_nothing_of_a_probe_reaches_the_client():
-    app = middleware(reading=sending(HINT, start(200), body(b"secret")))
+    app = middleware(candidate=sending(HINT, start(200), body(b"secret")))
     sent = await exchange(app, make_scope("/a+b"))
     assert [message.get("status") or message["body"] for message in sent] == [301, b""]
 
@@ -153,7 +152,9 @@ async def test_an_app_may_wait_for_the_disconnect_after_its_404(listens_early):
 @pytest.mark.parametrize("policy", [None, REWRITE])
 @pytest.mark.parametrize("style", ["plain", "child task", "listens"])
 async def test_a_dropped_stream_ends_and_cleans_up(style, policy, caplog, monkeypatch):
-    monkeypatch.setattr(asgi_response, "PATIENCE_SECONDS", 60 if style == "listens" else 0.01)
+    monkeypatch.setattr(
+        "urlnorm_middleware.core.exchange._PATIENCE_SECONDS", 60 if style == "listens" else 0.01
+    )
     done = []
 
     async def stream(send):
@@ -179,13 +180,13 @@ async def test_a_dropped_stream_ends_and_cleans_up(style, policy, caplog, monkey
             await anyio.sleep(0.001)
             done.append("closed")
 
-    assert (await get(middleware(reading=app, policy=policy))).body == b"gone"
+    assert (await get(middleware(candidate=app, policy=policy))).body == b"gone"
     assert done == [DISCONNECT if style == "listens" else "cut", "closed"]
     assert caplog.records == []
 
 
 async def test_a_dropped_body_of_known_length_is_never_cut(monkeypatch, caplog):
-    monkeypatch.setattr(asgi_response, "PATIENCE_SECONDS", -1)
+    monkeypatch.setattr("urlnorm_middleware.core.exchange._PATIENCE_SECONDS", -1)
     done = []
 
     async def app(scope, receive, send):
@@ -193,7 +194,7 @@ async def test_a_dropped_body_of_known_length_is_never_cut(monkeypatch, caplog):
         await sending(head, body(b"1", True), body(b"2", True), body())(scope, receive, send)
         done.append(True)
 
-    assert ((await get(middleware(reading=app))).status, done) == (301, [True])
+    assert ((await get(middleware(candidate=app))).status, done) == (301, [True])
 
 
 @pytest.mark.parametrize("policy", [None, REWRITE])
@@ -230,7 +231,7 @@ async def test_every_listener_hears_a_disconnect_that_is_said_once(policy):
 
     with incoming, messages, anyio.fail_after(5):
         incoming.send_nowait({"type": "http.request"})
-        await middleware(reading=app, policy=policy)(make_scope("/a+b"), messages.receive, send)
+        await middleware(candidate=app, policy=policy)(make_scope("/a+b"), messages.receive, send)
     assert heard == ["http.request", "http.disconnect", "http.disconnect"]
 
 
@@ -242,7 +243,7 @@ async def test_a_probe_drops_headers_in_any_letter_case():
         await OK(scope, receive, send)
 
     headers = [(name, b"x") for name in (b"Range", b"IF-MATCH", b"If-None-Match", b"Accept")]
-    await exchange(middleware(reading=app), make_scope("/a+b") | {"headers": headers})
+    await exchange(middleware(candidate=app), make_scope("/a+b") | {"headers": headers})
     assert seen == [(b"Accept", b"x")]
 
 
@@ -272,11 +273,11 @@ async def test_a_server_that_refuses_the_redirect_lets_the_probe_finish():
         raise BrokenPipeError
 
     with pytest.raises(BrokenPipeError):
-        await middleware(reading=app)(make_scope("/a+b"), None, send)
+        await middleware(candidate=app)(make_scope("/a+b"), None, send)
     assert done == [True]
 
 
-@pytest.mark.parametrize("failing", ["first", "reading"])
+@pytest.mark.parametrize("failing", ["first", "candidate"])
 async def test_an_error_after_a_dropped_response_is_logged(failing, caplog):
     async def app(scope, receive, send):
         await (NOT_FOUND if failing == "first" else OK)(scope, receive, send)
@@ -288,13 +289,13 @@ async def test_an_error_after_a_dropped_response_is_logged(failing, caplog):
     ]
 
 
-async def test_an_error_of_an_attempt_that_is_served_reaches_the_server():
+async def test_an_error_of_a_rewritten_call_that_is_served_reaches_the_server():
     async def app(scope, receive, send):
         await send(start(200))
         raise KeyError
 
     with pytest.raises(KeyError):
-        await get(middleware(reading=app, policy=REWRITE))
+        await get(middleware(candidate=app, policy=REWRITE))
 
 
 async def test_a_probe_may_be_dropped_inside_a_task_group(caplog):
@@ -302,16 +303,16 @@ async def test_a_probe_may_be_dropped_inside_a_task_group(caplog):
         async with anyio.create_task_group():
             await OK(scope, receive, send)
 
-    assert ((await get(middleware(reading=app))).status, caplog.records) == (301, [])
+    assert ((await get(middleware(candidate=app))).status, caplog.records) == (301, [])
 
 
 @pytest.mark.parametrize("policy", [None, REWRITE])
 @pytest.mark.parametrize("error", [KeyError, TimeoutError])
-async def test_a_reading_that_raises_leaves_the_404(policy, error):
+async def test_a_candidate_that_raises_leaves_the_404(policy, error):
     async def app(scope, receive, send):
         raise error
 
-    assert (await get(middleware(reading=app, policy=policy))).body == b"gone"
+    assert (await get(middleware(candidate=app, policy=policy))).body == b"gone"
 
 
 @pytest.mark.parametrize("messages", [[], [start(200)], [start(404), body(b"a", True)]], ids=len)
@@ -340,7 +341,7 @@ async def test_cancellation_goes_through_and_sends_nothing(during):
     options = {
         "first call": {"first": hang},
         "hold": {"first": hang_after_start},
-        "probe": {"reading": hang},
+        "probe": {"candidate": hang},
         "exists": {},
     }[during]
     policy = Policy(on_event=events.append, exists=hang if during == "exists" else None)
@@ -404,3 +405,87 @@ async def test_a_response_that_is_cancelled_on_its_way_out_has_one_event():
             URLNormASGIMiddleware(app, Policy(on_event=events.append)), make_scope("/a+b")
         )
     assert [event.outcome for event in events] == ["working"]
+
+
+async def test_an_error_after_a_stream_was_cut_is_logged(monkeypatch, caplog):
+    monkeypatch.setattr("urlnorm_middleware.core.exchange._PATIENCE_SECONDS", -1)
+
+    async def app(scope, receive, send):
+        try:
+            await sending(start(200), body(b"1", True))(scope, receive, send)
+        finally:
+            raise KeyError
+
+    assert (await get(middleware(candidate=app))).status == 301
+    assert [record.exc_info[0] for record in caplog.records] == [KeyError]
+
+
+CANONICAL = Policy(when="canonical")
+PAGE = start(200, headers=[(b"content-type", b"text/html")])
+
+
+async def test_a_send_that_is_cancelled_loses_no_start():
+    """Starlette cancels its stream when the client leaves, and trio's sends can be cancelled."""
+    sent = []
+
+    async def app(scope, receive, send):
+        await send(PAGE)
+        with anyio.CancelScope() as client_leaves:
+            client_leaves.cancel()
+            await send(body(b"<body>", True))
+
+    async def send(message):
+        await anyio.lowlevel.checkpoint()
+        sent.append(message)
+
+    await URLNormASGIMiddleware(app, CANONICAL)(make_scope("/a+b"), None, send)
+    assert sent == [PAGE, body(b"<body>", True)]
+
+
+async def test_an_app_hears_that_the_server_refused_what_was_held():
+    sent, heard = [], []
+
+    async def app(scope, receive, send):
+        await send(PAGE)
+        for _ in range(2):
+            try:
+                await send(body(b"<body>", True))
+            except BrokenPipeError:
+                heard.append(True)
+
+    async def send(message):
+        sent.append(message)
+        raise BrokenPipeError
+
+    with pytest.raises(BrokenPipeError):
+        await URLNormASGIMiddleware(app, CANONICAL)(make_scope("/a+b"), None, send)
+    assert (sent, heard) == ([PAGE], [True, True])
+
+
+@pytest.mark.parametrize("coding", [b"identity", b"br"])
+async def test_a_slow_page_goes_out_when_time_is_up(coding, monkeypatch):
+    monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", 0.2)
+    sent = []
+    head = start(200, headers=[*PAGE["headers"], (b"content-encoding", coding)])
+    messages = [head, body(b"<link rel=stylesheet>", True), body(b"rest")]
+
+    async def app(scope, receive, send):
+        if "urlnorm.probe" not in scope:
+            await sending(*messages[:2])(scope, receive, send)
+        while len(sent) < 2:
+            await anyio.sleep(0.01)
+        await send(PAGE if "urlnorm.probe" in scope else messages[2])
+
+    await exchange(URLNormASGIMiddleware(app, CANONICAL), make_scope("/a+b"), sent=sent)
+    assert sent == messages
+
+
+async def test_a_duplicate_is_redirected_before_its_body_ends(monkeypatch):
+    monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", 60)
+
+    async def app(scope, receive, send):
+        await receive()
+        await sending(PAGE, body(b"<link rel=canonical href=/a%20b>", True))(scope, receive, send)
+        assert await receive() == DISCONNECT
+
+    assert (await get(middleware(app, policy=CANONICAL))).location == "/a%20b"

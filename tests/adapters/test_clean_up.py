@@ -9,6 +9,7 @@ import pytest
 from fastapi import BackgroundTasks, Depends, FastAPI, Request
 from starlette.background import BackgroundTask
 from starlette.responses import FileResponse, Response, StreamingResponse
+from starlette.staticfiles import StaticFiles
 
 from tests.hosts import call_asgi, exchange, make_scope
 from urlnorm_middleware import Policy, URLNormASGIMiddleware
@@ -125,7 +126,7 @@ async def test_every_clean_up_runs_and_the_redirect_waits_for_none(
 
 @arrangements
 @pytest.mark.parametrize("kind", ["plain", "endless", "gigabyte"])
-async def test_a_dropped_attempt_cleans_up(arrangement, kind, gigabyte, caplog):
+async def test_a_dropped_rewritten_call_cleans_up(arrangement, kind, gigabyte, caplog):
     ran = []
     app = site(kind, gigabyte, ran, lambda: anyio.sleep(0.001))
     policy = Policy(action="rewrite", exclude=["/a+b c", "/a b+c"])
@@ -135,7 +136,7 @@ async def test_a_dropped_attempt_cleans_up(arrangement, kind, gigabyte, caplog):
 
 
 async def test_clean_up_has_no_time_limit(gigabyte, monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.adapters.asgi_response.PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr("urlnorm_middleware.core.exchange._PATIENCE_SECONDS", 0.1)
     ran = []
 
     async def request(arrangement):
@@ -184,3 +185,21 @@ async def test_a_long_poll_hears_the_client_leave(action):
     with anyio.fail_after(5):
         await arrange(app, "added", Policy(action=action))(make_scope("/a+b"), receive, send)
     assert len(polls) == 5
+
+
+@arrangements
+@pytest.mark.parametrize("how", [{}, {"method": "HEAD"}, {"headers": {"Range": "bytes=0-1"}}])
+async def test_a_probe_reads_no_static_file(arrangement, how, tmp_path):
+    (tmp_path / "a b").write_bytes(bytes(10**6))
+    app, messages = FastAPI(), []
+
+    async def files(scope, receive, send):
+        async def recording_send(message):
+            messages.append(message["type"])
+            await send(message)
+
+        await StaticFiles(directory=tmp_path)(scope, receive, recording_send)
+
+    app.mount("/", files)
+    assert (await call_asgi(arrange(app, arrangement), make_scope("/a+b", **how))).status == 301
+    assert messages == ["http.response.start", "http.response.pathsend"]

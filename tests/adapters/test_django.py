@@ -2,10 +2,12 @@ import asyncio
 import gc
 import threading
 from contextlib import ExitStack, closing
+from contextvars import ContextVar
+from io import BytesIO
 
 import httpx
 import pytest
-from asgiref.sync import iscoroutinefunction
+from asgiref.sync import iscoroutinefunction, sync_to_async
 from django.core.exceptions import ImproperlyConfigured
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.handlers.asgi import ASGIHandler
@@ -15,9 +17,9 @@ from django.db import connection
 from django.http import FileResponse, HttpResponse, JsonResponse, StreamingHttpResponse
 from django.middleware.csrf import get_token
 from django.test import AsyncClient, AsyncRequestFactory, Client, RequestFactory, override_settings
-from django.urls import path
+from django.urls import path, re_path
 
-from tests.hosts import call_asgi, call_wsgi, make_environ, make_scope
+from tests.hosts import call_asgi, call_wsgi, exchange, make_environ, make_scope
 from urlnorm_middleware import Policy, URLNormASGIMiddleware, URLNormWSGIMiddleware
 from urlnorm_middleware.django import URLNormMiddleware
 
@@ -85,7 +87,66 @@ def outer(get_response):
     return middleware
 
 
+class TemporaryFileResponse(FileResponse):
+    def close(self):
+        super().close()
+        opened.append("deleted")
+
+
+class LoggedResponse(HttpResponse):
+    def close(self):
+        connection.cursor().close()  # Not allowed in the event loop's thread.
+        connection._close()
+        connection.connection = None
+        super().close()
+        opened.append("deleted")
+
+
+def patched_response():
+    response = HttpResponse()
+    close = response.close
+    response.close = lambda: (close(), opened.append("deleted"))
+    return response
+
+
+def quiet(request, kind):
+    def stream():
+        opened.append("read")
+        yield b"event"
+
+    async def async_stream():
+        yield next(stream())
+
+    content = async_stream() if kind == "async" else stream()
+    return StreamingHttpResponse(content, content_type=request.GET["type"])
+
+
+def slow_page(request):
+    """Its stream sets a context variable, and uses a thread on both sides of a long wait."""
+
+    async def stream():
+        token = STEP.set("head")
+        try:
+            yield await sync_to_async(bytes)(request.GET["head"], "ascii")
+            await asyncio.sleep(0.3)
+            opened.append("waited")
+            yield await sync_to_async(bytes)(b"<body>")
+        finally:
+            if "reset" in request.GET:
+                STEP.reset(token)
+            opened.append("closed")
+
+    return HttpResponse() if " " in request.path else StreamingHttpResponse(stream())
+
+
+STEP = ContextVar("step")
+
 urlpatterns = [
+    path("own close/file", lambda request: TemporaryFileResponse(BytesIO(b"text"))),
+    path("own close/plain", lambda request: LoggedResponse()),
+    path("own close/patched", lambda request: patched_response()),
+    path("quiet stream/<kind>", quiet),
+    re_path("^slow.page$", slow_page),
     path("a b", echo),
     path("a file", download),
     path("async file", async_download),
@@ -107,12 +168,12 @@ def configure():
         yield lambda **settings: stack.enter_context(override_settings(**settings))
 
 
-def on_wsgi(target, wrap=lambda app: app):
-    return call_wsgi(wrap(WSGIHandler()), make_environ(target))
+def on_wsgi(target, wrap=lambda app: app, **how):
+    return call_wsgi(wrap(WSGIHandler()), make_environ(target, **how))
 
 
-def on_asgi(target, wrap=lambda app: app):
-    return asyncio.run(call_asgi(wrap(ASGIHandler()), make_scope(target)))
+def on_asgi(target, wrap=lambda app: app, **how):
+    return asyncio.run(call_asgi(wrap(ASGIHandler()), make_scope(target, **how)))
 
 
 def test_djangos_own_clients_follow_the_redirect():
@@ -380,3 +441,80 @@ def test_a_cookie_that_a_view_wrote_as_a_header_is_carried():
         )
 
     assert URLNormMiddleware(get_response)(RequestFactory().get("/a+b"))["Set-Cookie"] == "a=b"
+
+
+@pytest.mark.parametrize("get", [on_wsgi, on_asgi])
+@pytest.mark.parametrize("kind", ["file", "plain", "patched"])
+def test_a_dropped_responses_own_close_runs_and_finishes_no_request(get, kind, caplog):
+    finished = []
+
+    def on_finished(**_):
+        finished.append(True)
+
+    request_finished.connect(on_finished)
+    assert get(f"/own+close/{kind}").status == 301
+    assert (opened, finished, caplog.records) == (["deleted"], [True], [])
+
+
+def test_an_error_in_a_dropped_stream_is_logged(caplog):
+    def get_response(request):
+        if "+" in request.path:
+            return HttpResponse(status=404)
+        return StreamingHttpResponse(1 / 0 for _ in "x")
+
+    URLNormMiddleware(get_response)(RequestFactory().get("/a+b")).close()
+    assert [record.exc_info[0] for record in caplog.records] == [ZeroDivisionError]
+
+
+@streams
+@pytest.mark.parametrize(
+    ("method", "media_type", "reads"),
+    [("GET", "text/plain", ["read"]), ("HEAD", "text/plain", []), ("GET", "text/event-stream", [])],
+)
+def test_a_dropped_stream_that_may_be_quiet_is_closed_unread(
+    configure, get, kind, inside, method, media_type, reads
+):
+    configure(MIDDLEWARE=[OURS, *inside])
+    assert get(f"/quiet+stream/{kind}?type={media_type}", method=method).status == 301
+    assert opened == reads
+
+
+SYNC_LAYER = f"{__name__}.with_a_sync_layer"
+
+
+@pytest.mark.parametrize(
+    ("middleware", "is_timed"),
+    [([OURS], True), ([OURS, SYNC_LAYER], False), ([SYNC_LAYER, OURS], False)],
+    ids=["async", "sync inside", "sync outside"],
+)
+def test_a_slow_page_goes_out_when_time_is_up(configure, monkeypatch, middleware, is_timed):
+    monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", 0.05)
+    configure(MIDDLEWARE=middleware, URLNORM={"when": "canonical"})
+    scope = make_scope("/slow+page?head=<head>" + "&reset" * is_timed)
+    asyncio.run(exchange(ASGIHandler(), scope, sent=opened))
+    log = [each if isinstance(each, str) else each.get("body") for each in opened]
+    assert (log.index(b"<head>") < log.index("waited")) == is_timed
+    assert [each for each in log if isinstance(each, bytes)] == [b"<head>", b"<body>"]
+
+
+def test_a_slow_duplicate_is_redirected_and_its_stream_ends(configure, monkeypatch):
+    monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", 0.15)
+    configure(URLNORM={"when": "canonical"})
+    reply = on_asgi("/slow+page?head=<link+rel=canonical+href=slow%2520page>")
+    assert (reply.status, opened) == (301, ["closed"])
+
+
+def test_a_dropped_async_stream_need_not_be_a_generator(caplog):
+    class Endless:
+        def __aiter__(self):
+            return self
+
+        async def __anext__(self):
+            return b"more"
+
+    def get_response(request):
+        return HttpResponse(status=404) if "+" in request.path else StreamingHttpResponse(Endless())
+
+    redirect = URLNormMiddleware(get_response)(RequestFactory().get("/a+b"))
+    redirect.close()
+    assert (redirect.status_code, caplog.records) == (301, [])

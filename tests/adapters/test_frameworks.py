@@ -1,7 +1,6 @@
 """Werkzeug, Flask, Starlette and FastAPI apps, through httpx and their own clients."""
 
 from contextlib import ExitStack
-from types import SimpleNamespace
 from urllib.parse import quote
 
 import anyio
@@ -11,8 +10,11 @@ import pytest
 import werkzeug
 from asgiref.wsgi import WsgiToAsgi
 from fastapi import FastAPI, Request
+from flask_cors import cross_origin
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from starlette.applications import Starlette
-from starlette.responses import Response
 from starlette.routing import Mount, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.testclient import TestClient
@@ -21,7 +23,6 @@ from werkzeug.middleware.dispatcher import DispatcherMiddleware
 from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.middleware.shared_data import SharedDataMiddleware
 
-from tests.hosts import call_asgi, make_scope
 from urlnorm_middleware import Policy, URLNormASGIMiddleware, URLNormWSGIMiddleware
 
 LINKS = {
@@ -44,6 +45,11 @@ def files(tmp_path):
 @pytest.fixture(params=["redirect", "rewrite"])
 def policy(request):
     return Policy(action=request.param)
+
+
+@pytest.fixture
+def backend(anyio_backend):
+    return {"backend": anyio_backend[0], "backend_options": anyio_backend[1]}
 
 
 def assert_links_work(get):
@@ -79,7 +85,7 @@ def test_a_literal_space_from_flasks_client(files):
 
 
 @pytest.mark.parametrize("framework", [Starlette, FastAPI])
-def test_asgi_static_files(framework, files, policy, anyio_backend):
+def test_asgi_static_files(framework, files, policy, backend):
     app = framework()
     app.mount("/docs", StaticFiles(directory=files))
     app.add_middleware(URLNormASGIMiddleware, policy=policy)
@@ -88,8 +94,8 @@ def test_asgi_static_files(framework, files, policy, anyio_backend):
         async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
             return await client.get(f"http://site{link}", **how)
 
-    assert_links_work(lambda link, **how: anyio.run(fetch, link, how, backend=anyio_backend))
-    with TestClient(app, backend=anyio_backend) as client:
+    assert_links_work(lambda link, **how: anyio.run(fetch, link, how, **backend))
+    with TestClient(app, **backend) as client:
         assert_links_work(client.get)
 
 
@@ -151,16 +157,16 @@ def test_a_websocket_is_rewritten():
 
 
 @pytest.mark.parametrize("framework", [Starlette, FastAPI])
-def test_a_404_that_is_raised_counts(framework, files, policy, anyio_backend, caplog):
+def test_a_404_that_is_raised_counts(framework, files, policy, backend, caplog):
     app = framework()
     app.mount("/docs", URLNormASGIMiddleware(StaticFiles(directory=files), policy))
-    with TestClient(app, backend=anyio_backend) as client:
+    with TestClient(app, **backend) as client:
         assert_links_work(client.get)
     assert caplog.records == []
 
 
 @pytest.mark.parametrize("options", [{}, {"when": "always"}], ids=list)
-def test_a_layer_outside_finds_the_route_and_the_state_of_a_rewrite(options, anyio_backend):
+def test_a_layer_outside_finds_the_route_and_the_state_of_a_rewrite(options, backend):
     app = FastAPI()
     app.add_middleware(URLNormASGIMiddleware, policy=Policy(action="rewrite", **options))
 
@@ -175,22 +181,30 @@ def test_a_layer_outside_finds_the_route_and_the_state_of_a_rewrite(options, any
     async def view(request: Request):
         request.state.user = "ann" if request.state.before else None
 
-    with TestClient(app, backend=anyio_backend) as client:
+    with TestClient(app, **backend) as client:
         assert client.get("/a+b").headers["X-Seen"] == "/a b ann"
 
 
-def test_fastapis_telemetry_gets_the_route_once_and_no_probe():
-    """What `deployment/test_telemetry.py` shows with the real thing."""
-    seen = []
+@pytest.mark.parametrize(("action", "status"), [("redirect", 301), ("rewrite", 200)])
+def test_fastapis_telemetry_gets_one_span_with_the_route_once(files, action, status):
+    """FastAPI keeps this in a private part of the scope."""
+    spans, provider = InMemorySpanExporter(), TracerProvider()
+    provider.add_span_processor(SimpleSpanProcessor(spans))
+    app, inner = FastAPI(telemetry={"tracer_provider": provider}), FastAPI()
+    inner.get("/a b")(lambda: "text")
+    app.mount("/docs", inner)
+    app.add_middleware(URLNormASGIMiddleware, policy=Policy(action=action))
 
-    async def app(scope, receive, send):
-        if telemetry := scope["fastapi.telemetry"]:
-            telemetry.route += "/static"
-        seen.append(telemetry and telemetry.route)
-        await Response(status_code=200 if scope["path"] == "/a b" else 404)(scope, receive, send)
+    assert TestClient(app).get("/docs/a+b", follow_redirects=False).status_code == status
+    [span] = [each for each in spans.get_finished_spans() if each.parent is None]
+    route = "/docs/a b" if action == "rewrite" else "/docs/{path}"
+    assert span.attributes["http.route"] == route
 
-    for action in ("redirect", "rewrite"):
-        scope = make_scope("/a+b") | {"fastapi.telemetry": (outer := SimpleNamespace(route=""))}
-        anyio.run(call_asgi, URLNormASGIMiddleware(app, Policy(action=action)), scope)
-        assert (scope["fastapi.telemetry"] is outer, outer.route) == (True, "/static")
-    assert seen == ["/static", None, "/static", "/static"]
+
+def test_a_redirect_has_the_cors_headers_of_a_route():
+    app = flask.Flask(__name__)
+    app.wsgi_app = URLNormWSGIMiddleware(app.wsgi_app)
+    app.get("/a b")(cross_origin()(lambda: "text"))
+    response = app.test_client().get("/a+b", headers={"Origin": "https://app.example"})
+    assert response.status_code == 301
+    assert response.headers["Access-Control-Allow-Origin"] == "https://app.example"

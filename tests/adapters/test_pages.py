@@ -18,6 +18,7 @@ from fastapi import FastAPI, Request
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import FileResponse, HTMLResponse, StreamingResponse
 from fastapi.templating import Jinja2Templates
+from flask_compress import Compress
 from jinja2 import Environment
 from starlette.testclient import TestClient
 
@@ -156,7 +157,7 @@ def test_under_wsgi_a_page_is_read_no_further_than_its_head():
 
 @pytest.mark.parametrize("chunk", [b"", b"x" * 10_000], ids=["slow", "fast"])
 def test_under_wsgi_an_endless_duplicate_is_redirected(chunk, monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.core.exchange._READ_ON_SECONDS", 0.01 + len(chunk))
+    monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", 0.01 + len(chunk))
     assert call_wsgi(wsgi_stream(chain([HEAD], repeat(chunk))), make_environ("/a+b")).status == 301
 
 
@@ -232,3 +233,31 @@ async def test_an_html_file_that_the_server_sends_by_its_path(tmp_path):
     app = URLNormASGIMiddleware(FileResponse(tmp_path / "page.html"), CANONICAL)
     scope = make_scope("/a+b", extensions={"http.response.pathsend": {}})
     assert (await call_asgi(app, scope)).location == "/a%20b"
+
+
+@pytest.mark.parametrize("coding", ["br", "zstd", "gzip"])
+def test_behind_flask_compress_and_with_a_304(coding):
+    app = flask.Flask(__name__)
+    Compress(app)
+    app.wsgi_app = URLNormWSGIMiddleware(app.wsgi_app, CANONICAL)
+
+    @app.get("/p/<name>")
+    def page(name):
+        html = TEMPLATE.replace("ADDRESS", flask.url_for("page", name=product(name)))
+        response = flask.make_response(html)
+        response.last_modified = 0
+        return response.make_conditional(flask.request)
+
+    get, accepting = app.test_client().get, {"Accept-Encoding": coding}
+    revisiting = accepting | {"If-Modified-Since": "Thu, 01 Jan 2026 00:00:00 GMT"}
+    assert get("/p/1+1", headers=accepting).content_encoding == coding
+    assert get("/p/1+1", headers=revisiting).status_code == 304
+    for headers in (accepting, revisiting):
+        assert get("/p/blue+widget", headers=headers).location == "/p/blue%20widget"
+
+
+def test_under_wsgi_a_slow_page_goes_out_with_the_first_chunk_after_its_time(monkeypatch):
+    monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", -1)
+    chunks = iter([b"<head>", b"<meta>", HEAD])
+    body = wsgi_stream(chunks)(make_environ("/a+b"), lambda *_: None)
+    assert (next(chunks), list(body)) == (b"<meta>", [b"<head>", HEAD])

@@ -1,4 +1,5 @@
 import sys
+import tracemalloc
 import warnings
 from contextlib import closing
 from io import BytesIO, StringIO
@@ -11,7 +12,6 @@ from werkzeug.middleware.lint import LintMiddleware
 
 from tests.hosts import call_wsgi, make_environ
 from urlnorm_middleware import Policy, URLNormWSGIMiddleware
-from urlnorm_middleware.adapters import wsgi_response
 
 TEXT = [("Content-Type", "text/plain")]
 REWRITE = Policy(action="rewrite")
@@ -126,7 +126,7 @@ def test_writes_of_a_working_url_go_out_at_once():
 
 
 def test_a_probe_that_writes_forever_is_stopped_quietly(caplog, monkeypatch):
-    monkeypatch.setattr(wsgi_response, "PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr("urlnorm_middleware.core.exchange._PATIENCE_SECONDS", 0.01)
 
     def app(environ, start_response):
         write = start_response(status_of(environ), TEXT)
@@ -380,3 +380,47 @@ def test_an_async_exists_fails_at_construction(options):
 def test_a_coroutine_from_exists_is_no_yes(caplog):
     assert get(eager, "/a+b", Policy(exists=lambda path: async_exists(path))).status == 404
     assert "exists must be a plain callable" in caplog.text
+
+
+def test_a_probe_that_writes_and_then_raises_confirms_nothing(caplog):
+    def app(environ, start_response):
+        body = writing(environ, start_response)
+        return 1 / 0 if "urlnorm.probe" in environ else body
+
+    assert get(app, "/a+b").status == 404
+    assert [record.exc_info[0] for record in caplog.records] == [ZeroDivisionError]
+
+
+def test_what_a_probe_writes_is_not_kept_without_end():
+    def app(environ, start_response):
+        write = start_response(status_of(environ), TEXT)
+        for _ in range(100 * ("urlnorm.probe" in environ)):
+            write(bytes(MIB))
+        return []
+
+    tracemalloc.start()
+    status, peak = get(app, "/a+b").status, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (status, peak < 10 * MIB) == (301, True)
+
+
+@pytest.mark.parametrize(
+    ("method", "kind", "reads"),
+    [("GET", "text/plain", 1), ("HEAD", "text/plain", 0), ("GET", "Text/Event-Stream; a=b", 0)],
+)
+def test_a_dropped_stream_that_may_be_quiet_is_closed_unread(method, kind, reads):
+    numbers = count()
+    body = Body(b"%d" % number for number in numbers)
+
+    def app(environ, start_response):
+        start_response(status_of(environ), [("Content-Type", kind)])
+        return body if "urlnorm.probe" in environ else []
+
+    assert get(app, "/a+b", method=method).status == 301
+    assert (next(numbers), body.closes) == (reads, 1)
+
+
+def test_an_environ_may_lack_what_is_empty():
+    environ = make_environ("/a+b")
+    del environ["QUERY_STRING"]
+    assert call_wsgi(URLNormWSGIMiddleware(eager), environ).location == "/a%20b"

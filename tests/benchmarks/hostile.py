@@ -36,7 +36,7 @@ def not_found(environ, start_response):
 
 
 def main():
-    plain = wsgi(flask_app(False), "/docs/missing.pdf")
+    plain = wsgi(flask_app(), "/docs/missing.pdf")
     for name, policy in POLICIES.items():
         # Around an app that costs nothing, so that all the time is the middleware's.
         ours = URLNormWSGIMiddleware(not_found, policy)

@@ -22,14 +22,14 @@ OVERRIDES = Policy(overrides={f"/section-{number}/": {"when": "always"} for numb
 
 # Each request: its target, the policy, and the budgets for WSGI and ASGI.
 REQUESTS = {
-    "plain path": (PLAIN, None, 2.0, 1.4),
-    "plain path, + in the query": (f"{PLAIN}?q=red+shoes&page=2", None, 2.0, 1.4),
-    "the same, 100 overrides": (f"{PLAIN}?q=red+shoes&page=2", OVERRIDES, 2.0, 1.4),
-    'the same, when="canonical"': (f"{PLAIN}?q=red+shoes", Policy(when="canonical"), 2.0, 1.4),
+    "plain path": (PLAIN, None, 1.8, 1.4),
+    "plain path, + in the query": (f"{PLAIN}?q=red+shoes&page=2", None, 1.8, 1.4),
+    "the same, 100 overrides": (f"{PLAIN}?q=red+shoes&page=2", OVERRIDES, 1.8, 1.4),
+    'the same, when="canonical"': (f"{PLAIN}?q=red+shoes", Policy(when="canonical"), 1.8, 1.4),
     "path with %20": (CANONICAL, None, 4.0, 2.2),
     "path with non-ASCII letters": ("/K%C3%B6ln/Gr%C3%BC%C3%9Fe.pdf", None, 4.0, 2.2),
     "path with both": ("/K%C3%B6ln/Gr%C3%BC%C3%9Fe%20aus%20K%C3%B6ln.pdf", None, 4.0, 2.2),
-    'redirect, when="always"': (MANGLED, Policy(when="always"), 30, 12),
+    'redirect, when="always"': (MANGLED, Policy(when="always"), 24, 12),
 }
 
 

@@ -1,6 +1,7 @@
 """Cost of asking the app, as multiples of its plain 404, and the share that is our own work."""
 
 import logging
+import os
 
 import flask
 from django.core.handlers.wsgi import WSGIHandler
@@ -10,8 +11,10 @@ from django.urls import path
 from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
 
+import urlnorm_middleware
+from tests.benchmarks import baseline
 from tests.benchmarks.timing import asgi, best_times, configure_django, wsgi
-from urlnorm_middleware import Policy, URLNormASGIMiddleware, URLNormWSGIMiddleware
+from urlnorm_middleware import Policy
 
 PAGE = "/docs/Annual Report 2024.pdf"
 TAG = "/tags/Q1+Q2"
@@ -26,23 +29,22 @@ urlpatterns = [
 ]
 
 
-def flask_app(with_us, policy=None):
+def flask_app(package=None, policy=None):
     app = flask.Flask(__name__)
     app.get(PAGE)(lambda: "ok")
     app.get(TAG, endpoint="tag")(lambda: HTML)
-    if with_us:
-        app.wsgi_app = URLNormWSGIMiddleware(app.wsgi_app, policy)
+    if package:
+        app.wsgi_app = package.URLNormWSGIMiddleware(app.wsgi_app, policy)
     return app
 
 
-def django_app(with_us, policy=None):
-    with override_settings(
-        MIDDLEWARE=["urlnorm_middleware.django.URLNormMiddleware"] * with_us, URLNORM=policy
-    ):
+def django_app(package=None, policy=None):
+    middleware = [f"{package.__name__}.django.URLNormMiddleware"] if package else []
+    with override_settings(MIDDLEWARE=middleware, URLNORM=policy):
         return WSGIHandler()
 
 
-def fastapi_app(with_us, policy=None):
+def fastapi_app(package=None, policy=None):
     app = FastAPI()
 
     @app.get(PAGE)
@@ -53,18 +55,19 @@ def fastapi_app(with_us, policy=None):
     async def tag():
         return HTMLResponse(HTML)
 
-    if with_us:
-        app.add_middleware(URLNormASGIMiddleware, policy=policy)
+    if package:
+        app.add_middleware(package.URLNormASGIMiddleware, policy=policy)
     return app
 
 
 def main():
     configure_django()
     logging.getLogger("django.request").disabled = True  # The printing would be the cost.
+    earlier = baseline.load(revision) if (revision := os.environ.get("BASELINE")) else None
     frameworks = {"Flask": (flask_app, wsgi), "Django": (django_app, wsgi)}
     for name, (build, timer) in (frameworks | {"FastAPI": (fastapi_app, asgi)}).items():
         with override_settings(ROOT_URLCONF=__name__):
-            bare, ours = build(False), build(True)
+            bare, ours = build(), build(urlnorm_middleware)
             contenders = {
                 "404": timer(bare, MISS),
                 "200": timer(bare, PAGE.replace(" ", "%20")),
@@ -72,8 +75,10 @@ def main():
                 "miss": timer(ours, MISS),
                 "tag": timer(bare, TAG),
                 "default": timer(ours, TAG),
-                "canonical": timer(build(True, Policy(when="canonical")), TAG),
+                "canonical": timer(build(urlnorm_middleware, Policy(when="canonical")), TAG),
             }
+            if earlier:
+                contenders["earlier"] = timer(build(earlier), REPAIR)
             best = best_times(contenders, times=50)
         app_calls = {"repair": best["404"] + best["200"], "miss": 7 * best["404"]}
         results = [
@@ -83,3 +88,5 @@ def main():
         print(f"{name:8} plain 404 {best['404']:4.0f} us;", "; ".join(results))
         ratios = [f"{kind} {best[kind] / best['tag']:.1f}x" for kind in ("default", "canonical")]
         print(f"{'':8} {TAG} {best['tag']:4.0f} us;", "; ".join(ratios))
+        if earlier:
+            print(f"{'':8} repair: {best['repair'] / best['earlier']:.2f}x that of {revision}")

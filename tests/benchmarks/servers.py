@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from statistics import median
 
+import urlnorm_middleware
 from tests.benchmarks.probes import PAGE, fastapi_app, flask_app
 from tests.programs import running
 
@@ -18,8 +19,8 @@ SERVERS = {
     ),
 }
 
-flask_without, flask_with = flask_app(False), flask_app(True)
-fastapi_without, fastapi_with = fastapi_app(False), fastapi_app(True)
+flask_without, flask_with = flask_app(), flask_app(urlnorm_middleware)
+fastapi_without, fastapi_with = fastapi_app(), fastapi_app(urlnorm_middleware)
 
 
 def rate(port):

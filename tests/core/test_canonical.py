@@ -12,8 +12,8 @@ import pytest
 from tests.hosts import HOSTS, pages
 from tests.spelling.test_file_names import MANGLINGS, NAMES
 from urlnorm_middleware import Policy
-from urlnorm_middleware.core.exchange import Answer
 from urlnorm_middleware.core.head import HeadReader
+from urlnorm_middleware.core.steps import Answer
 
 CANONICAL = Policy(when="canonical")
 HTML = {"Content-Type": "text/html; charset=utf-8"}
@@ -189,8 +189,8 @@ def test_a_gzip_bomb_is_not_unpacked():
 @pytest.mark.parametrize(
     ("coding", "start", "chunk", "most"),
     [
-        ("identity", b"<!--", b"x", 1500),
-        ("identity", b"<link ", b"a=b ", 750),
+        ("identity", b"<!--", b"x" * 1000, 66),
+        ("identity", b"<link ", b"a=b " * 1000, 17),
         ("identity", b"", b"<meta>" * 100, 110),
         ("gzip", gzip.compress(b"", mtime=0)[:10], b"\0\0\0\xff\xff" * 100, 132),  # Empty blocks.
     ],
@@ -205,8 +205,9 @@ def test_an_endless_head_is_given_up(coding, start, chunk, most):
 def test_a_head_may_be_cut_anywhere():
     body = f"<!-- {'x' * 200} --><link rel=canonical href='/ö b'>".encode()
     reader = HeadReader(Answer(200, [*HTML.items()]))
-    wants_more = [reader.feed(bytes([byte])) for byte in body]
-    assert (wants_more.index(False), reader.link) == (len(body) - 1, "/ö b")
+    assert all(reader.feed(bytes([byte])) for byte in body[:-1])
+    reader.feed(body[-1:])
+    assert reader.close() == "/ö b".encode().decode("latin-1")
 
 
 @pytest.mark.parametrize("status", [404, 301, 401, 500])
@@ -271,7 +272,7 @@ def test_what_exists_knows_is_not_searched_for():
 
 @pytest.mark.parametrize("method", ["GET", "HEAD"])
 @pytest.mark.parametrize(("address", "path"), [("/a b", "/a%20b"), ("/a+b", "/a+b")])
-def test_a_certain_repair_joins_in_one_hop(host, address, path, method):
+def test_a_respelling_joins_in_one_hop(host, address, path, method):
     policy = Policy(when="canonical", query="percent")
     assert host("/a+b?c+d", policy, naming(address), method=method).location == f"{path}?c%20d"
 
@@ -321,8 +322,66 @@ def test_exactly_64_kib_are_read(pack, excess, link, size):
     packed = pack(body[:30_000]) + pack(body[30_000:60_000]) + pack(body[60_000:])
     reader = HeadReader(Answer(200, [*(HTML if pack is bytes else GZIPPED).items()]))
     assert not all(reader.feed(packed[at : at + size]) for at in range(0, len(packed), size))
-    assert reader.link == link
+    assert reader.close() == link
 
 
 def test_a_broken_gzip_stream_is_given_up_at_once():
     assert not HeadReader(Answer(200, [*GZIPPED.items()])).feed(b"no gzip")
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        '<link rel=canonical href="/hat&nbsp;">',
+        '<link rel=canonical href="\t /hat\u00a0 \n">',
+        "<link rel=canonical href=/hat\u00a0>",
+        '<base href="/hat&nbsp;"><link rel=canonical href="?">',
+    ],
+)
+def test_a_no_break_space_is_part_of_a_link(host, link):
+    assert host("/hat%C2%A0", CANONICAL, page(link)).status == 200
+
+
+def hiding(first, link=LINK):
+    """A page whose head shows only in an unconditional, uncompressed response."""
+
+    def view(seen):
+        is_plain = seen.headers.get("accept-encoding") == "identity"
+        return page(link)(seen) if is_plain and "if-none-match" not in seen.headers else first
+
+    return lambda seen: 200 if seen.path == "/a b" else view(seen)
+
+
+HIDDEN = {
+    "brotli": (200, HTML | {"Content-Encoding": "br"}, b"packed"),
+    "zstandard": (200, HTML | {"Content-Encoding": "zstd"}, b"packed"),
+    "not modified": (304, {}, b""),
+}
+BROWSER = {"Accept-Encoding": "gzip, br, zstd", "If-None-Match": '"1"'}
+
+
+@pytest.mark.parametrize("first", HIDDEN.values(), ids=HIDDEN)
+def test_one_more_probe_reads_a_head_that_is_hidden(host, first):
+    reply = host("/a+b", CANONICAL, hiding(first), headers=BROWSER)
+    assert (reply.location, reply.paths) == ("/a%20b", ["/a+b", "/a+b", "/a b"])
+    reply = host("/a+b", CANONICAL, hiding(first, ""), headers=BROWSER)
+    assert (reply.status, reply.body, len(reply.seen)) == (first[0], first[2], 2)
+
+
+def test_a_compressed_file_that_is_no_page_costs_no_probe(host):
+    view = hiding((200, {"Content-Type": "text/css", "Content-Encoding": "br"}, b""))
+    assert host("/a+b", CANONICAL, view, headers=BROWSER).paths == ["/a+b"]
+
+
+def test_the_head_of_an_error_page_does_not_count(host):
+    def view(seen):
+        return (500, HTML, LINK.encode()) if seen.is_probe else HIDDEN["brotli"]
+
+    reply = host("/a+b", CANONICAL, view)
+    assert (reply.body, len(reply.seen)) == (b"packed", 2)
+
+
+def test_a_page_that_has_waited_long_enough_gets_no_probe(host, monkeypatch):
+    monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", -1)
+    reply = host("/a+b", CANONICAL, hiding(HIDDEN["brotli"]))
+    assert (reply.body, len(reply.seen)) == (b"packed", 1)

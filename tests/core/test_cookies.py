@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.hosts import HOSTS, call_asgi, make_scope
+from tests.hosts import HOSTS, call_asgi, make_scope, pages
 from urlnorm_middleware import Policy, URLNormASGIMiddleware
 
 
@@ -72,3 +72,9 @@ async def test_a_cookie_header_that_came_in_parts():
     scope = make_scope("/a+b") | {"headers": [(b"cookie", b"a=1"), (b"Cookie", b"b=1")]}
     await call_asgi(URLNormASGIMiddleware(app), scope)
     assert seen[1] == [(b"cookie", b"a=2; b=1")]
+
+
+def test_a_cookie_keeps_a_last_byte_that_looks_like_a_no_break_space():
+    view = pages({"/a+b": (404, {"Set-Cookie": "n=1"}, b"")})
+    reply = HOSTS["wsgi"]("/a+b", view=view, headers={"Cookie": "name=voil\xc3\xa0; n=0"})
+    assert reply.seen[-1].headers["cookie"] == "name=voil\xc3\xa0; n=1"

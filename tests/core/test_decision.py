@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from tests import site
 from tests.hosts import HOSTS, pages
 from urlnorm_middleware import Policy
-from urlnorm_middleware.core.exchange import run_sync
+from urlnorm_middleware.adapters.django import _run_sync
 
 ALWAYS = Policy(when="always")
 REWRITE = Policy(action="rewrite")
@@ -53,14 +53,14 @@ def test_a_miss_takes_six_probes_and_releases_the_404(host):
 
 @pytest.mark.parametrize("policy", [None, REWRITE], ids=["redirect", "rewrite"])
 @pytest.mark.parametrize("back", ["/app/a+b", "http://testserver/app/a%2Bb?x", "a+b", "/a+b"])
-def test_a_reading_that_redirects_back_confirms_nothing(host, policy, back):
+def test_a_candidate_that_redirects_back_confirms_nothing(host, policy, back):
     view = pages({"/a b": (301, {"Location": back}, b"")})
     reply = host("/a+b", policy, view, mount="/app")
     assert (reply.status, reply.body) == (404, b"/a+b")
 
 
 @pytest.mark.parametrize("elsewhere", ["/a%20b/", "/login?next=/a+b", "http://[broken"])
-def test_a_reading_that_redirects_elsewhere_confirms(host, elsewhere):
+def test_a_candidate_that_redirects_elsewhere_confirms(host, elsewhere):
     view = pages({"/a b": (302, {"Location": elsewhere}, b"")})
     assert host("/a+b", view=view).location == "/a%20b"
 
@@ -80,7 +80,7 @@ def test_a_websocket_handshake_is_never_redirected(host):
     assert host("/any/a+b", ALWAYS, headers={"Upgrade": "WebSocket"}).body == b"/any/a+b"
 
 
-def test_the_redirect_of_a_confirmed_reading(host):
+def test_the_redirect_of_a_confirmed_candidate(host):
     carried = {
         "access-control-allow-origin": "*",
         "vary": "Origin",
@@ -120,7 +120,7 @@ def test_other_methods_get_the_twin_status(host, status, twin):
         ("/wiki/New+York?a[]={ü}", "/wiki/New%20York?a[]=%7B%C3%BC%7D"),
     ],
 )
-def test_a_certain_repair_joins_the_others_in_one_hop(host, target, location):
+def test_a_respelling_joins_the_others_in_one_hop(host, target, location):
     assert host(target).location == location
 
 
@@ -132,12 +132,12 @@ def test_a_certain_repair_joins_the_others_in_one_hop(host, target, location):
         ("/no+such?a+b", 404, ["/no+such?a%20b", "/no such?a%20b"]),
     ],
 )
-def test_a_certain_repair_joins_a_rewrite(host, target, status, served):
+def test_a_respelling_joins_a_rewrite(host, target, status, served):
     reply = host(target, Policy(action="rewrite", query="percent"))
     assert (reply.status, [seen.target for seen in reply.seen]) == (status, served)
 
 
-def test_an_attempt_keeps_the_request_and_is_the_response(host):
+def test_a_rewritten_call_keeps_the_request_and_is_the_response(host):
     headers = {"range": "bytes=0-1"}
     reply = host("/a+b?c", REWRITE, pages({"/a b": 416}), method="HEAD", headers=headers)
     _, attempt = reply.seen
@@ -370,7 +370,7 @@ def test_the_original_target_has_the_public_prefix(host):
     assert reply.seen[-1].original == "/public/wiki/New+York"
 
 
-def test_a_certain_repair_is_made_when_the_reading_would_be_too_long(host):
+def test_a_respelling_is_made_when_the_candidate_would_be_too_long(host):
     assert host("/a+" + "b" * 3063 + "?c d").location == "/a+" + "b" * 3063 + "?c%20d"
 
 
@@ -424,7 +424,7 @@ def test_an_empty_body_is_none(host):
 
 def test_a_sync_adapter_must_not_suspend():
     with closing(asyncio.sleep(0)) as coroutine, pytest.raises(RuntimeError, match="suspended"):
-        run_sync(coroutine)
+        _run_sync(coroutine)
 
 
 def test_exists_is_asked_at_most_eight_times():
@@ -485,9 +485,9 @@ CANONICAL = {"when": "canonical"}
     ("options", "target", "statuses", "outcome", "reason"),
     [
         ({}, "/a+b", {"/a b": 500}, "missing", "answered 500, which proves nothing"),
-        ({}, "/a+b", {}, "missing", "no reading exists"),
+        ({}, "/a+b", {}, "missing", "no candidate exists"),
         ({}, "/a+b", {"/a+b": (404, {}, bytes(MIB + 1))}, "skipped", "over 1 MiB"),
-        ({}, "/a%20b?c d", {}, "redirect", "the repair is certain"),
+        ({}, "/a%20b?c d", {}, "redirect", "needs no evidence"),
         ({"exists": bool}, "/a+b", {}, "working", "the path exists"),
         ({"exists": "/a b".__eq__}, "/a+b", {}, "redirect", "the repaired path exists"),
         ({"exists": lambda path: 1 / 0}, "/a+b", {}, "skipped", "exists raised"),
@@ -518,3 +518,27 @@ def test_each_ending_has_its_outcome_and_reason(options, target, statuses, outco
     events = []
     HOSTS["wsgi"](target, Policy(**options, on_event=events.append), pages(statuses))
     assert [(event.outcome, reason in event.reason) for event in events] == [(outcome, True)]
+
+
+@pytest.mark.parametrize(
+    ("original", "probed", "caching"),
+    [
+        ("No-Cache", "max-age=5", "no-cache"),
+        ("public, max-age=0, must-revalidate", "", "no-cache"),
+        ("no-cache", "no-store", "no-store"),
+        ("no-store, no-cache", "", "no-store"),
+        ("max-age=5", "no-cache", "private, max-age=3600"),
+    ],
+)
+def test_a_redirect_is_not_cached_if_the_404_was_not(host, original, probed, caching):
+    answers = {"/a+b": (404, original), "/a b": (200, probed)}
+    view = pages({path: (s, {"Cache-Control": how}, b"") for path, (s, how) in answers.items()})
+    assert host("/a+b", view=view).headers["cache-control"] == caching
+
+
+@pytest.mark.parametrize("original", [{}, {"access-control-allow-origin": "https://a.example"}])
+def test_cors_headers_come_from_the_probe_only_if_the_404_has_none(host, original):
+    probed = {"access-control-allow-origin": "*", "access-control-expose-headers": "ETag"}
+    view = pages({"/a+b": (404, original, b""), "/a b": (200, probed, b"")})
+    headers = host("/a+b", view=view).headers
+    assert {name: headers[name] for name in headers if name in probed} == (original or probed)

@@ -16,7 +16,7 @@ from urlnorm_middleware import Policy
         ({"overrides": {"/a+": {"missing": {410}}}}, 410, True),
     ],
 )
-def test_it_judges_the_request_and_its_readings_alike(host, options, status, is_missing):
+def test_it_judges_the_request_and_its_candidates_alike(host, options, status, is_missing):
     reply = host("/a+b+c", Policy(**options), lambda seen: 200 if seen.path == "/a+b c" else status)
     assert reply.location == ("/a+b%20c" if is_missing else None)
 

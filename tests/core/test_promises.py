@@ -12,15 +12,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.hosts import HOSTS, make_scope, pages
+from tests.spelling.test_candidates import candidates
 from tests.spelling.test_marks import SPELLINGS
-from tests.spelling.test_readings import readings
 from urlnorm_middleware import Policy, canonicalize
 from urlnorm_middleware.adapters.scope import read_request
 from urlnorm_middleware.core.conclusion import kinds_of
 from urlnorm_middleware.core.rules import Rules
-from urlnorm_middleware.core.suspect import Suspect
 from urlnorm_middleware.spelling.always import repair_all
-from urlnorm_middleware.spelling.readings import MarkedPath
+from urlnorm_middleware.spelling.candidates import MarkedPath
+from urlnorm_middleware.spelling.escapes import has_odd_segment
+from urlnorm_middleware.spelling.marks import LONE_PLUS
 
 pytestmark = pytest.mark.no_cover  # Slow under coverage, to which it adds nothing.
 
@@ -167,8 +168,8 @@ def test_the_adapters_agree(target, policy, method):
 def test_the_fast_check_lets_nothing_through_that_could_be_repaired(path, query, policy):
     target = f"{path}?{query}"
     events = []
-    request = read_request(make_scope(target), path, query)
-    is_suspicious = bool(kinds_of(Suspect(Rules(policy), request)))
+    request = read_request(Rules(policy), make_scope(target), path, query)
+    is_suspicious = bool(kinds_of(request))
     for name in ("wsgi", "asgi", "django-wsgi"):
         events.clear()
         HOSTS[name](target, replace(policy, on_event=events.append), view)
@@ -177,10 +178,12 @@ def test_the_fast_check_lets_nothing_through_that_could_be_repaired(path, query,
 
 @given(text(["+", "+", "/", ".", "-", "a", "C", "3", "Ctrl", "(", ")"]).map("/".__add__))
 def test_the_shortcuts_for_plain_words_change_no_result(path):
-    quick = readings(path)
-    with patch("urlnorm_middleware.spelling.readings.has_plain_words", return_value=False):
-        assert readings(path) == quick
+    quick = candidates(path)
+    with patch("urlnorm_middleware.spelling.candidates.has_plain_words", return_value=False):
+        assert candidates(path) == quick
     assert MarkedPath(path).is_suspicious() == bool(MarkedPath(path).marks)
+    if not has_odd_segment(path):
+        assert repair_all(path) == LONE_PLUS.sub("%20", path)
 
 
 def count_steps(function):

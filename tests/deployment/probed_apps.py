@@ -8,10 +8,10 @@ import flask
 import httpx
 from a2wsgi import WSGIMiddleware
 from fastapi import FastAPI, Request
-from fastapi.responses import Response, StreamingResponse
+from fastapi.responses import JSONResponse, Response, StreamingResponse
 from starlette.background import BackgroundTask
 
-from urlnorm_middleware import URLNormASGIMiddleware, URLNormWSGIMiddleware
+from urlnorm_middleware import Policy, URLNormASGIMiddleware, URLNormWSGIMiddleware
 
 running = []
 
@@ -43,6 +43,15 @@ def slow_stream():
 
     running.append("stream")
     return stream()
+
+
+@flask_app.get("/quiet events")
+def quiet_events():
+    def stream():
+        time.sleep(60)
+        yield "data: late\n\n"
+
+    return flask.Response(stream(), mimetype=flask.request.args["type"])
 
 
 flask_app.get("/running")(lambda: running)
@@ -81,3 +90,27 @@ async def still_running():
 @asgi.get("/pid")
 async def pid():
     return os.getpid()
+
+
+pages = FastAPI()
+pages.add_middleware(URLNormASGIMiddleware, policy=Policy(when="canonical"))
+
+
+@pages.get("/{name}")
+async def streamed_page(name: str):
+    return StreamingResponse(["<head>", "<meta>", "</head>", "text"], media_type="text/html")
+
+
+async def watched(scope, receive, send):
+    """Note each message that reaches the server before its response has started."""
+    if scope.get("path") == "/running":
+        return await JSONResponse(running)(scope, receive, send)
+    sent = []
+
+    async def watching_send(message):
+        if message["type"] == "http.response.body" and not sent:
+            running.append("a body before its start")
+        await send(message)
+        sent.append(message)
+
+    return await pages(scope, receive, watching_send)

@@ -87,3 +87,28 @@ def test_webdav_keeps_the_neighbour_of_a_file_that_is_put_or_deleted(tmp_path, a
     assert [send("GET"), send("PROPFIND")] == [200, 207]
     assert [send("PUT", data="new"), send("DELETE"), send("DELETE")] == [201, 204, 404]
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"Q1 Q2.txt": "old"}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gunicorn --no-control-socket --threads 4 --bind 127.0.0.1:{port} ",
+        "waitress-serve --threads 4 --listen 127.0.0.1:{port} ",
+    ],
+    ids=["gthread", "waitress"],
+)
+def test_a_quiet_stream_pins_no_thread(command):
+    require("a2wsgi")
+    with running(f"{command}{APPS}:wsgi") as port:
+        for method, kind in [("GET", "text/event-stream"), ("HEAD", "text/plain")] * 5:
+            assert fetch(port, f"/quiet+events?type={kind}", method).status == 301
+
+
+def test_clients_that_leave_early_get_no_body_before_its_start():
+    require("a2wsgi")
+    with running("hypercorn -k trio --bind 127.0.0.1:{port} " + f"{APPS}:watched") as port:
+        for _ in range(400):
+            with socket.create_connection(("127.0.0.1", port)) as client:
+                client.sendall(b"GET /a+b HTTP/1.1\r\nHost: site\r\n\r\n")
+        assert fetch(port, "/a+b").body == b"<head><meta></head>text"
+        assert still_running(port) == []

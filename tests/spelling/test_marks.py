@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.spelling.test_readings import readings, trim
+from tests.spelling.test_candidates import candidates, trim
 from urlnorm_middleware import Policy
 from urlnorm_middleware.spelling import marks
 from urlnorm_middleware.spelling.always import repair_all
@@ -45,7 +45,7 @@ def test_spelling_inside_a_segment(spelling):
     kind, path = SPELLINGS[spelling][0], f"/x{spelling}y"
     is_space = kind not in (None, "invisible") or spelling in FOLDS
     assert kinds(path) == ([kind] if kind else [])
-    assert readings(path) == (["/x%20y"] if is_space else [])
+    assert candidates(path) == (["/x%20y"] if is_space else [])
     assert trim(path) == ("/xy" if kind == "invisible" else path)
 
 
@@ -54,7 +54,7 @@ def test_spelling_at_an_edge(spelling):
     for shape in ["/{}x/y", "/x{}/y", "/x/y{}", "/x{}%2Fy", "/x%2f{}y"]:
         kind, path = SPELLINGS[spelling][1], shape.format(spelling)
         assert kinds(path) == ([kind] if kind else [])
-        assert readings(path) == []
+        assert candidates(path) == []
         assert trim(path) == (shape.format("") if kind else path)
 
 

@@ -1,19 +1,18 @@
 """The ASGI adapter, for asyncio and trio."""
 
-from collections.abc import Callable
 from contextvars import Context, copy_context
 from inspect import isawaitable
+from math import inf
+from time import monotonic
+from typing import Any
 
-from ..core.calls import OwnCall
-from ..core.conclusion import abandon
-from ..core.decision import begin, resume
-from ..core.exchange import Call, Fate, Redirect, run_sync
+from ..core.exchange import Exchange
 from ..core.fastpath import is_clean
 from ..core.rules import Rules
-from ..core.suspect import Suspect
-from ..policy import Exists, Policy
+from ..core.steps import Call, LookUp, Read, Redirect, Rewrite, Serve, Step
+from ..policy import Policy
 from .asgi_response import START, ASGIApp, Client, Message, Receive, Response, Send, encode_headers
-from .eventloop import Tasks
+from .eventloop import Flag, Tasks
 from .scope import Scope, copy_scope, raw_path, read_request, rewrite_scope, share_scope
 
 
@@ -44,128 +43,140 @@ class URLNormASGIMiddleware:
         raw, query = raw_path(scope), query.decode("latin-1") if query else ""
         if is_clean(path, raw, query, self._respells_queries):
             await app(scope, receive, send)
-        else:
-            suspect = Suspect(self._rules, read_request(scope, raw, query))
-            await self._answer(suspect, scope, receive, send)
-
-    async def _answer(self, suspect: Suspect, scope: Scope, receive: Receive, send: Send) -> None:
-        ending = await begin(suspect, _look_up)
-        if isinstance(ending, Redirect):
-            await _send_redirect(ending, send)
-        elif isinstance(ending, OwnCall):
-            await _App(self.app, scope, receive, send, suspect, ending).answer()
-        elif ending is None:
-            await self.app(scope, receive, send)
-        else:
-            new = rewrite_scope(scope, ending)
+            return
+        exchange = Exchange(read_request(self._rules, scope, raw, query))
+        while isinstance(step := exchange.step, LookUp):
+            await _look_up(exchange, step)
+        if isinstance(step, Redirect):
+            await _send_redirect(step, send)
+        elif isinstance(step, Call):
+            await _Calls(app, exchange, scope, Client(receive), send).answer(step)
+        elif isinstance(step, Rewrite):
+            new = rewrite_scope(scope, step)
             try:
-                await self.app(new, receive, _sharing(new, scope, send))
+                await app(new, receive, _sharing(new, scope, send))
             finally:
                 share_scope(new, scope)
+        else:
+            await app(scope, receive, send)
 
 
-class _App:
-    """The app, for a request that it has to answer first.
+class _Calls:
+    """The calls of the app for one request.
 
-    That call runs in the request's task, as it would without us. Every other call gets a task,
-    so that the procedure waits for its answer, but not for its body or its clean-up.
+    The original call runs in the request's task, as it would without us. Every other call gets a
+    task, so that the procedure waits for its answer, but not for its body or its clean-up.
     """
 
     def __init__(
-        self,
-        app: ASGIApp,
-        scope: Scope,
-        receive: Receive,
-        send: Send,
-        suspect: Suspect,
-        own: OwnCall,
+        self, app: ASGIApp, exchange: Exchange, scope: Scope, client: Client, send: Send
     ) -> None:
         self._app = app
+        self._exchange = exchange
         self._scope = scope
-        self._client = Client(receive)
+        self._client = client
         self._send = send
-        self._suspect = suspect
-        self._own = own
         # Apps change these, and each call is to start afresh.
         self._pristine, self._context = copy_scope(scope), copy_context()
-        self._responses: dict[Call, Response] = {}
+        self._responses: list[Response] = []
         self._tasks: Tasks
-        self._has_resumed = False
+        self._noticed = exchange.step
+        self._moved_on: Flag | None = None  # Once a task follows the steps, it waits for this.
         self._error: Exception | None = None
         self._served_in: Context | None = None
 
-    async def answer(self) -> None:
+    async def answer(self, original: Call) -> None:
         async with self._client.loop.tasks() as self._tasks:
             try:
-                await self._run(self._own, self._on_own_answer)
+                await self._run(original)
+                await self._follow_steps()
             except BaseException as error:
-                if not self._has_resumed:
-                    self._has_resumed = True
-                    abandon(self._suspect, error)
+                self._exchange.abort(error)
                 raise
-            await self._resume()
-        for variable, value in (self._served_in or Context()).items():
+        for variable, value in (self._served_in or {}).items():
             variable.set(value)
         # Only now: the task group would wrap an error, and cancel the other calls.
-        errors = (call.error for call in self._responses if call.fate is Fate.SEND)
-        if failure := self._error or next(errors, None):
+        ending = self._exchange.step
+        if failure := self._error or (isinstance(ending, Serve) and ending.call.error):
             raise failure
 
-    async def look_up(self, exists: Exists, path: str) -> object:
-        return await _look_up(exists, path)
-
-    async def call(self, call: Call) -> None:
-        settled = self._client.loop.flag()
-        self._context.run(self._tasks.start_soon, self._run, call, settled.set)
-        await settled.wait()
-
-    async def _run(self, call: Call, settled: Callable[[], None]) -> None:
+    async def _run(self, call: Call) -> None:
         scope, send = self._scope, self._send
         if call.rewrite is not None:
             scope = rewrite_scope(copy_scope(self._pristine), call.rewrite)
             # From 2.4 on, Starlette does not listen for the disconnect that ends a dropped stream.
             scope["asgi"] = {**scope.get("asgi", {}), "spec_version": "2.3"}
             send = _sharing(scope, self._scope, send)
-        response = self._responses[call] = Response(call, self._client, send, settled)
+        if call.is_probe:  # The app can then name a file instead of reading it.
+            scope["extensions"] = {**(scope.get("extensions") or {}), "http.response.pathsend": {}}
+        response = Response(self._exchange, call, self._client, send, self._notice)
+        self._responses.append(response)
         await response.run(self._app, scope)
-        if call.rewrite is not None and call.fate is Fate.SEND:
+        self._notice()
+        if call.rewrite is not None and self._exchange.fate(call) == "send":
             share_scope(scope, self._scope)
             self._served_in = copy_context()
 
-    def _on_own_answer(self) -> None:
-        if self._own.fate is Fate.SEND:
-            self._has_resumed = True
-            run_sync(resume(self._suspect, self._own, self))
-        else:  # In case the call has a long way to go yet.
-            self._context.run(self._tasks.start_soon, self._resume)
-
-    async def _resume(self) -> None:
-        own = self._responses[self._own]
-        if self._has_resumed:
+    def _notice(self) -> None:
+        """If the procedure has moved on, see to it that its new step is taken."""
+        if (step := self._exchange.step) is self._noticed:
             return
-        self._has_resumed = True
+        self._noticed = step
+        if self._moved_on is not None:
+            self._moved_on.set()
+        elif isinstance(step, Serve) and len(self._responses) == 1 and not self._responses[0].held:
+            return  # The original response goes out by itself.
+        elif not isinstance(step, (Call, Read)) or step.deadline != inf:
+            self._start(self._follow_steps)  # The original call may have a long way to go yet.
+        self._client.wake_listeners()  # Of a call that has just been dropped.
+        if isinstance(step, Call):
+            self._start(self._run, step)
+
+    def _start(self, *function_and_arguments: Any) -> None:
+        self._context.copy().run(self._tasks.start_soon, *function_and_arguments)
+
+    async def _follow_steps(self) -> None:
+        """Keep the deadlines, ask ``exists`` and send the ending. The first task here does it."""
+        if self._moved_on is not None:
+            return
+        exchange, loop = self._exchange, self._client.loop
+        self._moved_on = loop.flag()
+        while isinstance(step := exchange.step, Step):
+            if isinstance(step, LookUp):
+                await _look_up(exchange, step)
+            elif step.deadline == inf:
+                await self._moved_on.wait()
+            elif not (isinstance(step, Read) and step.is_optional):
+                async with loop.interruptible(max(step.deadline - monotonic(), 0)):
+                    await self._moved_on.wait()
+            if exchange.step is step:
+                exchange.resume(None)
+            self._notice()
+            self._moved_on = loop.flag()
         try:
-            ending = await resume(self._suspect, self._own, self)
-            if ending is self._own:
-                await own.release()
-                return
-            own.drop()
-            if isinstance(ending, Redirect):
-                await _send_redirect(ending, self._send)
+            for response in self._responses:
+                await response.release()
+            if isinstance(step, Redirect):
+                await _send_redirect(step, self._send)
         except Exception as error:
-            own.drop()
             self._error = error
 
 
-async def _look_up(exists: Exists, path: str) -> object:
-    found = exists(path)
-    return await found if isawaitable(found) else found
+async def _look_up(exchange: Exchange, step: LookUp) -> None:
+    try:
+        found = step.exists(step.path)
+        result: object = await found if isawaitable(found) else found
+    except Exception as error:
+        result = error
+    except BaseException as error:
+        exchange.abort(error)
+        raise
+    exchange.resume(result)
 
 
 async def _send_redirect(redirect: Redirect, send: Send) -> None:
-    await send(
-        {"type": START, "status": redirect.status, "headers": encode_headers(redirect.headers)}
-    )
+    headers = encode_headers(redirect.headers)
+    await send({"type": START, "status": redirect.status, "headers": headers})
     await send({"type": "http.response.body", "body": b""})
 
 

@@ -1,4 +1,4 @@
-"""The response of one call of an ASGI app: sent, held or dropped, as the call's fate says.
+"""The response of one call of an ASGI app: sent, held or dropped, as the exchange says.
 
 To the app, a response that is dropped has a client that left once it had the headers. As under
 uvicorn, further messages are thrown away, ``receive`` says so, and nothing is cancelled.
@@ -6,11 +6,11 @@ uvicorn, further messages are thrown away, ``receive`` says so, and nothing is c
 
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator, MutableMapping
-from time import monotonic
 from typing import Any
 
-from ..core.exchange import PATIENCE_SECONDS, Answer, Call, Fate, Headers
+from ..core.exchange import Exchange, Sink
 from ..core.head import MAX_HEAD_BYTES
+from ..core.steps import MAX_HELD_BYTES, Answer, Call, Headers, Serve
 from .eventloop import Flag, running_event_loop
 from .scope import Scope
 
@@ -34,7 +34,7 @@ class Client:
     async def receive(self) -> Message | None:
         """Return the next message, or ``None`` if woken before it comes."""
         message = None
-        async with self.loop.interruptible() as interrupt:
+        async with self.loop.interruptible(None) as interrupt:
             self._listeners.add(interrupt)
             try:
                 message = await self._receive()
@@ -53,45 +53,47 @@ class Client:
 
 
 class Response:
-    def __init__(self, call: Call, client: Client, send: Send, settled: Callable[[], None]) -> None:
+    def __init__(
+        self, exchange: Exchange, call: Call, client: Client, send: Send, notify: Callable[[], None]
+    ) -> None:
+        self._exchange = exchange
         self._call = call
         self._client = client
         self._server_send = send
-        self._on_settled: Callable[[], None] | None = settled
-        self._held: deque[Message] = deque()
-        self._has_received = self._has_trailers = self._is_whole = self._is_cut = False
-        self._ignored_since: float | None = None
-        self._decided: Flag | None = None
+        self._notify = notify
+        self.held: deque[Message] = deque()
+        self._size = 0
+        self._has_received = self._has_trailers = self._is_whole = False
+        self._released: Flag | None = None
+        self._refusal: Exception | None = None
+        self._sink = Sink()
 
     async def run(self, app: ASGIApp, scope: Scope) -> None:
-        call = self._call
+        exchange, call = self._exchange, self._call
         try:
             await app(scope, self._receive, self._send)
         except Exception as error:
-            if not self._is_cut:
-                call.fail(error)
-        finally:
-            if not call.is_settled:
-                call.let_go()
-        self._tell_if_settled()
-        if call.fate is Fate.SEND:
-            await self.release()
+            exchange.stop(call, error)
+        else:
+            if exchange.is_reading(call) and not self._is_whole:
+                exchange.give_up()
+            exchange.stop(call)
 
     async def release(self) -> None:
-        """Send what was held. Until that is done, what the app sends queues up behind it."""
-        while self._held:
-            await self._pass_on(self._held.popleft())
-        self._call.fate = Fate.SEND
-        self._wake_sender()
+        """Send what was held, if it is to go out, and let the app go on.
 
-    def drop(self) -> None:
-        self._call.drop()
-        self._client.wake_listeners()
-        self._wake_sender()
-
-    def _wake_sender(self) -> None:
-        if self._decided is not None:
-            self._decided.set()
+        This never runs inside the app's ``send``, which may be cancelled between two messages.
+        """
+        try:
+            while self.held and self._exchange.fate(self._call) == "send":
+                await self._pass_on(self.held[0])
+                self.held.popleft()  # Only now, so that what the app sends meanwhile queues up.
+        except Exception as error:
+            self._refusal = error
+            raise
+        finally:
+            if self._released is not None:
+                self._released.set()
 
     async def _receive(self) -> Message:
         call, client = self._call, self._client
@@ -101,72 +103,66 @@ class Response:
             return {"type": "http.request", "body": b"", "more_body": False}
         self._has_received = True
         # A server also reports a disconnect after a whole response. The app may wait for that.
-        while not (client.has_left or self._is_whole or call.fate is Fate.DROP):
+        while not (client.has_left or self._is_whole or self._exchange.fate(call) == "drop"):
             if (message := await client.receive()) and not call.is_probe:
                 return message
         return {"type": "http.disconnect"}
 
     async def _send(self, message: Message) -> None:
-        call = self._call
-        if call.fate is None and message["type"] == START:
+        exchange, call = self._exchange, self._call
+        if message["type"] == START:
             self._has_trailers = message.get("trailers", False)
-            call.start(_read_answer(message))
-        elif call.fate is Fate.HOLD:
-            self._watch(message)
-        self._tell_if_settled()
+            exchange.start(call, _read_answer(message))
+        elif exchange.fate(call) == "hold":
+            self._report_body(message)
 
-        if call.fate is Fate.HOLD:
+        fate = exchange.fate(call)
+        if fate == "hold" or (fate == "send" and self.held):
             await self._hold(message)
-        elif call.fate is Fate.DROP:
+            return
+        self._notify()
+        if fate == "drop":
             await self._throw_away(message)
-        elif call.fate is Fate.SEND:
-            await self.release()
+        elif not call.is_probe:  # Before the start, this is an early hint or the like.
             await self._pass_on(message)
-        elif call.fate is None and not call.is_probe:  # Early hints and the like.
-            await self._server_send(message)
 
-    def _watch(self, message: Message) -> None:
-        call = self._call
-        needs_file = "path" in message and not call.is_settled
-        call.feed(_start_of_file(message["path"]) if needs_file else message.get("body", b""))
-        if message["type"] == "http.response.zerocopysend" and not call.is_settled:
-            call.let_go()  # We cannot read it, and more may follow.
-        elif call.fate is Fate.HOLD and _is_last(message, self._has_trailers):
+    def _report_body(self, message: Message) -> None:
+        exchange, call, path = self._exchange, self._call, message.get("path")
+        if exchange.is_reading(call) and message["type"] == "http.response.zerocopysend":
+            exchange.give_up()  # We cannot read it, and more may follow.
+        elif exchange.is_reading(call):
+            exchange.feed(call, _start_of_file(path) if path else message.get("body", b""))
+        if _is_last(message, self._has_trailers) and exchange.fate(call) == "hold":
             self._is_whole = True
-            call.finish()
+            exchange.feed(call, None)
 
     async def _hold(self, message: Message) -> None:
-        self._held.append(message)
-        # The app may close or delete a file as soon as this returns.
-        if self._call.is_settled and (self._call.is_full or "path" in message or "file" in message):
-            self._decided = self._client.loop.flag()
-            await self._decided.wait()
-
-    def _tell_if_settled(self) -> None:
-        if self._on_settled is not None and self._call.is_settled:
-            on_settled, self._on_settled = self._on_settled, None
-            on_settled()
-            if self._call.fate is not Fate.SEND:
-                self._client.wake_listeners()
+        if self._refusal is None:
+            self.held.append(message)
+            self._size += len(message.get("body", b""))
+            # The app may close or delete a file as soon as its send returns.
+            must_wait = self._size > MAX_HELD_BYTES or "path" in message or "file" in message
+            if must_wait or self._exchange.fate(self._call) == "send":
+                self._released = self._released or self._client.loop.flag()
+            self._notify()
+            if self._released is not None:
+                await self._released.wait()
+        if self._refusal is not None:
+            raise self._refusal
 
     async def _pass_on(self, message: Message) -> None:
-        if self._call.cookies and message["type"] == START:
-            headers = [*message.get("headers", ()), *encode_headers(self._call.cookies)]
+        ending = self._exchange.step
+        if message["type"] == START and isinstance(ending, Serve) and ending.cookies:
+            headers = [*message.get("headers", ()), *encode_headers(ending.cookies)]
             message = {**message, "headers": headers}
         await self._server_send(message)
 
     async def _throw_away(self, message: Message) -> None:
-        if not message.get("more_body"):
-            return
-        answer = self._call.answer
-        self._ignored_since = self._ignored_since or monotonic()
-        # A body of known length ends by itself, and an error can strand a2wsgi's worker.
-        if monotonic() > self._ignored_since + PATIENCE_SECONDS and not (
-            answer and answer.values("content-length")
-        ):
-            self._is_cut = True
-            raise BrokenPipeError("nobody reads this response")
-        await self._client.loop.sleep(0)  # A stream that never waits would starve the loop.
+        if message.get("more_body"):
+            # A body of known length ends by itself, and an error can strand a2wsgi's worker.
+            if not (self._call.answer and self._call.answer.values("content-length")):
+                self._sink.take()
+            await self._client.loop.sleep(0)  # A stream that never waits would starve the loop.
 
 
 def encode_headers(headers: Headers) -> list[tuple[bytes, bytes]]:

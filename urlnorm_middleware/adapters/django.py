@@ -1,20 +1,20 @@
 """The Django adapter, sync and async."""
 
-from collections.abc import Awaitable, Callable
+from asyncio import wait_for
+from collections.abc import Callable, Coroutine
 from functools import partial
 from inspect import isawaitable
 from typing import Any
 
 from asgiref.sync import async_to_sync, iscoroutinefunction, markcoroutinefunction, sync_to_async
 from django.core.exceptions import SynchronousOnlyOperation
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 
-from ..core.decision import decide
-from ..core.exchange import Call, Ending, Fate, Redirect, run_sync
+from ..core.exchange import Exchange
 from ..core.fastpath import is_clean
 from ..core.rules import Rules
-from ..core.suspect import Suspect
-from ..policy import Exists
+from ..core.steps import Call, Ending, LookUp, Read, Redirect, Serve, Step
+from .django_private import on_close
 from .django_request import copy_request, raw_target, read_request, rewrite_request, share_request
 from .django_response import Response, make_redirect, set_cookies
 from .django_settings import configured_policy, warn_of_order
@@ -39,112 +39,138 @@ class URLNormMiddleware:
         query = request.META.get("QUERY_STRING") or ""
         if is_clean(request.path_info, raw_target(request), query, self._respells_queries):
             return self.get_response(request)
-        suspect = Suspect(self._rules, read_request(request))
+        exchange = Exchange(read_request(self._rules, request))
         if self._is_async:
-            return _AsyncApp(self.get_response, request).answer(suspect)
-        return run_sync(_App(self.get_response, request).answer(suspect))
+            return _AsyncCalls(self.get_response, exchange, request).answer()
+        return _run_sync(_Calls(self.get_response, exchange, request).answer())
 
 
-class _App:
-    """The app, for one suspicious request. Here no method suspends."""
+class _Calls:
+    """The calls of the app for one request. The methods are async only for the subclass's sake."""
 
-    def __init__(self, get_response: Callable[[HttpRequest], Any], request: HttpRequest) -> None:
-        self._get_response = get_response
+    def __init__(self, app: Callable[..., Any], exchange: Exchange, request: HttpRequest) -> None:
+        self._get_response = app
+        self._exchange = exchange
         self._request = self._pristine = request
         self._responses: dict[Call, Response] = {}
         self._copies: dict[Call, HttpRequest] = {}
-        self._undiscarded: list[Call] = []
+        self._open: list[Call] = []  # Their responses are ours to close.
 
-    async def answer(self, suspect: Suspect) -> Any:
+    async def answer(self) -> Any:
+        exchange = self._exchange
         try:
-            return await self._respond(await decide(suspect, self))
+            while isinstance(step := exchange.step, Step):
+                try:
+                    if isinstance(step, Call):
+                        exchange.start(step, (await self._call(step)).answer)
+                    elif isinstance(step, Read):
+                        exchange.feed(step.call, await self._read(step))
+                    else:
+                        exchange.resume(await self._look_up(step))
+                except Exception as error:
+                    if isinstance(step, LookUp):
+                        exchange.resume(error)
+                    else:
+                        exchange.stop(step if isinstance(step, Call) else step.call, error)
+            return await self._respond(step)
+        except BaseException as error:
+            exchange.abort(error)
+            raise
         finally:
-            await self._discard(self._undiscarded)
+            await self._discard(self._open)
 
-    async def call(self, call: Call) -> None:
-        await self._discard([each for each in self._undiscarded if each.fate is Fate.DROP])
-        request = self._request
-        if self._pristine is request:
+    async def _call(self, call: Call) -> Response:
+        await self._discard([each for each in self._open if self._exchange.fate(each) == "drop"])
+        request = self._pristine
+        if request is self._request:  # The first call. Views change what they are given.
             self._pristine = copy_request(request)
-            base = self._pristine if call.is_probe else request
-        else:
-            base = self._pristine
+            request = self._pristine if call.is_probe else request
         if call.rewrite is not None:
-            request = self._copies[call] = rewrite_request(base, call.rewrite)
-        try:
-            response = self._responses[call] = Response(call, await self._serve(request))
-        except Exception as error:
-            call.fail(error)
-            return
-        self._undiscarded.append(call)
-        if call.fate is Fate.HOLD and response.is_stream:
-            await self._read(response)
+            request = self._copies[call] = rewrite_request(request, call.rewrite)
+        response = self._responses[call] = Response(await self._serve(request))
+        self._open.append(call)
+        return response
 
     async def _respond(self, ending: Ending) -> Any:
         if isinstance(ending, Redirect):
-            redirect: Any = make_redirect(ending, self._responses.values())
+            redirect = make_redirect(ending, self._responses.values())
             # A stream ends behind the redirect, since its first chunk can take any time.
-            for call in [each for each in self._undiscarded if self._responses[each].is_stream]:
-                self._undiscarded.remove(call)
-                redirect._resource_closers.insert(0, self._responses[call].discard)
+            for call in [each for each in self._open[::-1] if self._responses[each].is_stream]:
+                self._open.remove(call)
+                on_close(redirect, self._closer(call))
             return redirect
         if ending is None:
             return await self._serve(self._request)
-        if not isinstance(ending, Call):
+        if not isinstance(ending, Serve):
             request = rewrite_request(self._request, ending)
             return self._share(request, await self._serve(request))
-        if ending.error is not None:
-            raise ending.error
-        self._undiscarded.remove(ending)
-        response = self._responses[ending].response
+        if (call := ending.call).error is not None and call not in self._open:
+            raise call.error
+        self._open.remove(call)
+        response = self._responses[call].rewound(call.error)
         set_cookies(response, ending.cookies, self._responses.values())
-        return self._share(self._copies[ending], response) if ending.rewrite else response
+        return self._share(self._copies[call], response) if call.rewrite else response
 
     def _share(self, copy: HttpRequest, response: Any) -> Any:
         share_request(copy, self._request)
         # For uploads that are read only now. Django closes the request itself.
-        response._resource_closers.append(partial(HttpRequest.close, copy))
+        on_close(response, partial(HttpRequest.close, copy))
         return response
+
+    def _closer(self, call: Call) -> Callable[[], None]:
+        response = self._responses[call]
+        return partial(response.discard, response.is_stream and self._exchange.may_advance(call))
 
     async def _discard(self, calls: list[Call]) -> None:
         for call in calls[::-1]:
-            self._undiscarded.remove(call)
-            await self._end(self._responses[call])
-
-    async def look_up(self, exists: Exists, path: str) -> object:
-        found = exists(path)
-        return async_to_sync(_wait_for)(found) if isawaitable(found) else found
+            self._open.remove(call)
+            await self._close(call)
 
     async def _serve(self, request: HttpRequest) -> Any:
         return self._get_response(request)
 
-    async def _read(self, response: Response) -> None:
-        response.read(is_wsgi=not hasattr(self._request, "scope"))
+    async def _read(self, step: Read) -> bytes | None:
+        response = self._responses[step.call]
+        if response.is_async and hasattr(self._request, "scope"):
+            return async_to_sync(response.read_async)(step.deadline)
+        return response.read()  # Under WSGI, Django reads all of an async stream at once.
 
-    async def _end(self, response: Response) -> None:
-        response.discard()
+    async def _look_up(self, step: LookUp) -> object:
+        found = step.exists(step.path)
+        return async_to_sync(wait_for)(found, None) if isawaitable(found) else found
+
+    async def _close(self, call: Call) -> None:
+        self._closer(call)()
 
 
-class _AsyncApp(_App):
-    async def look_up(self, exists: Exists, path: str) -> object:
-        try:
-            found = exists(path)
-        except SynchronousOnlyOperation:  # It uses the ORM, which is worth a thread.
-            found = await sync_to_async(exists)(path)
-        return await found if isawaitable(found) else found
-
+class _AsyncCalls(_Calls):
     async def _serve(self, request: HttpRequest) -> Any:
         return await self._get_response(request)
 
-    async def _read(self, response: Response) -> None:
-        await response.read_async()
+    async def _read(self, step: Read) -> bytes | None:
+        if (response := self._responses[step.call]).is_async:
+            return await response.read_async(step.deadline)
+        return await sync_to_async(response.read)() if response.is_stream else response.read()
 
-    async def _end(self, response: Response) -> None:
-        if response.is_stream:
-            await sync_to_async(response.discard)()
+    async def _look_up(self, step: LookUp) -> object:
+        try:
+            found = step.exists(step.path)
+        except SynchronousOnlyOperation:  # It uses the ORM, which is worth a thread.
+            found = await sync_to_async(step.exists)(step.path)
+        return await found if isawaitable(found) else found
+
+    async def _close(self, call: Call) -> None:
+        close = getattr(self._responses[call].response.close, "__func__", None)
+        if self._responses[call].is_stream or close is not HttpResponse.close:
+            await sync_to_async(self._closer(call))()  # The app's own code runs, and may block.
         else:
-            response.discard()
+            self._closer(call)()
 
 
-async def _wait_for(awaitable: Awaitable[object]) -> object:
-    return await awaitable
+def _run_sync(coroutine: Coroutine[Any, Any, Any]) -> Any:
+    """Run a coroutine that never suspends, which takes no event loop."""
+    try:
+        coroutine.send(None)
+    except StopIteration as done:
+        return done.value
+    raise RuntimeError("the coroutine was suspended outside an event loop")

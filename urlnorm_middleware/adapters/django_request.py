@@ -1,15 +1,18 @@
 """Where Django's ``HttpRequest`` keeps a request, under WSGI and under ASGI."""
 
-from io import BytesIO
 from typing import Any
 
 from django.http import HttpRequest, parse_cookie
 from django.utils.encoding import repercent_broken_unicode
 
-from ..core.exchange import Request, Rewrite
-from ..core.target import Codec, parse_target, raw_text
+from ..core.request import Request
+from ..core.rules import Rules
+from ..core.steps import Rewrite
+from ..core.target import Codec, parse_target
 from ..spelling.escapes import decode_bytes
+from ..spelling.legal import raw_text
 from . import environ, scope
+from .django_private import remove_body
 
 _WSGI_CODEC = Codec(
     lambda path: repercent_broken_unicode(decode_bytes(path).encode("latin-1")).decode(), raw_text
@@ -22,7 +25,7 @@ def raw_target(request: HttpRequest) -> str:
     return environ.raw_target(request.META) if asgi is None else scope.raw_path(asgi)
 
 
-def read_request(request: HttpRequest) -> Request:
+def read_request(rules: Rules, request: HttpRequest) -> Request:
     # Not META's path: middleware further out may have moved a prefix out of path_info.
     path, query = request.path_info, request.META.get("QUERY_STRING") or ""
     mount = _path_prefix(request) or request.META.get("SCRIPT_NAME") or ""
@@ -30,7 +33,7 @@ def read_request(request: HttpRequest) -> Request:
         target = parse_target(mount, path, raw_target(request), raw_text(query))
     else:
         target = parse_target(mount, path, raw_target(request), query, [_WSGI_CODEC])
-    return environ.read_request(request.META, target)
+    return environ.read_request(rules, request.META, target)
 
 
 def _path_prefix(request: HttpRequest) -> str:
@@ -40,10 +43,10 @@ def _path_prefix(request: HttpRequest) -> str:
 
 def copy_request(request: HttpRequest) -> HttpRequest:
     """Return a copy with no body that is safe from what views change."""
-    new: Any = _shallow_copy(request)
+    new = _shallow_copy(request)
     new.META = dict(request.META)
-    new._stream, new._body = BytesIO(), b""  # Reading it would close the request's stream.
-    return new  # type: ignore[no-any-return]
+    remove_body(new)
+    return new
 
 
 def rewrite_request(request: HttpRequest, rewrite: Rewrite) -> HttpRequest:
@@ -59,8 +62,8 @@ def rewrite_request(request: HttpRequest, rewrite: Rewrite) -> HttpRequest:
     else:
         new.environ = new.META
     vars(new).pop("headers", None)  # Cached from META.
-    if rewrite.cookie is not None:
-        new.COOKIES = parse_cookie(rewrite.cookie)
+    if "cookie" in rewrite.headers:
+        new.COOKIES = parse_cookie(rewrite.headers["cookie"])
     if rewrite.is_probe:
         new.method = "GET"
     return new  # type: ignore[no-any-return]

@@ -3,12 +3,17 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import suppress
+from contextvars import Context, copy_context
+from math import inf
+from time import monotonic
 from typing import Any
 
-from asgiref.sync import async_to_sync, sync_to_async
+from asgiref.sync import async_to_sync
 from django.http import HttpResponse
 
-from ..core.exchange import Answer, Call, Fate, Headers, Redirect
+from ..core.steps import Answer, Headers, Redirect
+from ..events import logger
+from .django_private import close_quietly, has_sync_caller, stream_of
 
 # A dropped async stream gets this long for its first chunk. Then it is cancelled, as Django
 # does when a client leaves.
@@ -18,92 +23,89 @@ _FIRST_CHUNK_SECONDS = 0.05
 class Response:
     """The response of one call. Django renders it before we see it, unless it is a stream."""
 
-    def __init__(self, call: Call, response: Any) -> None:
+    def __init__(self, response: Any) -> None:
         self.response = response
-        self._call = call
-        self._is_unread = self.is_stream = response.streaming
-        # Not streaming_content, a wrapper that passes on no aclose().
-        self._stream: Any = response._iterator if self.is_stream else None
         self.cookies = {each.OutputString(): each for each in response.cookies.values()}
         headers = [*response.items(), *(("Set-Cookie", cookie) for cookie in self.cookies)]
-        call.start(Answer(response.status_code, headers))
-        if call.fate is Fate.HOLD and not self.is_stream:
-            call.feed(response.content)
-            if call.fate is Fate.HOLD:
-                call.finish()
+        self.answer = Answer(response.status_code, headers)
+        self.is_stream: bool = response.streaming
+        self.is_async: bool = self.is_stream and response.is_async
+        self._stream: Any = stream_of(response) if self.is_stream else None
+        self._held: list[bytes] = []
+        self._rest: Any = None  # Until reading has begun.
+        self._context: Context | None = None  # If the chunks are fetched in tasks.
+        self._task: asyncio.Task[bytes | None] | None = None
 
-    def read(self, *, is_wsgi: bool = False) -> None:
-        """Read a stream for as long as the call holds it. It can still go out from its start."""
-        if self.response.is_async and not is_wsgi:
-            async_to_sync(self.read_async)()
-            return
-        rest: Iterator[bytes] = iter(())
-        held, error = [], None
-        try:
-            rest = iter(self.response)  # Django reads all of an async one, as its loop would end.
-            while self._call.wants_more() and (chunk := next(rest, None)) is not None:
-                held.append(chunk)
-                self._call.feed(chunk)
-        except Exception as raised:
-            error = raised
-        self.response.streaming_content = _replay(held, error, rest)
-        self._end_reading(error)
+    def read(self) -> bytes | None:
+        """Return the next chunk, or ``None`` at the end."""
+        self._rest = self._rest or iter(self.response)
+        return self._hold(next(self._rest, None))
 
-    async def read_async(self) -> None:
-        if not self.response.is_async:
-            await sync_to_async(self.read)()
-            return
-        held, rest, error = [], aiter(self.response.streaming_content), None
-        try:
-            while self._call.wants_more() and (chunk := await anext(rest, None)) is not None:
-                held.append(chunk)
-                self._call.feed(chunk)
-        except Exception as raised:
-            error = raised
-        self.response.streaming_content = _replay_async(held, error, rest)
-        self._end_reading(error)
+    async def read_async(self, deadline: float) -> bytes | None:
+        """Return the next chunk of an async stream, or ``None`` at its end or once time is up."""
+        if self._rest is None:
+            self._rest = aiter(self.response.streaming_content)
+            # We can stop waiting for a task without harming the stream.
+            self._context = None if deadline == inf or has_sync_caller() else copy_context()
+        if self._context is not None:
+            self._task = self._task or asyncio.create_task(self._fetch(), context=self._context)
+            await asyncio.wait([self._task], timeout=deadline - monotonic())
+        return None if self._task and not self._task.done() else self._hold(await self._next())
 
-    def _end_reading(self, error: Exception | None) -> None:
-        self._is_unread = False
-        if error is not None and not self._call.is_settled:
-            self._call.let_go()
-        elif self._call.fate is Fate.HOLD:
-            self._call.finish()
+    async def _fetch(self) -> bytes | None:
+        return await anext(self._rest, None)
 
-    def discard(self) -> None:
+    async def _next(self) -> bytes | None:
+        task, self._task = self._task, None
+        if self._context is None:
+            return await self._fetch()
+        # All chunks share one context, since the stream may set variables in it.
+        return await (task or asyncio.create_task(self._fetch(), context=self._context))
+
+    def _hold(self, chunk: bytes | None) -> bytes | None:
+        self._held += [chunk] if chunk else []
+        return chunk
+
+    def rewound(self, error: Exception | None) -> Any:
+        """Return Django's response, which goes out from its start however much was read."""
+        if isinstance(self._rest, AsyncIterator):
+            self.response.streaming_content = self._replay_async(error)
+        elif self.is_stream and (self._rest or error):
+            self.response.streaming_content = self._replay(error, self._rest)
+        return self.response
+
+    def _replay(self, error: Exception | None, rest: Iterable[bytes]) -> Iterator[bytes]:
+        yield from self._held
+        if error is not None:
+            raise error
+        yield from rest
+
+    async def _replay_async(self, error: Exception | None) -> AsyncIterator[bytes]:
+        for held in self._replay(error, ()):
+            yield held
+        while (chunk := await self._next()) is not None:
+            yield chunk
+
+    def discard(self, may_advance: bool) -> None:
         """End the response as Django does when its client has left."""
-        # A generator that was never started would skip its "finally".
-        with suppress(Exception):
-            if self.is_stream and self.response.is_async:
-                async_to_sync(self._end_async_stream)()
-            elif self._is_unread:
-                next(self._stream, None)
-        # Not response.close(), which would send request_finished in the middle of the request.
-        for close in self.response._resource_closers:
-            with suppress(Exception):
-                close()
+        try:
+            try:
+                if self.is_async:
+                    async_to_sync(self._end_async_stream)(may_advance and self._rest is None)
+                elif may_advance and self._rest is None:
+                    next(self._stream, None)
+            finally:
+                close_quietly(self.response)
+        except Exception:
+            logger.warning("The app raised while a response was closed", exc_info=True)
 
-    async def _end_async_stream(self) -> None:
-        if self._is_unread:
-            async with asyncio.timeout(_FIRST_CHUNK_SECONDS):
-                await anext(self._stream, None)
-        await self._stream.aclose()
-
-
-def _replay(held: list[bytes], error: Exception | None, rest: Iterator[bytes]) -> Iterator[bytes]:
-    yield from held
-    if error is not None:
-        raise error
-    yield from rest
-
-
-async def _replay_async(
-    held: list[bytes], error: Exception | None, rest: AsyncIterator[bytes]
-) -> AsyncIterator[bytes]:
-    for chunk in _replay(held, error, iter(())):
-        yield chunk
-    async for chunk in rest:
-        yield chunk
+    async def _end_async_stream(self, must_advance: bool) -> None:
+        if self._task or must_advance:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_FIRST_CHUNK_SECONDS):
+                    await (self._task or anext(self._stream, None))
+        if hasattr(self._stream, "aclose"):
+            await self._stream.aclose()
 
 
 class _RedirectResponse(HttpResponse):

@@ -3,11 +3,20 @@
 from io import BytesIO
 from typing import Any
 
-from ..core.exchange import ORIGINAL_KEY, PROBE_DROPS_HEADERS, PROBE_KEY, Request, Rewrite
+from ..core.request import NEEDED_HEADERS, Request
+from ..core.rules import Rules
+from ..core.steps import ORIGINAL_KEY, PROBE_DROPS_HEADERS, PROBE_KEY, Rewrite
 from ..core.target import Target
 
 Environ = dict[str, Any]
 
+
+def _key_of(header: str) -> str:
+    key = header.upper().replace("-", "_")
+    return key if key in ("CONTENT_LENGTH", "CONTENT_TYPE") else f"HTTP_{key}"
+
+
+_HEADERS_BY_KEY = {_key_of(name): name for name in NEEDED_HEADERS}
 _RAW_KEYS = ("RAW_URI", "REQUEST_URI")
 # Apache and nginx repeat the decoded path at the end of these.
 _PATH_ECHO_KEYS = ("SCRIPT_URL", "REDIRECT_URL", "SCRIPT_URI", "DOCUMENT_URI", "PATH_TRANSLATED")
@@ -15,28 +24,21 @@ _REWRITTEN_KEYS = frozenset(
     ["SCRIPT_NAME", "PATH_INFO", "QUERY_STRING", ORIGINAL_KEY, *_RAW_KEYS, *_PATH_ECHO_KEYS]
 )
 _PROBE_DROPS_KEYS = frozenset(
-    [f"HTTP_{name.upper().replace('-', '_')}" for name in PROBE_DROPS_HEADERS]
-    + ["CONTENT_LENGTH", "CONTENT_TYPE"]
-    # These two reach the client's connection past start_response.
-    + ["wsgi.file_wrapper", "wsgi.early_hints"]
-)
+    [*map(_key_of, PROBE_DROPS_HEADERS), "HTTP_CONTENT_LENGTH", "HTTP_CONTENT_TYPE"]
+) | {"wsgi.file_wrapper", "wsgi.early_hints"}  # These two reach the client past start_response.
 
 
 def raw_target(environ: Environ) -> str:
     return environ.get("RAW_URI") or environ.get("REQUEST_URI") or ""
 
 
-def read_request(environ: Environ, target: Target) -> Request:
-    return Request(
-        environ.get("REQUEST_METHOD", "GET"),
-        target,
-        environ.get("HTTP_UPGRADE", ""),
-        (environ.get("CONTENT_LENGTH") or "0") != "0" or "HTTP_TRANSFER_ENCODING" in environ,
-        environ.get("HTTP_REFERER"),
-        environ.get("HTTP_COOKIE", ""),
-        "HTTP_AUTHORIZATION" in environ,
-        PROBE_KEY in environ,
-    )
+def read_request(rules: Rules, environ: Environ, target: Target) -> Request:
+    headers = {}
+    for key in _HEADERS_BY_KEY:
+        if environ.get(key):
+            headers[_HEADERS_BY_KEY[key]] = environ[key]
+    method = environ.get("REQUEST_METHOD", "GET")
+    return Request(rules, method, target, headers, PROBE_KEY in environ)
 
 
 def rewrite_environ(environ: Environ, rewrite: Rewrite) -> Environ:
@@ -51,8 +53,8 @@ def rewrite_environ(environ: Environ, rewrite: Rewrite) -> Environ:
     for key in _PATH_ECHO_KEYS:
         if key in new and new[key].endswith(old_path):
             new[key] = new[key].removesuffix(old_path) + path
-    if rewrite.cookie is not None:
-        new["HTTP_COOKIE"] = rewrite.cookie
+    for name, value in rewrite.headers.items():
+        new[_key_of(name)] = value
     if rewrite.is_probe:
         for key in _PROBE_DROPS_KEYS.intersection(new):
             del new[key]

@@ -23,8 +23,8 @@ class EventLoop(NamedTuple):
     flag: Callable[[], Flag]
     sleep: Callable[[float], Awaitable[None]]
     tasks: Callable[[], AbstractAsyncContextManager[Tasks]]
-    interruptible: Callable[[], AbstractAsyncContextManager[Callable[[], None]]]
-    """Yields a function that any task may call, once, to end the block."""
+    interruptible: Callable[[float | None], AbstractAsyncContextManager[Callable[[], None]]]
+    """A block that ends after so many seconds, or when any task calls the function it yields."""
 
 
 def running_event_loop() -> EventLoop:
@@ -44,9 +44,9 @@ def _asyncio() -> EventLoop:
             self.create_task(function(*arguments))
 
     @asynccontextmanager
-    async def interruptible() -> AsyncIterator[Callable[[], None]]:
+    async def interruptible(seconds: float | None) -> AsyncIterator[Callable[[], None]]:
         try:
-            async with asyncio.timeout(None) as timeout:
+            async with asyncio.timeout(seconds) as timeout:
                 yield lambda: timeout.reschedule(0)
         except TimeoutError:
             if not timeout.expired():
@@ -60,8 +60,8 @@ def _trio() -> EventLoop:
     import trio
 
     @asynccontextmanager
-    async def interruptible() -> AsyncIterator[Callable[[], None]]:
-        with trio.CancelScope() as scope:
+    async def interruptible(seconds: float | None) -> AsyncIterator[Callable[[], None]]:
+        with trio.CancelScope() if seconds is None else trio.move_on_after(seconds) as scope:
             yield scope.cancel
 
     return EventLoop(trio.Event, trio.sleep, trio.open_nursery, interruptible)

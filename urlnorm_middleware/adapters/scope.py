@@ -4,15 +4,15 @@ from collections.abc import Container, MutableMapping
 from copy import copy
 from typing import Any
 
-from ..core.exchange import ORIGINAL_KEY, PROBE_DROPS_HEADERS, PROBE_KEY, Request, Rewrite
+from ..core.request import NEEDED_HEADERS, Request
+from ..core.rules import Rules
+from ..core.steps import ORIGINAL_KEY, PROBE_DROPS_HEADERS, PROBE_KEY, Rewrite
 from ..core.target import parse_target
 
 Scope = MutableMapping[str, Any]
 
 _PROBE_DROPS_NAMES = frozenset(name.encode() for name in PROBE_DROPS_HEADERS)
-_NAMES_THAT_MATTER = frozenset(
-    b"cookie referer upgrade authorization content-length transfer-encoding".split()
-)
+_NEEDED_NAMES = frozenset(name.encode() for name in NEEDED_HEADERS)
 # Each pass through FastAPI's router adds its mount to the route that this object holds.
 _TELEMETRY_KEY = "fastapi.telemetry"
 _CHANGED_IN_PLACE = ("headers", "state", _TELEMETRY_KEY)
@@ -24,30 +24,17 @@ def raw_path(scope: Scope) -> str:
     return raw.decode("latin-1")
 
 
-def read_request(scope: Scope, raw: str, query: str) -> Request:
+def read_request(rules: Rules, scope: Scope, raw: str, query: str) -> Request:
     mount = scope.get("root_path") or ""
     path = _path_below_mount(scope) if mount else scope.get("path", "")
-    request = Request(scope.get("method", "GET"), parse_target(mount, path, raw, query))
-    request.is_probe = PROBE_KEY in scope
-    for name, value in scope.get("headers") or ():
-        if (name := name.lower()) in _NAMES_THAT_MATTER:
-            _note_header(request, name, value.decode("latin-1"))
-    if scope.get("type", "http") != "http":
-        request.upgrade = "websocket"
-    return request
-
-
-def _note_header(request: Request, name: bytes, value: str) -> None:
-    if name == b"cookie":  # HTTP/2 may split it (RFC 9113 §8.2.3).
-        request.cookie = f"{request.cookie}; {value}" if request.cookie else value
-    elif name == b"referer":
-        request.referrer = value
-    elif name == b"upgrade":
-        request.upgrade = value
-    elif name == b"authorization":
-        request.has_authorization = True
-    elif value != "0":
-        request.has_body = True
+    headers = {} if scope.get("type", "http") == "http" else {"upgrade": "websocket"}
+    for raw_name, value in scope.get("headers") or ():
+        if raw_name.lower() in _NEEDED_NAMES and value:
+            name, text = raw_name.lower().decode(), value.decode("latin-1")
+            # HTTP/2 may split the cookies (RFC 9113 §8.2.3).
+            headers[name] = f"{headers[name]}; {text}" if name in headers else text
+    target = parse_target(mount, path, raw, query)
+    return Request(rules, scope.get("method", "GET"), target, headers, PROBE_KEY in scope)
 
 
 def _path_below_mount(scope: Scope) -> str:
@@ -76,11 +63,9 @@ def rewrite_scope(scope: Scope, rewrite: Rewrite) -> Scope:
     new["query_string"] = target.query.encode("latin-1")
     if scope.get("raw_path") is not None:
         new["raw_path"] = target.raw_path.encode("latin-1")
-    if rewrite.cookie is not None:
-        new["headers"] = [
-            *_headers_but(new, {b"cookie"}),
-            (b"cookie", rewrite.cookie.encode("latin-1")),
-        ]
+    for name, value in rewrite.headers.items():
+        header = name.encode(), value.encode("latin-1")
+        new["headers"] = [*_headers_but(new, header[:1]), header]
     if rewrite.is_probe:
         # What a probe does to a session or to other shared state is not to be kept.
         new.update({key: copy(value) for key, value in scope.items() if isinstance(value, dict)})
@@ -99,10 +84,10 @@ def share_scope(new: Scope, scope: Scope) -> None:
     """Show the layers outside what the app has left in a rewritten copy."""
     for key in new.keys() - _REWRITTEN_KEYS:
         value, outer = new[key], scope.get(key)
-        # They may hold on to these two objects.
+        # The layers outside may hold on to these two objects.
         if key == "state" and isinstance(outer, dict):
             outer.update(value)
-        elif key == _TELEMETRY_KEY and outer is not None and hasattr(value, "route"):
+        elif key == _TELEMETRY_KEY and outer is not None and value is not None:
             outer.route = value.route
         else:
             scope[key] = value

@@ -1,28 +1,24 @@
 """The WSGI adapter (PEP 3333)."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
+from http import HTTPStatus
 from inspect import iscoroutine
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication
 
-from ..core.decision import decide
-from ..core.exchange import Call, Ending, Fate, Redirect, run_sync
+from ..core.exchange import Exchange
 from ..core.fastpath import is_clean
 from ..core.rules import Rules
-from ..core.suspect import Suspect
-from ..core.target import Codec, Target, parse_target, raw_text
-from ..policy import Exists, Policy, is_async
+from ..core.steps import Call, Ending, LookUp, Read, Redirect, Serve, Step
+from ..core.target import Codec, parse_target
+from ..policy import Policy, is_async
 from ..spelling.escapes import decode_bytes
+from ..spelling.legal import raw_text
 from .environ import Environ, raw_target, read_request, rewrite_environ, share_environ
 from .wsgi_response import Body, Response
 
-_STATUS_LINES = {
-    301: "301 Moved Permanently",
-    302: "302 Found",
-    307: "307 Temporary Redirect",
-    308: "308 Permanent Redirect",
-}
+_STATUS_LINES = {each.value: f"{each.value} {each.phrase}" for each in HTTPStatus}
 _ASYNC_EXISTS = "exists must be a plain callable under WSGI, not an async one"
 
 
@@ -41,7 +37,10 @@ class URLNormWSGIMiddleware:
 
     def __call__(self, environ: Environ, start_response: StartResponse) -> Iterable[bytes]:
         app = self.app
-        path, query = environ.get("PATH_INFO") or "", environ.get("QUERY_STRING") or ""
+        try:
+            path, query = environ["PATH_INFO"], environ["QUERY_STRING"]
+        except KeyError:  # An empty one may be left out.
+            path, query = environ.get("PATH_INFO", ""), environ.get("QUERY_STRING", "")
         if not path.isascii():
             try:  # noqa: SIM105
                 path = path.encode("latin-1").decode("utf-8", "replace")
@@ -53,84 +52,100 @@ class URLNormWSGIMiddleware:
             or (query and (self._respells_queries or " " in query))
         ):  # fmt: skip
             return app(environ, start_response)
-        if is_clean(path, raw_target(environ), query, self._respells_queries):
+        raw = raw_target(environ)
+        if is_clean(path, raw, query, self._respells_queries):
             return app(environ, start_response)
-        suspect = Suspect(self._rules, read_request(environ, _read_target(environ)))
-        return _App(self.app, environ, start_response).answer(suspect)
+        mount, path = environ.get("SCRIPT_NAME") or "", environ.get("PATH_INFO") or ""
+        target = parse_target(mount, path, raw, query, _CODECS)
+        exchange = Exchange(read_request(self._rules, environ, target))
+        if isinstance(exchange.step, Redirect):
+            return _send_redirect(exchange.step, start_response)
+        return _Calls(app, exchange, environ, start_response).answer()
 
 
-class _App:
-    """The app, for one suspicious request."""
+class _Calls:
+    """The calls of the app for one request. They run one after another."""
 
-    def __init__(self, app: WSGIApplication, environ: Environ, start: StartResponse) -> None:
+    def __init__(
+        self, app: WSGIApplication, exchange: Exchange, environ: Environ, start: StartResponse
+    ) -> None:
         self._app = app
-        self._environ = self._pristine = environ
+        self._exchange = exchange
+        self._environ = environ
+        self._pristine = dict(environ)  # Apps change what they are given.
         self._start_response = start
         self._responses: dict[Call, Response] = {}
 
-    def answer(self, suspect: Suspect) -> Iterable[bytes]:
+    def answer(self) -> Iterable[bytes]:
+        exchange = self._exchange
         try:
-            return self._respond(run_sync(decide(suspect, self)))
-        except BaseException:
+            while isinstance(step := exchange.step, Step):
+                if isinstance(step, Call):
+                    self._call(step)
+                elif isinstance(step, Read):
+                    self._responses[step.call].read()
+                else:
+                    exchange.resume(_look_up(step))
+            return self._respond(step)
+        except BaseException as error:
+            exchange.abort(error)
             self._discard(self._responses)
             raise
 
-    async def look_up(self, exists: Exists, path: str) -> object:
-        found = exists(path)
-        if iscoroutine(found):
-            found.close()
-            raise TypeError(_ASYNC_EXISTS)
-        return found
-
-    async def call(self, call: Call) -> None:
-        if self._responses:
-            self._discard(earlier for earlier in self._responses if earlier.fate is Fate.DROP)
-        else:
-            self._pristine = dict(self._environ)  # Apps change what they are given.
-        environ = rewrite_environ(self._pristine, call.rewrite) if call.rewrite else self._environ
-        self._responses[call] = Response(call, self._start_for(environ))
+    def _call(self, call: Call) -> None:
+        fate = self._exchange.fate
+        self._discard([each for each in self._responses if fate(each) == "drop"])
+        environ, start_response = self._environ, self._start_response
+        if call.rewrite is not None:
+            environ = rewrite_environ(self._pristine, call.rewrite)
+            start_response = partial(_share_and_start, environ, self._environ, start_response)
+        self._responses[call] = Response(self._exchange, call, start_response)
         self._responses[call].run(self._app, environ)
-        if call.rewrite and call.fate is Fate.SEND:
+        if call.rewrite and fate(call) == "send":
             share_environ(environ, self._environ)
 
     def _respond(self, ending: Ending) -> Iterable[bytes]:
         if isinstance(ending, Redirect):
-            return self._redirect(ending)
-        if isinstance(ending, Call):
-            self._discard(other for other in self._responses if other is not ending)
-            return self._responses[ending].body()
+            if not any(response.may_be_slow for response in self._responses.values()):
+                self._discard(self._responses)
+            body = _send_redirect(ending, self._start_response)
+            return Body(body, partial(self._discard, self._responses)) if self._responses else body
+        if isinstance(ending, Serve):
+            self._discard([other for other in self._responses if other is not ending.call])
+            return self._responses[ending.call].body()
         if ending is None:
             return self._app(self._environ, self._start_response)
         environ = rewrite_environ(self._environ, ending)
+        start_response = partial(_share_and_start, environ, self._environ, self._start_response)
         try:
-            return self._app(environ, self._start_for(environ))
+            return self._app(environ, start_response)
         finally:
             share_environ(environ, self._environ)
-
-    def _redirect(self, redirect: Redirect) -> Iterable[bytes]:
-        # wsgiref.validate insists on a type, even with no body.
-        redirect.headers.append(("Content-Type", "text/plain"))
-        if self._responses and any(each.may_be_slow for each in self._responses.values()):
-            self._start_response(_STATUS_LINES[redirect.status], redirect.headers)
-            return Body(iter(()), partial(self._discard, self._responses))
-        self._discard(self._responses)
-        self._start_response(_STATUS_LINES[redirect.status], redirect.headers)
-        return []
-
-    def _start_for(self, environ: Environ) -> StartResponse:
-        """Return a ``start_response`` for the app that got this environ."""
-        # Not self: a cycle would leave each request to the garbage collector.
-        outer, server_start_response = self._environ, self._start_response
-
-        def start_response(*head: Any, **exc_info: Any) -> Callable[[bytes], object]:
-            share_environ(environ, outer)
-            return server_start_response(*head, **exc_info)
-
-        return server_start_response if environ is outer else start_response
 
     def _discard(self, calls: Iterable[Call]) -> None:
         for call in reversed([*calls]):  # As contexts that were entered in turn must be left.
             self._responses.pop(call).discard()
+
+
+def _share_and_start(new: Environ, old: Environ, start: Any, /, *head: Any, **more: Any) -> Any:
+    share_environ(new, old)
+    return start(*head, **more)
+
+
+def _look_up(step: LookUp) -> object:
+    try:
+        if iscoroutine(found := step.exists(step.path)):
+            found.close()
+            raise TypeError(_ASYNC_EXISTS)
+    except Exception as error:
+        return error
+    return found
+
+
+def _send_redirect(redirect: Redirect, start_response: StartResponse) -> list[bytes]:
+    redirect.headers.append(("Content-Type", "text/plain"))  # wsgiref.validate insists on one.
+    start_response(_STATUS_LINES[redirect.status], redirect.headers)
+    return []
 
 
 def _to_raw(native: str) -> str:
@@ -138,13 +153,7 @@ def _to_raw(native: str) -> str:
 
 
 def _decode_like_cheroot(path: str) -> str:
-    return decode_bytes(path.replace("%2F", "%252F").replace("%2f", "%252F"))
+    return decode_bytes(path.replace("%2F", "%252F").replace("%2f", "%252F"))  # It keeps these.
 
 
 _CODECS = (Codec(decode_bytes, _to_raw), Codec(_decode_like_cheroot, _to_raw))
-
-
-def _read_target(environ: Environ) -> Target:
-    mount, path = environ.get("SCRIPT_NAME") or "", environ.get("PATH_INFO") or ""
-    query = environ.get("QUERY_STRING") or ""
-    return parse_target(mount, path, raw_target(environ), query, _CODECS)

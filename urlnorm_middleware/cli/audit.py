@@ -7,12 +7,12 @@ from itertools import chain
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
+from ..core.request import Request
 from ..core.rules import Rules
-from ..core.suspect import Suspect
-from ..core.target import utf8_bytes
 from ..links import click
 from ..policy import MISSING_STATUSES, Policy
 from ..spelling.escapes import decode
+from ..spelling.legal import utf8_bytes
 from .errors import CannotRun
 from .output import Progress, print_csv, print_json, print_table, say, shortened
 from .traffic.fields import Source
@@ -67,35 +67,35 @@ def run(arguments: Namespace, policy: Policy) -> bool:
 
 def _judge_all(traffic: Traffic, rules: Rules, progress: Progress) -> Iterator[Finding]:
     # Ranking a path's repairs is dear, and needed only if something like it was served.
-    letters = {path: letters_of(utf8_bytes(path)) for _, path in traffic.suspects}
+    letters = {path: letters_of(utf8_bytes(path)) for _, path in traffic.suspicious}
     alike = traffic.served_like(letters.values())
 
-    for number, ((host, path), tally) in enumerate(traffic.suspects.items()):
+    for number, ((host, path), tally) in enumerate(traffic.suspicious.items()):
         if number % 1000 == 0:
-            progress.show(f"{number:,} of {len(traffic.suspects):,} suspicious paths")
-        suspect = click(path, rules)
+            progress.show(f"{number:,} of {len(traffic.suspicious):,} suspicious paths")
+        request = click(path, rules)
         # Perhaps only the mount is suspicious.
-        is_suspicious = " " in path or suspect.path.is_suspicious()
-        if is_suspicious and not suspect.is_excluded(suspect.target.path):
+        is_suspicious = " " in path or request.path.is_suspicious()
+        if is_suspicious and not request.is_excluded(request.target.path):
             here = {each for at, each in alike[letters[path]] if at == host or not (at and host)}
-            verdict, canonical = _judge(suspect, tally, here)
+            verdict, canonical = _judge(request, tally, here)
             referrers = sorted(tally.referrers, key=tally.referrers.__getitem__, reverse=True)
             yield Finding(
                 path, verdict, canonical, tally.hits, referrers[:_TOP_REFERRERS], host or None
             )
 
 
-def _judge(suspect: Suspect, tally: Tally, served: set[str]) -> tuple[str, str | None]:
+def _judge(request: Request, tally: Tally, served: set[str]) -> tuple[str, str | None]:
     """Return the verdict and the repair, given the decoded paths like it that were served."""
-    statuses, target = list(tally.statuses), suspect.target
+    statuses, target = list(tally.statuses), request.target
     was_served = any(map(is_served, statuses))
     if " " not in (target.sent or ""):
         served.discard(decode(target.mount + target.path))
-    twins = (each for each in _repairs(suspect) if decode(each) in served)
+    twins = (each for each in _repairs(request) if decode(each) in served)
     if not served or (twin := next(twins, None)) is None:
-        return ("working", None) if was_served else ("unconfirmed", next(_repairs(suspect), None))
+        return ("working", None) if was_served else ("unconfirmed", next(_repairs(request), None))
 
-    missing = MISSING_STATUSES if callable(suspect.policy.missing) else suspect.policy.missing
+    missing = MISSING_STATUSES if callable(request.policy.missing) else request.policy.missing
     # The latest status counts, so that a log may span the rollout.
     if statuses and statuses[-1] in _REDIRECTS and statuses[-1] not in missing:
         return "redirected", twin
@@ -104,10 +104,10 @@ def _judge(suspect: Suspect, tally: Tally, served: set[str]) -> tuple[str, str |
     return "repairable" if any(status in missing for status in statuses) else "unconfirmed", twin
 
 
-def _repairs(suspect: Suspect) -> Iterator[str]:
-    target = suspect.target
-    escaped = [target.path] if " " in (target.sent or "") and not suspect.obstacle() else []
-    paths = chain((repair.path for repair in suspect.possible_repairs()), escaped)
+def _repairs(request: Request) -> Iterator[str]:
+    target = request.target
+    escaped = [target.path] if " " in (target.sent or "") and not request.obstacle() else []
+    paths = chain((repair.path for repair in request.possible_repairs()), escaped)
     return (target.mount + path for path in paths)
 
 

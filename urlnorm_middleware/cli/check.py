@@ -23,7 +23,7 @@ _TOTAL_SECONDS = 120
 
 # Spellings that every policy repairs: of the spaces in a name, and after its end.
 _SPACES = ("+", "%2520", "%C2%A0")
-_LITTER = ("%20", "%E2%80%8B")
+_STRAY_BLANKS = ("%20", "%E2%80%8B")
 _FINE = ("served", "repaired")
 
 _RESPELLED = (
@@ -127,7 +127,7 @@ def _mangle(page: httpx.URL, rehearsal: Rehearsal) -> dict[httpx.URL, bool]:
     start = path.rfind("/", 0, path.rfind("%20"))
     folders, name = path[:start], path[start:]
     mangled = [folders + name.replace("+", "%2B").replace("%20", space) for space in _SPACES]
-    mangled += [path + litter for litter in _LITTER]
+    mangled += [path + blank for blank in _STRAY_BLANKS]
 
     site = [unquote(rehearsal.click(path).target.path)]
     links = {}

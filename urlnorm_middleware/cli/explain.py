@@ -6,12 +6,13 @@ from argparse import Namespace
 from typing import Any
 from urllib.parse import unquote
 
-from ..core.suspect import Suspect
-from ..links import as_a_browser_reads, split_url
+from ..core.request import Request
+from ..links import split_url
 from ..policy import Policy
+from ..spelling.candidates import MarkedPath
 from ..spelling.escapes import decode
+from ..spelling.legal import as_a_browser_reads
 from ..spelling.marks import Mark, Role, extra_layers
-from ..spelling.readings import MarkedPath
 from .errors import CannotRun
 from .output import print_json, print_table, say
 from .rehearsal import Rehearsal, Rehearsed
@@ -49,12 +50,12 @@ def _target_of(pasted: str) -> str:
 
 def _explain(url: str, rehearsal: Rehearsal) -> dict[str, Any]:
     sent = _target_of(url)
-    suspect = rehearsal.click(sent)
-    target = suspect.target
+    request = rehearsal.click(sent)
+    target = request.target
     nothing_exists = rehearsal.run(sent, ())
     decisions = [_describe(path, rehearsal.run(sent, [path])) for path in nothing_exists.asked]
-    trimmed = suspect.path.trim()
-    likeliest = rehearsal.follow(sent, [decode(_likeliest_page(suspect))])[-1].event
+    trimmed = request.path.trim()
+    likeliest = rehearsal.follow(sent, [decode(_likeliest_page(request))])[-1].event
     return {
         "url": url,
         "path": target.mount + target.path,
@@ -66,25 +67,25 @@ def _explain(url: str, rehearsal: Rehearsal) -> dict[str, Any]:
                 "name": _name(mark),
                 "offset": len(target.mount) + mark.start,
             }
-            for mark in suspect.path.marks
+            for mark in request.path.marks
         ],
-        "readings": [target.mount + reading.path for reading in suspect.path.readings()],
+        "readings": [target.mount + candidate.path for candidate in request.path.candidates()],
         "removal": None if trimmed is None else target.mount + trimmed,
         "decisions": [*decisions, _describe(None, nothing_exists)] if nothing_exists.event else [],
         "likeliest": likeliest and likeliest.result,
     }
 
 
-def _likeliest_page(suspect: Suspect) -> str:
-    """Few names hold litter or a soft hyphen, so the page is a reading of what is left."""
-    path = suspect.path
-    while (trimmed := path.trim()) and {Role.LITTER, Role.HYPHEN} & {m.role for m in path.marks}:
+def _likeliest_page(request: Request) -> str:
+    """Few names hold blank or a soft hyphen, so the page is a candidate of what is left."""
+    path = request.path
+    while (trimmed := path.trim()) and {Role.STRAY, Role.HYPHEN} & {m.role for m in path.marks}:
         path = MarkedPath(trimmed)
-    return next((reading.path for reading in suspect.allowed(path.readings())), path.text)
+    return next((candidate.path for candidate in request.allowed(path.candidates())), path.text)
 
 
 def _name(mark: Mark) -> str:
-    if mark.role is Role.FOLD:
+    if mark.role is Role.LINE_BREAK:
         return "tab or line break"
     character, times = unquote(mark.spelling)[0], extra_layers(mark.spelling) + 1
     if mark.spelling.endswith("U0020"):
@@ -140,12 +141,12 @@ def _outcomes(link: dict[str, Any], rehearsal: Rehearsal) -> list[tuple[str, str
     otherwise = _in_words(rehearsal.follow(sent, ()), None)
     if len(link["decisions"]) == 1:
         return [("(nobody is asked)", otherwise)]
-    suspect = rehearsal.click(sent)
-    pages = [suspect.target.path, _likeliest_page(suspect)]
-    pages += [repair.path for repair in suspect.possible_repairs()]
+    request = rehearsal.click(sent)
+    pages = [request.target.path, _likeliest_page(request)]
+    pages += [repair.path for repair in request.possible_repairs()]
     rows = []
     for page in dict.fromkeys(pages):
-        address = suspect.target.mount + page
+        address = request.target.mount + page
         rows.append((address, _in_words(rehearsal.follow(sent, [decode(page)]), address)))
     return [*rows, ("none of these", otherwise)]
 

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from time import monotonic
 from urllib.parse import quote
 
-from ..core.target import MAX_LENGTH, utf8_bytes
+from ..core.target import MAX_LENGTH
+from ..spelling.legal import utf8_bytes
 
 _FIRST_PROGRESS_SECONDS = 1.0
 

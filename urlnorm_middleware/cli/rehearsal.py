@@ -3,13 +3,13 @@
 from collections.abc import Container
 from dataclasses import dataclass, replace
 
-from ..core.decision import decide
-from ..core.exchange import Answer, Call, Fate, Redirect, run_sync
+from ..core.exchange import Exchange
+from ..core.request import Request
 from ..core.rules import Rules
-from ..core.suspect import Suspect
+from ..core.steps import Answer, Call, LookUp, Redirect, Step
 from ..events import Event
 from ..links import click
-from ..policy import MISSING_STATUSES, Exists, Policy
+from ..policy import MISSING_STATUSES, Policy
 from ..spelling.escapes import decode
 
 
@@ -32,16 +32,24 @@ class Rehearsal:
         overrides = {prefix: {**options, **forced} for prefix, options in policy.overrides.items()}
         self._rules = Rules(replace(policy, overrides=overrides, **forced))  # type: ignore[arg-type]
 
-    def click(self, target: str) -> Suspect:
+    def click(self, target: str) -> Request:
         return click(target, self._rules)
 
     def run(self, target: str, pages: Container[str]) -> Rehearsed:
         """GET a target from a site that has these decoded paths below its mount."""
-        suspect = self.click(target)
-        site = _Site(pages, suspect)
-        ending = run_sync(decide(suspect, site))
+        request = self.click(target)
+        exchange, asked = Exchange(request), []
+        while isinstance(step := exchange.step, Step):
+            if isinstance(step, Call):
+                asked.append(decode((step.rewrite or request).target.path))
+                exchange.start(step, Answer(200 if asked[-1] in pages else 404, []))
+            elif isinstance(step, LookUp):
+                asked.append(step.path)
+                exchange.resume(step.path in pages)
+            else:
+                exchange.feed(step.call, None)
         event = self._events.pop() if self._events else None
-        return Rehearsed(event, site.asked, ending.status if isinstance(ending, Redirect) else None)
+        return Rehearsed(event, asked, step.status if isinstance(step, Redirect) else None)
 
     def follow(self, target: str, pages: Container[str]) -> list[Rehearsed]:
         """Return the first hop, and each further one that repairs something."""
@@ -50,21 +58,3 @@ class Rehearsal:
             last = self.run(last.event.result, pages)
             hops += [last] if last.event and last.event.result else []
         return hops
-
-
-class _Site:
-    def __init__(self, pages: Container[str], suspect: Suspect) -> None:
-        self._pages = pages
-        self._suspect = suspect
-        self.asked: list[str] = []
-
-    async def look_up(self, exists: Exists, path: str) -> object:
-        self.asked.append(path)
-        return path in self._pages
-
-    async def call(self, call: Call) -> None:
-        path = decode((call.rewrite or self._suspect).target.path)
-        self.asked.append(path)
-        call.start(Answer(200 if path in self._pages else 404, []))
-        if call.fate is Fate.HOLD:
-            call.finish()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import httpx
 
+from ..core.conclusion import REDIRECT_BY
 from .errors import CannotRun
 
 _MAX_HOPS = 5
@@ -88,7 +89,7 @@ class Site:
         return request
 
     async def _get(self, request: httpx.Request, trail: Trail, cookies: httpx.Cookies) -> bool:
-        """Send a request without reading the body, and tell whether it was redirected."""
+        """Send a request without candidate the body, and tell whether it was redirected."""
         async with self._slots, asyncio.timeout(_REQUEST_SECONDS):
             response = await self.client.send(request, stream=True)
             await response.aclose()
@@ -96,7 +97,7 @@ class Site:
         if response.next_request is None:
             return False
         cookies.extract_cookies(response)
-        trail.are_ours.append(response.headers.get("X-Redirect-By") == "urlnorm-middleware")
+        trail.are_ours.append(response.headers.get(REDIRECT_BY[0]) == REDIRECT_BY[1])
         trail.urls.append(location := without_login(response.next_request.url))
         if (location.host, location.port) not in self._secrets:
             trail.error = f"it redirects to {location.netloc.decode()}, which was not given"

@@ -4,10 +4,11 @@ import re
 from urllib.parse import urljoin, urlsplit
 
 from ..spelling.escapes import decode
+from ..spelling.legal import as_a_browser_reads, escape_path
 from ..spelling.matching import Match, match_repair
-from .exchange import Answer
-from .suspect import Suspect
-from .target import MAX_LENGTH, escape_path
+from .request import Request
+from .steps import Answer
+from .target import MAX_LENGTH
 
 # RFC 8288 §3
 _PARAMETER = re.compile(r'\s*+;\s*+([^\s;,=]*+)\s*+(?:=\s*+("(?:[^"\\]|\\.)*+"|[^;,]*+))?')
@@ -24,20 +25,20 @@ def link_in_headers(answer: Answer) -> str | None:
     return None
 
 
-def named_repair(suspect: Suspect, link: str) -> Match | None:
+def named_repair(request: Request, link: str) -> Match | None:
     """Return the path of a link, given as raw text, if it is a repair of the request."""
     try:
-        url = urljoin(suspect.mount + suspect.target.path, link.strip(" \t"))
+        url = urljoin(request.mount + request.target.path, as_a_browser_reads(link))
         address = escape_path(urlsplit(url).path)
     except ValueError:
         return None
     if len(address) > MAX_LENGTH:
         return None
     # The app may know the public mount, or only the server's.
-    for mount in dict.fromkeys([suspect.mount, suspect.target.mount]):
+    for mount in dict.fromkeys([request.mount, request.target.mount]):
         head = "/".join(address.split("/")[: mount.count("/") + 1])
         if decode(head) == decode(mount):
-            repair = match_repair(suspect.path, address.removeprefix(head))
-            if repair and not suspect.is_excluded(repair.path):
+            repair = match_repair(request.path, address.removeprefix(head))
+            if repair and not request.is_excluded(repair.path):
                 return repair
     return None

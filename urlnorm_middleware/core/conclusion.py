@@ -3,71 +3,55 @@
 from logging import INFO
 
 from ..events import Event, emit, logger
+from ..spelling.legal import respell_query
 from ..spelling.marks import Kind
-from .calls import Trial
 from .cookies import renewed_cookies
-from .exchange import Answer, Call, Fate, Headers, Redirect, Rewrite
-from .suspect import SAFE_METHODS, Decision, Suspect
-from .target import MAX_LENGTH, respell_query
+from .request import SAFE_METHODS, Decision, Request
+from .steps import Answer, Call, Ending, Headers, Redirect, Serve
+from .target import MAX_LENGTH
+
+REDIRECT_BY = ("X-Redirect-By", "urlnorm-middleware")
 
 _METHOD_KEEPING = {301: 308, 302: 307, 307: 307, 308: 308}
-# Without these, a cross-origin fetch fails on the redirect, and a first visit stays insecure.
-_CARRIED_HEADERS = ("access-control-", "strict-transport-security")
 
 
-def conclude(suspect: Suspect, decision: Decision) -> Redirect | Rewrite | None:
-    if suspect.policy.on_event is not None or logger.isEnabledFor(INFO):
-        _report(suspect, decision)
-    if decision.path is None or suspect.policy.action == "report":
-        return None
-    if decision.outcome == "rewrite":
-        return suspect.rewrite(decision.path)
-    return _redirect(suspect, decision.path, decision.confirmation)
+def conclude(request: Request, calls: list[Call], decision: Decision) -> Ending:
+    policy, path = request.policy, decision.path
+    if policy.on_event is not None or logger.isEnabledFor(INFO):
+        _report(request, calls, decision)
+    if decision.outcome == "redirect" and policy.action != "report":
+        return _redirect(request, calls, path or "", decision.confirmation)
+    if calls:
+        call = calls[-1] if decision.outcome == "rewrite" and decision.confirmation else calls[0]
+        return Serve(call, renewed_cookies(request, calls, [call.answer] if call.answer else []))
+    return request.rewrite(path, {}) if path and decision.outcome == "rewrite" else None
 
 
-def going_out(suspect: Suspect) -> Call:
-    """Return the call whose response the client gets, if the app was asked and that is all."""
-    own, last = suspect.calls[0], suspect.calls[-1]
-    if last.fate is Fate.SEND:
-        return last
-    own.cookies = renewed_cookies(suspect, *filter(None, [own.answer]))
-    return own
-
-
-def abandon(suspect: Suspect, error: BaseException) -> None:
-    """Tell of a request that ended before it was decided."""
-    conclude(suspect, Decision("skipped", f"the request ended with {type(error).__name__}"))
-
-
-def _redirect(suspect: Suspect, path: str, confirmation: Answer | None) -> Redirect:
-    policy = suspect.policy
+def _redirect(request: Request, calls: list[Call], path: str, probed: Answer | None) -> Redirect:
+    policy = request.policy
     caching = f"max-age={policy.max_age}"
     carried: Headers = []
-    if suspect.calls:
-        answers = [answer for answer in (suspect.calls[0].answer, confirmation) if answer]
-        carried, is_stored = _carry_over(answers)
-        carried += renewed_cookies(suspect, *answers)
-        caching = f"private, {caching}" if is_stored else "no-store"  # It may depend on who asks.
-    headers = [
-        ("Location", suspect.location(path)),
-        ("Cache-Control", caching),
-        ("Content-Length", "0"),
-        ("X-Redirect-By", "urlnorm-middleware"),
-        *carried,
-    ]
-    is_safe = suspect.request.method in SAFE_METHODS
+    if calls:
+        answers = [answer for answer in (calls[0].answer, probed) if answer]
+        # The app's answer may depend on who asks, so no shared cache may keep the redirect.
+        carried, caching = _carry_over(answers, f"private, {caching}")
+        carried += renewed_cookies(request, calls, answers)
+    location = ("Location", request.location(path))
+    headers = [location, ("Cache-Control", caching), ("Content-Length", "0"), REDIRECT_BY, *carried]
+    is_safe = request.method in SAFE_METHODS
     return Redirect(policy.status if is_safe else _METHOD_KEEPING[policy.status], headers)
 
 
-def _carry_over(answers: list[Answer]) -> tuple[Headers, bool]:
-    """Return the headers of a redirect that stands in for these answers, and if it may be stored.
+def _carry_over(answers: list[Answer], caching: str) -> tuple[Headers, str]:
+    """Return the headers and the caching of a redirect that stands in for these answers.
 
-    The request's own answer comes first.
+    The answer to the original call comes first.
     """
     headers: Headers = []
+    cors: Headers = []  # Without these, a cross-origin fetch fails on the redirect.
     varying: dict[str, str] = {}
-    is_stored = True
     for answer in answers:
+        is_original, lacks_cors = answer is answers[0], not cors
         for name, value in answer.headers:
             key = name.lower()
             if key == "set-cookie":
@@ -75,43 +59,47 @@ def _carry_over(answers: list[Answer]) -> tuple[Headers, bool]:
             elif key == "vary":
                 varying |= {item.lower(): item for item in _items(value)}
             elif key == "cache-control":
-                is_stored &= "no-store" not in _items(value.lower())
-            elif answer is answers[0] and key.startswith(_CARRIED_HEADERS):
+                if "no-store" in (directives := _items(value.lower())) or caching == "no-store":
+                    caching = "no-store"
+                elif is_original and ("no-cache" in directives or "max-age=0" in directives):
+                    caching = "no-cache"
+            elif key.startswith("access-control-") and lacks_cors:
+                cors.append((name, value))
+            elif key == "strict-transport-security" and is_original:
                 headers.append((name, value))
     if varying:
         headers.append(("Vary", ", ".join(varying.values())))
-    return headers, is_stored
+    return headers + cors, caching
 
 
 def _items(value: str) -> list[str]:
     return [item.strip() for item in value.split(",") if item.strip()]
 
 
-def _report(suspect: Suspect, decision: Decision) -> None:
-    request, policy = suspect.request, suspect.policy
-    kinds = kinds_of(suspect)
+def _report(request: Request, calls: list[Call], decision: Decision) -> None:
+    kinds = kinds_of(request)
     # Only the ends of an overlong path are kept, so it may have no kinds.
-    if kinds or len(suspect.target.path) > MAX_LENGTH:
+    if kinds or len(request.target.path) > MAX_LENGTH:
         event = Event(
             method=request.method,
-            original=suspect.target.as_sent(suspect.mount),
-            result=None if decision.path is None else suspect.location(decision.path),
+            original=request.target.as_sent(request.mount),
+            result=None if decision.path is None else request.location(decision.path),
             kinds=kinds,
             outcome=decision.outcome,
-            applied=policy.action != "report",
+            applied=request.policy.action != "report",
             reason=decision.reason,
-            probes=sum(call.is_probe or isinstance(call, Trial) for call in suspect.calls),
-            referrer=request.referrer,
+            probes=sum(call.is_probe or call is not calls[0] for call in calls),
+            referrer=request.headers.get("referer"),
         )
-        emit(event, policy.on_event)
+        emit(event, request.policy.on_event)
 
 
-def kinds_of(suspect: Suspect) -> frozenset[Kind]:
-    target = suspect.target
-    kinds = {mark.kind for mark in suspect.path.marks}
+def kinds_of(request: Request) -> frozenset[Kind]:
+    target = request.target
+    kinds = {mark.kind for mark in request.path.marks}
     if " " in (target.sent or "") or " " in target.query:
         kinds.add("literal")
     without_literals = target.query.replace(" ", "_")
-    if respell_query(without_literals, suspect.policy.query) != without_literals:
+    if respell_query(without_literals, request.policy.query) != without_literals:
         kinds.add("query")
     return frozenset(kinds)

@@ -1,39 +1,37 @@
 """Follow a cookie that the app replaces on every request, as a client would.
 
-Once the request's own response has replaced it, the old value may be void. So each further call
-gets the newest value, and so does the client, whichever response goes out.
+Once the original call has replaced it, the old value may be void. So each further call gets the
+newest value, and so does the client, whichever response goes out.
 """
 
-from .exchange import Answer, Headers
-from .suspect import Suspect
+from .request import Request
+from .steps import Answer, Call, Headers
 
 
-def cookie_header(suspect: Suspect) -> str | None:
+def newest_cookie_header(request: Request, calls: list[Call]) -> dict[str, str]:
     """Return the ``Cookie`` header for the next call, if it is not the request's."""
-    if not (newest := _newest(suspect)):
-        return None
-    pairs = [pair.strip() for pair in suspect.request.cookie.split(";")]
-    return "; ".join(newest.get(_name(pair), pair).partition(";")[0] for pair in pairs)
+    if not (newest := _newest(request, calls)):
+        return {}
+    pairs = [pair.strip(" \t") for pair in request.headers["cookie"].split(";")]
+    return {"cookie": "; ".join(newest.get(_name(pair), pair).partition(";")[0] for pair in pairs)}
 
 
-def renewed_cookies(suspect: Suspect, *answers: Answer) -> Headers:
+def renewed_cookies(request: Request, calls: list[Call], answers: list[Answer]) -> Headers:
     """Return the headers that a client lacks if it gets only these answers."""
+    if not (newest := _newest(request, calls)):
+        return []
     known = [cookie for answer in answers for cookie in answer.values("set-cookie")]
-    return [("Set-Cookie", cookie) for cookie in _newest(suspect).values() if cookie not in known]
+    return [("Set-Cookie", cookie) for cookie in newest.values() if cookie not in known]
 
 
-def _newest(suspect: Suspect) -> dict[str, str]:
-    """Map each cookie that the request's own response replaced to its latest ``Set-Cookie``."""
-    if not suspect.request.cookie:
+def _newest(request: Request, calls: list[Call]) -> dict[str, str]:
+    """Map each cookie that the original call replaced to its latest ``Set-Cookie``."""
+    if "cookie" not in request.headers or calls[0].answer is None:
         return {}
-    answers = [call.answer.values("set-cookie") for call in suspect.calls if call.answer]
-    if not (answers and answers[0]):
-        return {}
-    replaced = set(map(_name, answers[0])).intersection(
-        map(_name, suspect.request.cookie.split(";"))
-    )
+    answers = [call.answer.values("set-cookie") for call in calls if call.answer]
+    replaced = {*map(_name, answers[0])} & {*map(_name, request.headers["cookie"].split(";"))}
     return {_name(each): each for cookies in answers for each in cookies if _name(each) in replaced}
 
 
 def _name(cookie: str) -> str:
-    return cookie.partition("=")[0].strip()
+    return cookie.partition("=")[0].strip(" \t")

@@ -1,200 +1,242 @@
-"""The procedure that every suspicious request goes through, from top to bottom."""
+"""The procedure that every suspicious request goes through, from top to bottom.
+
+It is a generator: it yields each step that takes the app or ``exists``, and gets the result.
+"""
+
+from collections.abc import Generator
+from math import inf
+from time import monotonic
+from typing import Any, TypeVar
 
 from ..events import Outcome, logger
 from ..policy import Exists
-from ..spelling.always import read_all, repair_all
+from ..spelling.always import make_spaces, repair_all
+from ..spelling.candidates import Repair
 from ..spelling.escapes import decode
-from ..spelling.matching import Match
-from ..spelling.readings import Repair
-from .calls import OwnCall, Trial
-from .conclusion import abandon, conclude, going_out
-from .cookies import cookie_header
-from .evidence import Proof
-from .exchange import App, Call, Ending, Fate, LookUp, Redirect, Rewrite
-from .suspect import Decision, Suspect
+from . import evidence
+from .address import link_in_headers, named_repair
+from .conclusion import conclude
+from .cookies import newest_cookie_header
+from .head import HeadReader, has_readable_head, is_html
+from .request import Decision, Request
+from .steps import MAX_HELD_BYTES, Answer, Call, Ending, LookUp, Read, Step
 
+_T = TypeVar("_T")
+Steps = Generator[Step, Any, _T]
+
+CANNOT_HOLD = "the response is over 1 MiB or cannot be held"
 # That a path is missing is no evidence against a request that creates it, and a repeated
 # DELETE must not move on to a neighbour.
 _METHODS_THAT_NEED_THEIR_PATH = ("GET", "HEAD", "OPTIONS", "POST", "PATCH", "PROPFIND")
+_PAGE_SECONDS = 1.0  # How long a page that works may wait while its canonical link is sought.
 
 
-async def decide(suspect: Suspect, app: App) -> Ending:
-    """Run the whole procedure. Its two halves are for an adapter that makes the own call itself."""
-    own = await begin(suspect, app.look_up)
-    if not isinstance(own, OwnCall):
-        return own
-    try:
-        await app.call(own)
-    except BaseException as error:
-        abandon(suspect, error)
-        raise
-    return await resume(suspect, own, app)
+class GiveUp(BaseException):
+    """Ends the search for evidence. It is no fault, so no ``except Exception`` may catch it."""
 
 
-async def begin(suspect: Suspect, look_up: LookUp) -> Redirect | Rewrite | OwnCall | None:
-    """Decide without the app, or else return the call that it has to answer first."""
-    if suspect.request.is_probe:  # Of another instance further out.
+def decide(request: Request, calls: list[Call]) -> Steps[Ending]:
+    """The driver lists each call of the app in ``calls``. The first is the original call."""
+    if request.is_probe:  # A second copy of the middleware, further out, is asking.
         return None
-    decision = decide_unasked(suspect)
-    if decision is None and suspect.policy.exists is not None:
-        try:
-            decision = await _ask_exists(suspect, suspect.policy.exists, look_up)
-        except BaseException as error:
-            abandon(suspect, error)
-            raise
-    return conclude(suspect, decision) if decision else _own_call(suspect)
-
-
-async def resume(suspect: Suspect, own: OwnCall, app: App) -> Redirect | Call:
-    """Decide once the own call is settled. If its response is going out, this never suspends."""
+    decision = decide_unasked(request)
     try:
-        decision = await _ask_app(suspect, own, app)
-    except BaseException as error:
-        abandon(suspect, error)
-        raise
-    ending = conclude(suspect, decision)
-    return ending if isinstance(ending, Redirect) else going_out(suspect)
+        if decision is None and request.policy.exists is not None:
+            decision = yield from _ask_exists(request, request.policy.exists)
+        if decision is None:
+            decision = yield from _ask_app(request, calls)
+    except GiveUp as reason:
+        decision = _leave_path(request, "skipped", str(reason))
+    return conclude(request, calls, decision)
 
 
-def decide_unasked(suspect: Suspect) -> Decision | None:
+def decide_unasked(request: Request) -> Decision | None:
     """Return the decision if it takes no evidence."""
-    if obstacle := suspect.obstacle():
+    if obstacle := request.obstacle():
         return Decision("skipped", obstacle)
-    if suspect.policy.when == "always":
-        return _repair_always(suspect)
-    if not suspect.path.is_suspicious():
-        return _leave_path(suspect, "skipped", "nothing to repair")
-    request = suspect.request
-    if suspect.policy.exists is not None:
+    if request.policy.when == "always":
+        return _repair_always(request)
+    if not request.path.is_suspicious():
+        return _leave_path(request, "skipped", "nothing to repair")
+    if request.policy.exists is not None:
         if request.method not in _METHODS_THAT_NEED_THEIR_PATH:
             reason = f"a missing path is no evidence against a {request.method}"
-            return _leave_path(suspect, "skipped", reason)
-    elif not suspect.is_replayable:
-        return _leave_path(suspect, "skipped", "the request cannot be replayed")
+            return _leave_path(request, "skipped", reason)
+    elif not request.is_replayable:
+        return _leave_path(request, "skipped", "the request cannot be replayed")
     return None
 
 
-def _repair_always(suspect: Suspect) -> Decision:
-    path = suspect.target.path
-    if suspect.target.sent is None and "+" in path:
-        suspect.rules.warn_of_missing_raw_target()
+def _repair_always(request: Request) -> Decision:
+    path = request.target.path
+    if request.target.sent is None and "+" in path:
+        request.rules.warn_of_missing_raw_target()
     repaired = repair_all(path)
-    if repaired == path or suspect.is_excluded(repaired):
-        return _leave_path(suspect, "skipped", 'when="always" allows no repair')
-    if suspect.policy.action == "rewrite" and repaired == read_all(path):
+    if repaired == path or request.is_excluded(repaired):
+        return _leave_path(request, "skipped", 'when="always" allows no repair')
+    if request.policy.action == "rewrite" and repaired == make_spaces(path):
         return Decision("rewrite", 'when="always"', repaired)
-    return _redirect(suspect, repaired, 'when="always"')
+    return _redirect(request, repaired, 'when="always"')
 
 
-async def _ask_exists(suspect: Suspect, exists: Exists, look_up: LookUp) -> Decision | None:
+def _ask_exists(request: Request, exists: Exists) -> Steps[Decision | None]:
     try:
-        if await look_up(exists, decode(suspect.target.path)):
-            return None if suspect.asks_page else _leave_path(suspect, "working", "the path exists")
-        # As no view runs, the trim and its readings can be tried too.
-        for repair in suspect.possible_repairs():
-            if await look_up(exists, decode(repair.path)):
-                return _make(suspect, repair, "the repaired path exists")
+        if (yield from _look_up(exists, request.target.path)):
+            return None if request.asks_page else _leave_path(request, "working", "the path exists")
+        # As no view runs, the trimmed path and its candidates can be tried too.
+        for repair in request.possible_repairs():
+            if (yield from _look_up(exists, repair.path)):
+                return _make(request, repair, "the repaired path exists")
+    except GiveUp as reason:
+        return Decision("skipped", str(reason))
+    return _last_resort(request)
+
+
+def _ask_app(request: Request, calls: list[Call]) -> Steps[Decision]:
+    original = _original_call(request)
+    answer: Answer | None = yield original
+    if request.policy.exists is None and _is_missing(request, request.target.path, answer):
+        if not (yield from _read_to_end(original)):
+            raise GiveUp(CANNOT_HOLD)
+        return (yield from _try_candidates(request, calls))
+    if answer is None or answer.is_raised:
+        how = f"ended with {type(original.error).__name__}" if original.error else "got no answer"
+        raise GiveUp(f"the request {how}")
+    if request.asks_page and answer.status in (200, 304):
+        return (yield from _ask_page(request, calls, answer))
+    return _leave_path(request, "working", f"the app answered {answer.status}")
+
+
+def _original_call(request: Request) -> Call:
+    path, action = request.target.path, request.policy.action
+    # The request is respelled anyway. Asking about its path first saves a second redirect.
+    if request.needs_respelling:
+        if action == "rewrite":
+            return Call(request.rewrite(path, {}))
+        if action == "redirect" and not request.redirect_obstacle(path):
+            return Call(request.rewrite(path, {}, is_probe=True))
+    return Call(None)
+
+
+def _try_candidates(request: Request, calls: list[Call]) -> Steps[Decision]:
+    for candidate in request.allowed(request.path.candidates()):
+        path = candidate.path
+        # The original call may have used up the body. Only the client can send it again.
+        is_probe = not request.may_rewrite(candidate) or request.has_body
+        if is_probe and (obstacle := request.redirect_obstacle(path)):
+            raise GiveUp(obstacle)
+        headers = newest_cookie_header(request, calls)
+        answer = yield Call(request.rewrite(path, headers, is_probe=is_probe))
+        if _is_missing(request, path, answer):
+            continue
+        if doubt := evidence.doubt(request, path, answer, is_probe=is_probe):
+            return _leave_path(request, "missing", f"the candidate {doubt}")
+        reason = f"the candidate answered {answer.status}"
+        return Decision("redirect" if is_probe else "rewrite", reason, path, answer)
+    return _last_resort(request)
+
+
+def _last_resort(request: Request) -> Decision:
+    trimmed = request.path.trim()
+    if trimmed is None or request.is_excluded(trimmed):
+        return _leave_path(request, "missing", "no candidate exists")
+    # Never probed: a guard in front has to see this path before the app does.
+    return _redirect(request, trimmed, "no candidate exists, so the path is trimmed")
+
+
+def _ask_page(request: Request, calls: list[Call], answer: Answer) -> Steps[Decision]:
+    deadline = monotonic() + _PAGE_SECONDS
+    link = yield from _find_link(request, calls, answer, deadline)
+    if not link or (address := named_repair(request, link)) is None:
+        return _leave_path(request, "working", "the page names no repair as its address")
+    if obstacle := request.redirect_obstacle(address.path):
+        raise GiveUp(obstacle)
+    # A mirror's page may name an address that only its origin serves.
+    confirmation = None
+    if request.policy.exists is not None:
+        is_served = yield from _look_up(request.policy.exists, address.path)
+    elif not (is_served := address.is_trim):  # A trimmed path is never probed.
+        if request.method != "HEAD":
+            yield from _read_to_end(calls[0], deadline)
+        headers = newest_cookie_header(request, calls)
+        confirmation = yield Call(request.rewrite(address.path, headers, is_probe=True))
+        is_missing = _is_missing(request, address.path, confirmation)
+        is_served = not is_missing and evidence.is_success(confirmation)
+    if not is_served:
+        return _leave_path(request, "working", "the page names an address that is not served")
+    return Decision("redirect", "the page names this address", address.path, confirmation)
+
+
+def _find_link(
+    request: Request, calls: list[Call], answer: Answer, deadline: float
+) -> Steps[str | None]:
+    """Return the page's canonical link, from its headers or else from the head of its body."""
+    call, link = calls[0], link_in_headers(answer)
+    is_readable = has_readable_head(answer) and (request.method != "HEAD" or call.is_probe)
+    if link is None and (answer.status == 304 or (is_html(answer) and not is_readable)):
+        # The body is absent, or compressed in a way that we cannot undo. A plain GET shows it.
+        yield from _read_to_end(call, deadline)
+        if monotonic() > deadline:
+            return None
+        headers = newest_cookie_header(request, calls) | {"accept-encoding": "identity"}
+        call = Call(request.rewrite(request.target.path, headers, is_probe=True), deadline)
+        answer = yield call
+        if not evidence.is_success(answer):
+            return None
+        link, is_readable = link_in_headers(answer), has_readable_head(answer)
+    if link is not None or not is_readable:
+        return link
+    head, read = HeadReader(answer), Read(call, deadline)
+    while (chunk := (yield read)) is not None and head.feed(chunk) and monotonic() < deadline:
+        pass
+    return head.close()
+
+
+def _read_to_end(call: Call, deadline: float = inf) -> Steps[bool]:
+    """Let a held response end, since the next call may need its database connection or the like.
+
+    Return whether it can be held on. Only with a deadline is it safe to leave this step out.
+    """
+    if call.is_probe or call.error or evidence.is_event_stream(call.answer):
+        return True
+    size, read = 0, Read(call, deadline, is_optional=deadline != inf)
+    while (chunk := (yield read)) is not None:
+        size += len(chunk)
+        if size > MAX_HELD_BYTES or monotonic() > deadline:
+            return False
+    return call.error is None
+
+
+def _look_up(exists: Exists, path: str) -> Steps[bool]:
+    try:
+        return bool((yield LookUp(exists, decode(path))))
     except Exception:
         logger.exception("exists raised; the request goes on unchanged")
-        return Decision("skipped", "exists raised")
-    return _fall_back_on_trim(suspect)
+        raise GiveUp("exists raised") from None
 
 
-def _own_call(suspect: Suspect) -> OwnCall:
-    path, action = suspect.target.path, suspect.policy.action
-    # A certain repair is made whatever the app says. Asking first saves a hop.
-    if suspect.needs_certain_repair:
-        if action == "rewrite":
-            return OwnCall(suspect, suspect.rewrite(path))
-        if action == "redirect" and not suspect.redirect_obstacle(path):
-            return OwnCall(suspect, suspect.rewrite(path, is_probe=True))
-    return OwnCall(suspect, None)
+def _is_missing(request: Request, path: str, answer: Answer | None) -> bool:
+    try:
+        return answer is not None and evidence.says_missing(request.policy, path, answer)
+    except Exception:
+        logger.exception("missing raised; the request goes on unchanged")
+        raise GiveUp("missing raised") from None
 
 
-async def _ask_app(suspect: Suspect, own: OwnCall, app: App) -> Decision:
-    if own.answer is None:
-        ending = f"ended with {type(own.error).__name__}" if own.error else "got no answer"
-        return _leave_path(suspect, "skipped", f"the request {ending}")
-    if own.is_unjudged:
-        return _leave_path(suspect, "skipped", "missing raised")
-    if not (own.found_nothing or own.address or own.lacks_head):
-        return _leave_path(suspect, "working", f"the app answered {own.answer.status}")
-    if own.fate is Fate.SEND:
-        return _leave_path(suspect, "skipped", "the response is over 1 MiB or cannot be held")
-    if own.found_nothing:
-        return await _try_readings(suspect, app)
-    if own.lacks_head:
-        get = suspect.rewrite(suspect.target.path, is_probe=True, cookie=cookie_header(suspect))
-        own = OwnCall(suspect, get)
-        await app.call(own)
-    if own.address is None:
-        return _leave_path(suspect, "working", "the page names no repair as its address")
-    return await _confirm_address(suspect, own.address, app)
-
-
-async def _try_readings(suspect: Suspect, app: App) -> Decision:
-    for reading in suspect.allowed(suspect.path.readings()):
-        # The own call may have used up the body. Only the client can send it again.
-        is_attempt = suspect.may_rewrite(reading) and not suspect.request.has_body
-        if not is_attempt and (obstacle := suspect.redirect_obstacle(reading.path)):
-            return _leave_path(suspect, "skipped", obstacle)
-        trial = Trial(suspect, reading.path, is_probe=not is_attempt)
-        await app.call(trial)
-        if trial.is_unjudged:
-            return _leave_path(suspect, "skipped", "missing raised")
-        if trial.proof is Proof.CONFIRMED:
-            outcome: Outcome = "rewrite" if is_attempt else "redirect"
-            return Decision(outcome, trial.reason, reading.path, trial.answer)
-        if trial.proof is not Proof.MISSING:
-            return _leave_path(suspect, "missing", trial.reason)
-    return _fall_back_on_trim(suspect)
-
-
-async def _confirm_address(suspect: Suspect, address: Match, app: App) -> Decision:
-    """A mirror's page may name an address that only its origin serves."""
-    if obstacle := suspect.redirect_obstacle(address.path):
-        return _leave_path(suspect, "skipped", obstacle)
-    answer = None
-    if suspect.policy.exists is not None:
-        try:
-            is_served = bool(await app.look_up(suspect.policy.exists, decode(address.path)))
-        except Exception:
-            logger.exception("exists raised; the request goes on unchanged")
-            return _leave_path(suspect, "skipped", "exists raised")
-    elif address.is_trim:  # Never probed, like any other trim.
-        is_served = True
-    else:
-        trial = Trial(suspect, address.path, is_probe=True)
-        await app.call(trial)
-        answer = trial.answer
-        is_served = answer is not None and trial.proof is Proof.CONFIRMED and answer.status < 300
-    if not is_served:
-        return _leave_path(suspect, "working", "the page names an address that is not served")
-    return Decision("redirect", "the page names this address", address.path, answer)
-
-
-def _fall_back_on_trim(suspect: Suspect) -> Decision:
-    trimmed = suspect.path.trim()
-    if trimmed is None or suspect.is_excluded(trimmed):
-        return _leave_path(suspect, "missing", "no reading exists")
-    # Never probed: a guard in front has to see this path before the app does.
-    return _redirect(suspect, trimmed, "no reading exists, so the path is trimmed")
-
-
-def _leave_path(suspect: Suspect, outcome: Outcome, reason: str) -> Decision:
+def _leave_path(request: Request, outcome: Outcome, reason: str) -> Decision:
     """Leave the path as it is, but for the repairs that take no evidence."""
-    if suspect.needs_certain_repair:
-        return _make(suspect, Repair(suspect.target.path, True), "the repair is certain")
+    if request.needs_respelling:
+        return _make(request, Repair(request.target.path, True), "the repair needs no evidence")
     return Decision(outcome, reason)
 
 
-def _make(suspect: Suspect, repair: Repair, reason: str) -> Decision:
-    if suspect.may_rewrite(repair):
+def _make(request: Request, repair: Repair, reason: str) -> Decision:
+    if request.may_rewrite(repair):
         return Decision("rewrite", reason, repair.path)
-    return _redirect(suspect, repair.path, reason)
+    return _redirect(request, repair.path, reason)
 
 
-def _redirect(suspect: Suspect, path: str, reason: str) -> Decision:
-    if obstacle := suspect.redirect_obstacle(path):
+def _redirect(request: Request, path: str, reason: str) -> Decision:
+    if obstacle := request.redirect_obstacle(path):
         return Decision("skipped", obstacle)
     return Decision("redirect", reason, path)

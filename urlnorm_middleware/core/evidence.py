@@ -1,24 +1,12 @@
 """What an answer of the app proves."""
 
-from enum import Enum
 from urllib.parse import urljoin, urlsplit
 
 from ..policy import Policy
 from ..spelling.escapes import decode
-from .exchange import Answer
-from .suspect import Suspect
-from .target import escape_path
-
-
-class Proof(Enum):
-    """About a reading. The value ends the sentence "the reading ..."."""
-
-    MISSING = "is missing"
-    CONFIRMED = "answered {status}"
-    NOTHING = "answered {status}, which proves nothing"
-    LEADS_BACK = "redirects back to the request"
-    UNSIGNED = "answered 403, as it would if the repair broke a signature"
-    NO_ANSWER = "got no answer"
+from ..spelling.legal import escape_path
+from .request import Request
+from .steps import Answer
 
 
 def says_missing(policy: Policy, path: str, answer: Answer) -> bool:
@@ -28,22 +16,35 @@ def says_missing(policy: Policy, path: str, answer: Answer) -> bool:
     return bool(policy.missing(decode(path), answer.status, headers))
 
 
-def weigh(suspect: Suspect, reading: str, answer: Answer) -> Proof:
-    """Return what an answer that does not say "missing" proves about a reading."""
+def is_success(answer: Answer | None) -> bool:
+    return answer is not None and 200 <= answer.status < 300 and not answer.is_raised
+
+
+def is_event_stream(answer: Answer | None) -> bool:
+    return answer is not None and answer.has_type("text/event-stream")
+
+
+def doubt(request: Request, path: str, answer: Answer | None, *, is_probe: bool) -> str | None:
+    """Return why an answer that does not say "missing" still does not confirm a candidate."""
+    if answer is None or answer.is_raised:
+        return "got no answer"
     status = answer.status
-    if 300 <= status < 400 and _leads_back(suspect, reading, answer):
-        return Proof.LEADS_BACK
-    if status == 403 and (suspect.target.query or suspect.request.has_authorization):
-        return Proof.UNSIGNED
-    return Proof.CONFIRMED if 200 <= status < 400 or status in (401, 403) else Proof.NOTHING
+    if 300 <= status < 400 and _leads_back(request, path, answer):
+        return "redirects back to the request"
+    if status == 403 and (request.target.query or "authorization" in request.headers):
+        return "answered 403, as it would if the repair broke a signature"
+    # The view of a rewritten call has run for the client, who gets whatever it says.
+    if is_probe and not (200 <= status < 400 or status in (401, 403)):
+        return f"answered {status}, which proves nothing"
+    return None
 
 
-def _leads_back(suspect: Suspect, reading: str, answer: Answer) -> bool:
-    locations, target = answer.values("location"), suspect.target
+def _leads_back(request: Request, path: str, answer: Answer) -> bool:
+    locations, target = answer.values("location"), request.target
     try:
-        destination = urlsplit(urljoin(suspect.mount + reading, locations[0])).path
+        destination = urlsplit(urljoin(request.mount + path, locations[0])).path
     except (IndexError, ValueError):
         return False
     # The app may know the public mount, only the server's, or neither.
-    requested = {decode(mount + target.path) for mount in (suspect.mount, target.mount, "")}
+    requested = {decode(mount + target.path) for mount in (request.mount, target.mount, "")}
     return decode(escape_path(destination)) in requested

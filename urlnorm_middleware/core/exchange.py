@@ -1,184 +1,121 @@
-"""What the procedure and an adapter say to each other."""
+"""The driver of the procedure. An adapter reports to it what the app does.
 
-from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Coroutine
-from dataclasses import dataclass
-from enum import Enum, auto
+``step`` is all that it knows of the decision. What becomes of a response follows from that.
+"""
+
+from math import inf
 from time import monotonic
-from typing import Any, Protocol, TypeVar
+from typing import Literal
 
 from ..events import logger
-from ..policy import Exists
-from .target import Target
+from .conclusion import conclude
+from .decision import CANNOT_HOLD, GiveUp, decide
+from .evidence import is_event_stream
+from .request import Decision, Request
+from .steps import Answer, Call, Ending, Read, Redirect, Serve, Step
 
-ORIGINAL_KEY = "urlnorm.original"
-PROBE_KEY = "urlnorm.probe"
-
-MAX_HELD_BYTES = 1024 * 1024
-# How long a dropped body may keep coming before its writer is told that nobody reads it.
-PATIENCE_SECONDS = 5.0
-_READ_ON_SECONDS = 1.0
-
-# A probe has no body, and must not be answered with 206, 304, 412 or 416.
-PROBE_DROPS_HEADERS = (
-    *("content-length", "content-type", "transfer-encoding", "expect"),
-    *("range", "if-range", "if-match", "if-none-match", "if-modified-since", "if-unmodified-since"),
-)
-
-Headers = list[tuple[str, str]]
-LookUp = Callable[[Exists, str], Awaitable[object]]
-_T = TypeVar("_T")
+_PATIENCE_SECONDS = 5.0
 
 
-@dataclass(slots=True)
-class Request:
-    method: str
-    target: Target
-    upgrade: str = ""
-    has_body: bool = False
-    referrer: str | None = None
-    cookie: str = ""
-    has_authorization: bool = False
-    is_probe: bool = False
+class Exchange:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._calls: list[Call] = []
+        self._procedure = decide(request, self._calls)
+        self.step: Step | Ending  # What the procedure waits for, or its ending.
+        self.resume(None)
 
+    def fate(self, call: Call) -> Literal["wait", "hold", "send", "drop"]:
+        step = self.step
+        if step is call:
+            return "wait"
+        if isinstance(step, Serve):
+            return "send" if step.call is call else "drop"
+        may_go_out = call is self._calls[0] and not (isinstance(step, Redirect) or call.is_probe)
+        return "hold" if may_go_out or self.is_reading(call) else "drop"
 
-@dataclass(slots=True)
-class Answer:
-    """The start of a response."""
+    def is_reading(self, call: Call) -> bool:
+        return isinstance(self.step, Read) and self.step.call is call
 
-    status: int
-    headers: Headers
+    def may_advance(self, call: Call) -> bool:
+        """Tell whether to start a dropped stream, so that its ``finally`` runs when it is closed.
 
-    def values(self, name: str) -> list[str]:
-        """Return the values of a header, whose name is given in lower case."""
-        return [value for each, value in self.headers if each.lower() == name]
-
-
-@dataclass(slots=True)
-class Rewrite:
-    """A copy of the request that has another target."""
-
-    target: Target
-    original: str
-    is_probe: bool = False
-    cookie: str | None = None
-    """The ``Cookie`` header, if it is to be another."""
-
-
-@dataclass(slots=True)
-class Redirect:
-    """A response with no body."""
-
-    status: int
-    headers: Headers
-
-
-class Fate(Enum):
-    SEND = auto()
-    HOLD = auto()
-    DROP = auto()
-
-
-class Call(ABC):
-    """One call of the app. The adapter tells how the response goes, and does as ``fate`` says."""
-
-    def __init__(self, rewrite: Rewrite | None) -> None:
-        self.rewrite = rewrite
-        self.is_probe = rewrite is not None and rewrite.is_probe
-        self.fate: Fate | None = None
-        self.answer: Answer | None = None
-        self.error: Exception | None = None
-        """What the app raised. If the response goes out, so does this, after it."""
-        self.cookies: Headers = []
-        """To be added to the response if it goes out."""
-        self.is_settled = False
-        """True once the procedure knows all that it wants to know of this call."""
-        self._size = 0
-        self._deadline = 0.0
-        self._is_raised = False
-
-    @abstractmethod
-    def start(self, answer: Answer) -> None:
-        """Take note of the status and the headers, and set the fate."""
-
-    @abstractmethod
-    def is_missing(self, answer: Answer) -> bool:
-        """Tell whether an answer says "no such page"."""
-
-    def wants_more(self) -> bool:
-        """Tell an adapter that runs one call at a time whether to read on.
-
-        A page is settled by its head, but the next call may need what it holds until it ends.
+        Its first chunk may never come, or be somebody's event. Servers do not wait for it on HEAD.
         """
-        if self.fate is not Fate.HOLD or not self.is_settled:
-            return self.fate is Fate.HOLD
-        self._deadline = self._deadline or monotonic() + _READ_ON_SECONDS
-        return not self.is_full and monotonic() < self._deadline
+        return self._request.method != "HEAD" and not is_event_stream(call.answer)
 
-    def feed(self, chunk: bytes) -> None:
-        """Take note of the next part of a held body."""
-        self._size += len(chunk)
-        if self.is_full and not self.is_settled:
-            self.let_go()
+    def start(self, call: Call, answer: Answer) -> None:
+        call.answer = call.answer or answer
+        if self.step is call:
+            self.resume(answer)
 
-    @property
-    def is_full(self) -> bool:
-        return self._size > MAX_HELD_BYTES
+    def feed(self, call: Call, chunk: bytes | None) -> None:
+        """Report the next chunk of a body, or ``None`` at its end."""
+        if self.is_reading(call):
+            self.resume(chunk)
 
-    def finish(self) -> None:
-        """Take note that the held response is whole."""
-        self.is_settled = True
+    def stop(self, call: Call, error: Exception | None = None) -> None:
+        """Report that a call has ended. If its response goes out, so must ``call.error``."""
+        # A task group may have wrapped the error that our own Sink raised.
+        is_foreign = error and ExceptionGroup("", [error]).split(NobodyReads)[1]
+        call.error = error if is_foreign else None
+        if self.step is call:
+            call.answer = _answer_in(error)
+            self.resume(call.answer)
+        elif isinstance(self.step, Step):
+            self.feed(call, None)
+        else:
+            self._log_error(call)
 
-    def let_go(self) -> None:
-        """Leave the response to itself, since it cannot be held or never came."""
-        self.fate, self.is_settled = Fate.DROP if self.is_probe else Fate.SEND, True
+    def give_up(self) -> None:
+        """Report that the response cannot be held any longer."""
+        self.resume(GiveUp(CANNOT_HOLD))
 
-    def fail(self, error: Exception) -> None:
-        """Take note that the app raised. Some raise their 404, for an outer layer to render."""
-        self.error = error
-        if self.fate is None and (answer := _answer_in(error)) and self.is_missing(answer):
-            self._is_raised = True
-            self.start(answer)
-            self.finish()
-            return
-        if not self.is_settled:
-            self.let_go()
-        if self.fate is Fate.DROP:
-            self.drop()
+    def abort(self, error: BaseException) -> None:
+        """Report that the request is torn down, so that it still gets its event."""
+        if isinstance(self.step, Step):
+            decision = Decision("skipped", f"the request ended with {type(error).__name__}")
+            self.step = conclude(self._request, self._calls, decision)
 
-    def drop(self) -> None:
-        self.fate, self.is_settled = Fate.DROP, True
-        if self.error is not None and not self._is_raised:
-            logger.warning("The app raised in a call that no client sees", exc_info=self.error)
+    def resume(self, result: object) -> None:
+        """Report the result of the step: an exception if it failed, ``None`` if time is up."""
+        try:
+            if isinstance(result, BaseException):
+                self.step = self._procedure.throw(result)
+            else:
+                self.step = self._procedure.send(result)
+        except StopIteration as end:
+            self.step = end.value
+            for call in self._calls:
+                self._log_error(call)
+        else:
+            if isinstance(self.step, Call):
+                self._calls.append(self.step)
+
+    def _log_error(self, call: Call) -> None:
+        if call.error is not None and self.fate(call) == "drop":
+            answer = call.answer
+            if not (answer and answer.is_raised and answer.status < 500):
+                logger.warning("The app raised in a call that no client sees", exc_info=call.error)
 
 
-def _answer_in(error: Exception) -> Answer | None:
+class NobodyReads(BrokenPipeError):
+    """What an app gets that will not stop writing a response that was dropped."""
+
+
+class Sink:
+    """Takes what an app writes to a response that was dropped, but not forever."""
+
+    _deadline = inf
+
+    def take(self) -> None:
+        self._deadline = min(self._deadline, monotonic() + _PATIENCE_SECONDS)
+        if monotonic() > self._deadline:
+            raise NobodyReads("nobody reads this response")
+
+
+def _answer_in(error: Exception | None) -> Answer | None:
     status, headers = getattr(error, "status_code", None), getattr(error, "headers", None)
     if not isinstance(status, int):
         return None
-    return Answer(status, list(headers.items()) if isinstance(headers, dict) else [])
-
-
-Ending = Redirect | Rewrite | Call | None
-"""What the client gets: a redirect, the app's response to a rewrite, the response of a call
-that has been made, or the app's response to the request as it came."""
-
-
-class App(Protocol):
-    """All that a framework's adapter has to offer."""
-
-    async def look_up(self, exists: Exists, path: str) -> object:
-        """Return the result of ``exists(path)``."""
-
-    async def call(self, call: Call) -> None:
-        """Call the app, and return once the call is settled."""
-
-
-def run_sync(coroutine: Coroutine[Any, Any, _T]) -> _T:
-    """Run a coroutine that never suspends, which takes no event loop."""
-    try:
-        coroutine.send(None)
-    except StopIteration as done:
-        result: _T = done.value
-        return result
-    raise RuntimeError("the procedure was suspended outside an event loop")
+    return Answer(status, list(headers.items()) if isinstance(headers, dict) else [], True)

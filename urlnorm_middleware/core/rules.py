@@ -5,7 +5,7 @@ from dataclasses import replace
 from ..events import logger
 from ..policy import Policy
 from ..spelling.escapes import decode
-from .target import escape_path, raw_text
+from ..spelling.legal import escape_path, raw_text
 
 
 class Rules:

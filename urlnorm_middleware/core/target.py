@@ -3,45 +3,19 @@
 Servers hand over a decoded path and, if they like, the raw target. The decoded path is what
 the app routes on, so it is the truth. The raw target only adds how that path was spelled, and
 counts only as far as it agrees.
-
-Raw text is a ``str`` with one character a byte, as in WSGI (PEP 3333).
 """
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from urllib.parse import quote
 
 from ..spelling.escapes import SLASH, decode
+from ..spelling.legal import escape_decoded, escape_path, escape_unprintable, raw_text
 
 # Past about 4,000 bytes, gunicorn refuses the target and nginx the response's headers.
 MAX_LENGTH = 3072
 
-# RFC 3986 §3.3 and §3.4. Brackets are illegal in a query too, but clients send them bare.
-_LEGAL = "-A-Za-z0-9._~/!$&'()*+,;=:@"
-_STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 _SLASH = re.compile(SLASH)
-
-
-class _Escapes(dict[int, str]):
-    """Escapes the characters outside a class. Unlike a ``sub``, it makes no call for each."""
-
-    def __init__(self, allowed: str) -> None:
-        self._illegal = re.compile(f"[^{allowed}]")
-        for code in range(256):
-            self[code] = f"%{code:02X}" if self._illegal.match(chr(code)) else chr(code)
-
-    def __missing__(self, code: int) -> str:
-        return quote(utf8_bytes(chr(code)))  # Some test clients put text where bytes belong.
-
-    def __call__(self, raw: str) -> str:
-        return raw.translate(self) if self._illegal.search(raw) else raw
-
-
-_escape_decoded = _Escapes(_LEGAL)
-_escape_path = _Escapes(f"{_LEGAL}%")
-_escape_query = _Escapes(rf"{_LEGAL}%?\[\]")
-_escape_unprintable = _Escapes(" -~")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,15 +24,6 @@ class Codec:
 
     decode: Callable[[str], str]
     to_raw: Callable[[str], str]
-
-
-def utf8_bytes(text: str) -> bytes:
-    return text.encode("utf-8", "surrogatepass")
-
-
-def raw_text(text: str) -> str:
-    """Return ordinary text as a client would send it."""
-    return text if text.isascii() else utf8_bytes(text).decode("latin-1")
 
 
 UTF8 = Codec(decode, raw_text)
@@ -90,7 +55,7 @@ class Target:
     def as_sent(self, mount: str) -> str:
         """The target as the client wrote it, as far as that is known and printable."""
         query = f"?{self.query}" if self.query else ""
-        return _escape_unprintable(mount + (self.sent or self.path) + query)
+        return escape_unprintable(mount + (self.sent or self.path) + query)
 
 
 def parse_target(
@@ -145,22 +110,4 @@ def _encode_mount(mount: str, codec: Codec) -> str:
 
 
 def _encode(decoded: str, codec: Codec) -> str:
-    return _escape_decoded(codec.to_raw(decoded))
-
-
-def escape_path(raw: str) -> str:
-    """Escape what is illegal in a path, and leave every other spelling alone."""
-    return _escape_path(_STRAY_PERCENT.sub("%25", raw) if "%" in raw else raw)
-
-
-def escape_query(raw: str) -> str:
-    return _escape_query(_STRAY_PERCENT.sub("%25", raw))
-
-
-def respell_query(query: str, style: str) -> str:
-    """Escape a query's literal spaces, and spell the others in the given style."""
-    if style == "plus":
-        return query.replace(" ", "+").replace("%20", "+")
-    if style == "percent":
-        query = query.replace("+", "%20")
-    return query.replace(" ", "%20")
+    return escape_decoded(codec.to_raw(decoded))

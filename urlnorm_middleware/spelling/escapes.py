@@ -4,9 +4,11 @@ import re
 from codecs import getdecoder
 from functools import cache
 
-SLASH = "/|%2[Ff]"  # Servers decode "%2F" before routing, so it ends a segment too.
+SLASHES = ("/", "%2F", "%2f")  # Servers decode "%2F" before routing, so it ends a segment too.
+SLASH = "|".join(SLASHES)
 
-_DOT_OR_EMPTY_SEGMENT = re.compile(r"/(?:\.{0,2}/|\.\.?\Z)")  # RFC 3986 §3.3
+_DOT = r"(?:\.|%2[Ee])"  # RFC 3986 §3.3
+_ODD_SEGMENT = re.compile(rf"(?:{SLASH})(?:{_DOT}{{0,2}}(?:{SLASH})|{_DOT}{{1,2}}\Z)")
 # Every byte but letters, digits, "-._~", both slashes, the space and control characters.
 # A guard in front has judged the path with those still hidden, so they stay hidden.
 _UNWRAPPABLE = "2[1-9A-C]|3[A-F]|40|5[BDE]|60|7[B-D]|[89A-F][0-9A-F]"
@@ -27,9 +29,7 @@ def decode(path: str) -> str:
 
 def has_odd_segment(path: str) -> bool:
     """Tell whether a segment is ``.`` or ``..``, or is empty and not the last."""
-    if "%2" in path:
-        path = path.upper().replace("%2F", "/").replace("%2E", ".")
-    return ("/." in path or "//" in path) and bool(_DOT_OR_EMPTY_SEGMENT.search(path))
+    return ("%2" in path or "/." in path or "//" in path) and bool(_ODD_SEGMENT.search(path))
 
 
 def unwrap(path: str, layers: int) -> str:

@@ -8,21 +8,24 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 from urllib.parse import quote
 
-from .escapes import SLASH
+from .escapes import SLASH, SLASHES
 
 Kind = Literal["literal", "plus", "encoded", "unicode", "edge", "invisible", "query"]
 
 
 class Role(Enum):
-    """What a spelling may be inside a segment. At its edge, all but a plus are litter."""
+    """What a spelling may be inside a segment. At a segment's edge, all but a plus are stray."""
 
     SPACE = auto()
-    LITTER = auto()
+    """It may stand for a space."""
+    STRAY = auto()
+    """It was pasted along by accident, and is trimmed."""
     TEXT = auto()
-    FOLD = auto()
-    """With the blanks around it, one space. Or else it is trimmed, like a hyphen."""
+    """It is part of the name."""
+    LINE_BREAK = auto()
+    """With the blanks around it, it may stand for one space. If not, it is trimmed last."""
     HYPHEN = auto()
-    """Real names hold it too, so it is trimmed only once there is no litter left."""
+    """Real names hold it too, so it is trimmed only once no stray blank is left."""
     JOINER = auto()
     """Part of a word, also at an edge, unless it stands next to something that is trimmed."""
 
@@ -59,9 +62,9 @@ SPELLINGS = (
     Spelling("unicode", Role.SPACE, _any_of(_WIDE_SPACES), needs_evidence=False),
     Spelling("unicode", Role.SPACE, _any_of(_OTHER_WHITE_SPACE)),
     Spelling("unicode", Role.SPACE, f"%C3%82%C2%A0|{_LONE_A0}"),  # U+00A0 by way of Latin-1.
-    Spelling("invisible", Role.FOLD, _any_of("\t\r\n"), needs_evidence=False),
-    Spelling("invisible", Role.LITTER, _any_of("\u200b\u2060\ufeff"), needs_evidence=False),
-    Spelling("invisible", Role.LITTER, _any_of("\ufffc")),
+    Spelling("invisible", Role.LINE_BREAK, _any_of("\t\r\n"), needs_evidence=False),
+    Spelling("invisible", Role.STRAY, _any_of("\u200b\u2060\ufeff"), needs_evidence=False),
+    Spelling("invisible", Role.STRAY, _any_of("\ufffc")),
     Spelling("invisible", Role.HYPHEN, _any_of("\xad\u180e")),
     Spelling("invisible", Role.JOINER, _any_of("\u200c\u200d")),
     Spelling("edge", Role.TEXT, _any_of("\u200e\u200f"), needs_evidence=False),
@@ -75,8 +78,8 @@ def pattern_of(spellings: Iterable[Spelling], *roles: Role) -> str:
 
 
 def _with_neighbours(spelling: Spelling) -> str:
-    """Return the pattern of a mark: a spelling, and whatever shares its fate."""
-    if spelling.role in (Role.LITTER, Role.HYPHEN):
+    """Return the pattern of a mark: a spelling, and the neighbours that are trimmed with it."""
+    if spelling.role in (Role.STRAY, Role.HYPHEN):
         return f"{_JOINER}*+(?:{spelling.pattern})(?:{spelling.pattern}|{_JOINER})*+"
     return spelling.pattern if spelling.role is Role.SPACE else f"(?:{spelling.pattern})++"
 
@@ -84,15 +87,16 @@ def _with_neighbours(spelling: Spelling) -> str:
 _BLANK = pattern_of(SPELLINGS)
 _JOINER = pattern_of(SPELLINGS, Role.JOINER)
 _JOINERS = re.compile(f"{_JOINER}++")
-_FOLD = re.compile(pattern_of(SPELLINGS, Role.FOLD))
+_LINE_BREAK = re.compile(pattern_of(SPELLINGS, Role.LINE_BREAK))
 _PLAIN = re.compile(f"{pattern_of(SPELLINGS, Role.TEXT, Role.JOINER)}++")
 _INNER_PLUS = f"(?:{PLUS})(?!{_BLANK}*+(?:{SLASH}|\\Z))"
 _BLANKS_OR_PLUS = re.compile(f"(?=[%+])(?:({_BLANK}{_BLANK}*+)|{_INNER_PLUS})")
 _SPELLING = re.compile("|".join(f"({_with_neighbours(each)})" for each in SPELLINGS))
-_NEVER_SEEN = (Role.LITTER, Role.HYPHEN, Role.JOINER)
+_NEVER_SEEN = (Role.STRAY, Role.HYPHEN, Role.JOINER)
 _LAYERS = re.compile("%((?:25)*)")
 
-LONE_PLUS = re.compile(r"\+(?<![+/]\+)(?<!%2[Ff]\+)(?![+/]|%2[Ff]|\Z)")
+_NOT_AFTER_A_SLASH = "".join(rf"(?<!{slash}\+)" for slash in SLASHES)
+LONE_PLUS = re.compile(rf"\+(?<!\+\+){_NOT_AFTER_A_SLASH}(?!\+|{SLASH}|\Z)")
 
 
 @dataclass(slots=True)
@@ -113,7 +117,7 @@ class Mark:
 
     @property
     def may_be_space(self) -> bool:
-        return self.role is Role.SPACE or self.role is Role.FOLD
+        return self.role is Role.SPACE or self.role is Role.LINE_BREAK
 
 
 def extra_layers(spelling: str) -> int:
@@ -129,18 +133,18 @@ def find_marks(path: str) -> Iterator[Mark]:
     for found in _BLANKS_OR_PLUS.finditer(path):
         start, end = found.span()
         if not found.lastindex:
-            if start != end_of_edge and not path.endswith(("/", "%2F"), 0, start):
+            if start != end_of_edge and not path.endswith(SLASHES, 0, start):
                 yield Mark("plus", Role.SPACE, found[0], start, end)
         elif is_at_edge(found):
             end_of_edge = end
             if not _JOINERS.fullmatch(path, start, end):
                 for mark in _marks_among_blanks(path, start, end):
                     kind: Kind = "invisible" if mark.role in _NEVER_SEEN else "edge"
-                    yield Mark(kind, Role.LITTER, mark.spelling, mark.start, mark.end)
+                    yield Mark(kind, Role.STRAY, mark.spelling, mark.start, mark.end)
         elif _PLAIN.fullmatch(path, start, end):
             continue
-        elif _FOLD.search(path, start, end):
-            yield Mark("invisible", Role.FOLD, "%0A", start, end)
+        elif _LINE_BREAK.search(path, start, end):
+            yield Mark("invisible", Role.LINE_BREAK, "%0A", start, end)
         else:
             marks = _marks_among_blanks(path, start, end)
             yield from (mark for mark in marks if mark.role not in (Role.TEXT, Role.JOINER))
@@ -154,8 +158,8 @@ def _marks_among_blanks(path: str, start: int, end: int) -> Iterator[Mark]:
 
 def is_at_edge(found: re.Match[str]) -> bool:
     """Tell whether a match in a path starts or ends a segment."""
-    path, (start, end), slashes = found.string, found.span(), ("/", "%2F", "%2f")
-    return end == len(path) or path.startswith(slashes, end) or path.endswith(slashes, 0, start)
+    path, (start, end) = found.string, found.span()
+    return end == len(path) or path.startswith(SLASHES, end) or path.endswith(SLASHES, 0, start)
 
 
 def respell(path: str, marks: Iterable[Mark], spelling: str) -> str:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from .candidates import MarkedPath
 from .escapes import decode_bytes, has_odd_segment, unwrap
 from .marks import Role
-from .readings import MarkedPath
 
 _MAX_DEPTHS = 4
 

@@ -9,9 +9,10 @@ from typing import IO
 from urllib.parse import unquote
 
 from ...core.fastpath import is_clean
-from ...core.target import MAX_LENGTH, escape_path, raw_text, utf8_bytes
+from ...core.target import MAX_LENGTH
 from ...links import split_url
-from ...spelling.readings import MarkedPath
+from ...spelling.candidates import MarkedPath
+from ...spelling.legal import escape_path, raw_text, utf8_bytes
 from ..errors import CannotRun
 from ..output import Progress, warn
 from .fields import Source
@@ -69,7 +70,7 @@ class Traffic:
     def __init__(self, spool: IO[bytes], only_host: str | None) -> None:
         self.requests = 0
         self.skipped = 0
-        self.suspects: dict[tuple[str, str], Tally] = {}
+        self.suspicious: dict[tuple[str, str], Tally] = {}
         """By host and path. The host is empty where the input does not tell."""
         self._only_host = only_host and site_of(only_host)
         self._spool = spool
@@ -130,11 +131,11 @@ class Traffic:
                 self._flush()
         if "%" not in path and is_clean(path, path, "", False):
             return
-        tally = self.suspects.get((host, path))
+        tally = self.suspicious.get((host, path))
         if tally is None:
             if not _is_suspicious(path):
                 return
-            tally = self.suspects[host, path] = Tally()
+            tally = self.suspicious[host, path] = Tally()
         tally.count(status, referrer)
 
     def _flush(self) -> None:

@@ -1,11 +1,11 @@
 import pytest
 
 from urlnorm_middleware.spelling.always import repair_all
-from urlnorm_middleware.spelling.readings import MarkedPath
+from urlnorm_middleware.spelling.candidates import MarkedPath
 
 
-def readings(path):
-    return [reading.path for reading in MarkedPath(path).readings()]
+def candidates(path):
+    return [candidate.path for candidate in MarkedPath(path).candidates()]
 
 
 def trim(path):
@@ -40,12 +40,12 @@ def trim(path):
         ("/%20a+b%2520", "/%20a%20b%2520"),
     ],
 )
-def test_likeliest_reading(path, likeliest):
-    assert readings(path)[0] == likeliest
+def test_likeliest_candidate(path, likeliest):
+    assert candidates(path)[0] == likeliest
 
 
 @pytest.mark.parametrize(
-    ("path", "reading"),
+    ("path", "candidate"),
     [
         ("/Q1+Q2+Results", "/Q1+Q2%20Results"),
         ("/a++b++c++d++e", "/a%20%20b%20%20c%20%20d%20%20e"),
@@ -58,24 +58,24 @@ def test_likeliest_reading(path, likeliest):
         ("/a+b%2Bc%2520d%C2%A0e%E3%80%80f", "/a%20b%20c%20d%20e%20f"),
     ],
 )
-def test_is_among_the_readings(path, reading):
-    assert reading in readings(path)
+def test_is_among_the_candidates(path, candidate):
+    assert candidate in candidates(path)
 
 
 def test_too_many_pluses_to_guess_are_all_spaces():
-    assert readings("/x" + "+y" * 100) == ["/x" + "%20y" * 100]
+    assert candidates("/x" + "+y" * 100) == ["/x" + "%20y" * 100]
 
 
-def test_at_most_six_readings():
-    assert len(set(readings("/a+b+c+d+e+f+g+h"))) == 6
+def test_at_most_six_candidates():
+    assert len(set(candidates("/a+b+c+d+e+f+g+h"))) == 6
 
 
-def test_a_doubled_layer_without_a_space_has_no_reading():
-    assert readings("/K%25C3%25B6ln") == []
+def test_a_doubled_layer_without_a_space_has_no_candidate():
+    assert candidates("/K%25C3%25B6ln") == []
 
 
-def test_a_plus_behind_litter_is_at_the_edge():
-    assert readings("/%E2%80%8B+a+%20") == []
+def test_a_plus_behind_a_stray_blank_is_at_the_edge():
+    assert candidates("/%E2%80%8B+a+%20") == []
 
 
 @pytest.mark.parametrize("path", ["/%20/a", "/.%20", "/a/%2e%E2%80%8B./b", "/a%2F%20/b"])

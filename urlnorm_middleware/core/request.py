@@ -1,48 +1,51 @@
-"""The facts of one request that the fast check did not clear, and what was decided about it."""
+"""The facts of a request that did not pass the fast check, and what was decided about it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from ..events import Outcome
+from ..spelling.candidates import MarkedPath, Repair
 from ..spelling.escapes import has_odd_segment
-from ..spelling.readings import MarkedPath, Repair
-from .exchange import Answer, Call, Request, Rewrite
+from ..spelling.legal import escape_query, respell_query
 from .rules import Rules
-from .target import MAX_LENGTH, escape_query, respell_query
+from .steps import Answer, Rewrite
+from .target import MAX_LENGTH, Target
 
 SAFE_METHODS = ("GET", "HEAD")
+NEEDED_HEADERS = "authorization content-length cookie referer transfer-encoding upgrade".split()
 
 
 @dataclass(slots=True)
 class Decision:
     outcome: Outcome
     reason: str
-    path: str | None = None
-    """The repaired path below the mount, for a redirect or a rewrite."""
-    confirmation: Answer | None = None
-    """The answer to the probe that confirmed that path."""
+    path: str | None = None  # The repaired path below the mount, for a redirect or a rewrite.
+    confirmation: Answer | None = None  # The app's answer that confirmed that path.
 
 
-class Suspect:
+class Request:
     __slots__ = (
-        *("_escaped_query", "_here", "calls", "mount", "path", "policy", "query"),
-        *("request", "rules", "target"),
+        *("_escaped_query", "_here", "headers", "is_probe", "method", "mount", "needs_respelling"),
+        *("path", "policy", "query", "rules", "target"),
     )
 
-    def __init__(self, rules: Rules, request: Request) -> None:
+    def __init__(
+        self, rules: Rules, method: str, target: Target, headers: Mapping[str, str], is_probe: bool
+    ) -> None:
         self.rules = rules
-        self.request = request
-        self.target = target = request.target
+        self.method = method
+        self.target = target
+        self.headers = headers
+        self.is_probe = is_probe
         self.path = MarkedPath(target.path)
         self._here = here = rules.at(target.path)
         self.policy = here.policy
+        # The mount as clients see it, and the query as every repair spells it.
         self.mount = target.mount if here.public_mount is None else here.public_mount
-        """As clients see it."""
-        self.query = target.query and respell_query(target.query, here.policy.query)
-        """As every repair spells it."""
+        self.query = query = target.query and respell_query(target.query, here.policy.query)
+        # A literal space and the option "query" are repaired whatever the app says.
+        self.needs_respelling = query != target.query or " " in (target.sent or "")
         self._escaped_query = ""
-        self.calls: list[Call] = []
-        """Of the app so far, the request's own first."""
 
     def obstacle(self) -> str | None:
         """Return why the request must not be repaired at all, if that is so."""
@@ -56,26 +59,25 @@ class Suspect:
         return "the path is excluded" if is_excluded else None
 
     def redirect_obstacle(self, path: str) -> str | None:
-        if self.request.method == "OPTIONS" or "websocket" in self.request.upgrade.lower():
+        if self.method == "OPTIONS" or "websocket" in self.headers.get("upgrade", "").lower():
             return "OPTIONS and WebSocket requests are never redirected"
         if len(self.query) > MAX_LENGTH or len(self.location(path)) > MAX_LENGTH:
             return f"the Location would be longer than {MAX_LENGTH} bytes"
         return None
 
     @property
-    def needs_certain_repair(self) -> bool:
-        """A literal space and the ``query`` option take no evidence."""
-        return " " in (self.target.sent or "") or self.query != self.target.query
-
-    @property
     def asks_page(self) -> bool:
-        """Tell whether a page that is served gets a say in its address."""
+        """Tell whether the canonical link of a page that is served counts."""
         policy = self.policy
         return policy.when == "canonical" and policy.action != "rewrite" and self.is_replayable
 
     @property
     def is_replayable(self) -> bool:
-        return self.request.method in SAFE_METHODS and not self.request.upgrade
+        return self.method in SAFE_METHODS and "upgrade" not in self.headers
+
+    @property
+    def has_body(self) -> bool:
+        return self.headers.get("content-length", "0") != "0" or "transfer-encoding" in self.headers
 
     def is_excluded(self, path: str) -> bool:
         """Tell whether a path must not be the result of a repair."""
@@ -92,13 +94,11 @@ class Suspect:
 
     def may_rewrite(self, repair: Repair) -> bool:
         # Any other change could lead past a guard in front, so it goes through the client.
-        return self.policy.action == "rewrite" and repair.is_respelling
+        return self.policy.action == "rewrite" and repair.only_makes_spaces
 
-    def rewrite(self, path: str, *, is_probe: bool = False, cookie: str | None = None) -> Rewrite:
-        target = self.target
-        return Rewrite(
-            target.repaired(path, self.query), target.as_sent(self.mount), is_probe, cookie
-        )
+    def rewrite(self, path: str, headers: dict[str, str], *, is_probe: bool = False) -> Rewrite:
+        target = self.target.repaired(path, self.query)
+        return Rewrite(target, self.target.as_sent(self.mount), is_probe, headers)
 
     def location(self, path: str) -> str:
         """Return a legal, path-only ``Location``."""

@@ -1,4 +1,4 @@
-"""The paths that a suspicious one may stand for: its readings, and its trim."""
+"""The paths that a suspicious one may stand for: its candidates, and its trim."""
 
 import re
 from collections.abc import Iterator
@@ -10,8 +10,8 @@ from .escapes import has_odd_segment, unwrap
 from .marks import LONE_PLUS, PLUS, SPELLINGS, Mark, Role, find_marks, pattern_of, respell
 from .pluses import guess_spaces, has_plain_words
 
-MAX_READINGS = 6
-# No real name has more. A path that does gets one plain reading, and no trim.
+MAX_CANDIDATES = 6
+# No real name has more. A path that does gets one plain candidate, and no trim.
 _MAX_MARKS = 128
 
 # When a path holds several spellings, the earliest of these is likeliest to be its space.
@@ -22,7 +22,7 @@ _READABLE = re.compile(f"{PLUS}|{pattern_of(SPELLINGS, Role.SPACE)}", re.IGNOREC
 
 class Repair(NamedTuple):
     path: str
-    is_respelling: bool
+    only_makes_spaces: bool
     """True if it does nothing but turn spellings into spaces."""
 
 
@@ -50,34 +50,34 @@ class MarkedPath:
         return bool(("%" not in self.text and LONE_PLUS.search(self.text)) or self.marks)
 
     def trim(self) -> str | None:
-        """Return the path without its litter, unless that would leave an odd segment."""
-        litter = [mark for mark in self.marks if mark.role is Role.LITTER]
-        litter = litter or [mark for mark in self.marks if mark.role is not Role.SPACE]
-        if not litter or self.is_crowded:
+        """Return the path without its stray blanks, unless that would leave an odd segment."""
+        stray = [mark for mark in self.marks if mark.role is Role.STRAY]
+        stray = stray or [mark for mark in self.marks if mark.role is not Role.SPACE]
+        if not stray or self.is_crowded:
             return None
-        trimmed = respell(self.text, litter, "")
-        if len(litter) == len(self.marks):  # No mark would be left to tell of an extra layer.
-            trimmed = unwrap(trimmed, min(mark.layers for mark in litter))
+        trimmed = respell(self.text, stray, "")
+        if len(stray) == len(self.marks):  # No mark would be left to tell of an extra layer.
+            trimmed = unwrap(trimmed, min(mark.layers for mark in stray))
         return None if has_odd_segment(trimmed) else trimmed
 
-    def readings(self) -> Iterator[Repair]:
-        """Yield the paths that result from reading marks as spaces, likeliest first."""
+    def candidates(self) -> Iterator[Repair]:
+        """Yield the paths that result from taking marks for spaces, likeliest first."""
         seen = {self.text}
         for spaced, layers in self._hypotheses():
-            for reading in (unwrap(spaced, layers), spaced):
-                if reading not in seen:
-                    seen.add(reading)
-                    yield Repair(reading, reading == spaced)
-                    if len(seen) > MAX_READINGS:
+            for candidate in (unwrap(spaced, layers), spaced):
+                if candidate not in seen:
+                    seen.add(candidate)
+                    yield Repair(candidate, candidate == spaced)
+                    if len(seen) > MAX_CANDIDATES:
                         return
 
-    def repairs(self, limit: int = MAX_READINGS + 1) -> Iterator[Repair]:
-        """Yield the readings, and what a client would reach in more hops, by way of the trim."""
+    def repairs(self, limit: int = MAX_CANDIDATES + 1) -> Iterator[Repair]:
+        """Yield the candidates, and what a client would reach in more hops, by way of the trim."""
         trimmed = self.trim()
         if trimmed is None or not limit:
-            yield from islice(self.readings(), limit)
+            yield from islice(self.candidates(), limit)
         else:
-            own = list(islice(self.readings(), limit // 2))
+            own = list(islice(self.candidates(), limit // 2))
             yield from own
             yield Repair(trimmed, False)
             for repair in MarkedPath(trimmed).repairs(limit - len(own) - 1):
@@ -86,7 +86,7 @@ class MarkedPath:
     def _hypotheses(self) -> Iterator[tuple[str, int]]:
         """Yield the path with some marks as spaces, each time with the layers to undo."""
         path = self.text
-        # The commonest link needs no weighing for its first reading, which is nearly always right.
+        # The commonest link needs no ranking for its first candidate, which is usually right.
         if has_plain_words(path):
             yield LONE_PLUS.sub("%20", path), 0
         marks = [mark for mark in self.marks if mark.may_be_space]
@@ -102,7 +102,7 @@ def _likely_spaces(path: str, marks: list[Mark]) -> Iterator[tuple[list[Mark], i
     by_spelling: dict[str, list[Mark]] = {}
     for mark in marks:
         by_spelling.setdefault(mark.spelling, []).append(mark)
-    # Three at most, to leave readings for a mix.
+    # Three at most, to leave candidates for a mix.
     groups = sorted(by_spelling.values(), key=lambda group: _rank(group[0]))[:3]
     pluses = next((group for group in groups if group[0].kind == "plus"), [])
     guesses = _guesses(path, pluses)

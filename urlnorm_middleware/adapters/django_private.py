@@ -1,0 +1,39 @@
+"""All that the adapter needs of the private parts of Django and asgiref.
+
+Tests against Django itself cover what each is for, so that an upgrade cannot break one in silence.
+"""
+
+from collections.abc import Callable
+from io import BytesIO
+from typing import Any
+
+from asgiref.sync import AsyncToSync
+from django.core.signals import request_finished
+from django.dispatch.dispatcher import NO_RECEIVERS
+
+
+def remove_body(request: Any) -> None:
+    """For a copy of a request. Reading its body would close the stream that both share."""
+    request._stream, request._body = BytesIO(), b""
+
+
+def stream_of(response: Any) -> Any:
+    """The view's own iterator. ``streaming_content`` wraps it, and passes on no ``aclose()``."""
+    return response._iterator
+
+
+def on_close(response: Any, function: Callable[[], object]) -> None:
+    response._resource_closers.append(function)
+
+
+def close_quietly(response: Any) -> None:
+    """Close a response without ``request_finished``, which would close the database connection."""
+    del response._handler_class
+    response._handler_class = sender = close_quietly
+    request_finished.sender_receivers_cache[sender] = NO_RECEIVERS
+    response.close()
+
+
+def has_sync_caller() -> bool:
+    """Tell whether sync code waits for this coroutine. No task that it starts may outlive that."""
+    return getattr(AsyncToSync.executors, "current", None) is not None

@@ -1,0 +1,66 @@
+"""Turn what a client or a page wrote into legal URL text, and change nothing else.
+
+Raw text is a ``str`` with one character a byte, as in WSGI (PEP 3333).
+"""
+
+import re
+from urllib.parse import quote
+
+# RFC 3986 §3.3 and §3.4. Brackets are illegal in a query too, but clients send them bare.
+_LEGAL = "-A-Za-z0-9._~/!$&'()*+,;=:@"
+_STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
+_C0_AND_SPACE = "".join(map(chr, range(0x21)))
+_TABS_AND_LINE_BREAKS = str.maketrans("", "", "\t\r\n")
+
+
+class _Escapes(dict[int, str]):
+    """Escapes the characters outside a class. Unlike a ``sub``, it makes no call for each."""
+
+    def __init__(self, allowed: str) -> None:
+        self._illegal = re.compile(f"[^{allowed}]")
+        for code in range(256):
+            self[code] = f"%{code:02X}" if self._illegal.match(chr(code)) else chr(code)
+
+    def __missing__(self, code: int) -> str:
+        return quote(utf8_bytes(chr(code)))  # Some test clients put text where bytes belong.
+
+    def escape(self, raw: str) -> str:
+        return raw.translate(self) if self._illegal.search(raw) else raw
+
+
+escape_decoded = _Escapes(_LEGAL).escape
+_escape_path = _Escapes(f"{_LEGAL}%").escape
+_escape_query = _Escapes(rf"{_LEGAL}%?\[\]").escape
+escape_unprintable = _Escapes(" -~").escape
+
+
+def utf8_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def raw_text(text: str) -> str:
+    """Return ordinary text as a client would send it."""
+    return text if text.isascii() else utf8_bytes(text).decode("latin-1")
+
+
+def as_a_browser_reads(url: str) -> str:
+    """Drop what the WHATWG URL Standard drops: ASCII blanks around, tabs and line breaks."""
+    return url.strip(_C0_AND_SPACE).translate(_TABS_AND_LINE_BREAKS)
+
+
+def escape_path(raw: str) -> str:
+    """Escape what is illegal in a path, and leave every other spelling alone."""
+    return _escape_path(_STRAY_PERCENT.sub("%25", raw) if "%" in raw else raw)
+
+
+def escape_query(raw: str) -> str:
+    return _escape_query(_STRAY_PERCENT.sub("%25", raw))
+
+
+def respell_query(query: str, style: str) -> str:
+    """Escape a query's literal spaces, and spell the others in the given style."""
+    if style == "plus":
+        return query.replace(" ", "+").replace("%20", "+")
+    if style == "percent":
+        query = query.replace("+", "%20")
+    return query.replace(" ", "%20")
