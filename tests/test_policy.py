@@ -47,6 +47,13 @@ async def async_callback(_):
         ({"overrides": {"/a": {"overrides": {}}}}, "other than overrides"),
         ({"overrides": {"/a": {"wen": 1}}}, "overrides['/a']: 'wen' is not one of the options"),
         ({"overrides": {"/a": {"when": "now"}}}, "overrides['/a']: when must be one of"),
+        ({"slug": True}, "slug must be a string such as '-', a callable or None"),
+        ({"slug": "/"}, "slug must hold no slash and no blank"),
+        ({"slug": "\u00a0"}, "slug must hold no slash and no blank"),
+        ({"slug": "\u200b"}, "slug must hold no slash and no blank"),
+        ({"slug": "django.utils.text.slugify"}, "pass the function itself"),
+        ({"slug": async_callback}, "slug must be a plain callable"),
+        ({"slug": lambda: "-"}, "slug must take (segment)"),
         ({"public_prefix": 1}, "public_prefix must be a path"),
         ({"public_prefix": "https://example.org"}, "public_prefix must be a path"),
         ({"public_prefix": "//example.org"}, "public_prefix must be a path"),
@@ -94,9 +101,13 @@ def test_can_come_from_toml():
     assert Policy(**options) == Policy(exclude=("/dl/",), overrides={"/p/": {"status": 308}})
 
 
-def test_pickles_of_version_0_1_load():
-    policy, event = pickle.loads(Path(__file__).with_name("version-0.1.pickle").read_bytes())
-    overrides = {"/c": {"when": "always"}}
-    assert policy == Policy(exclude=["/a", re.compile("b")], overrides=overrides, on_event=print)
+@pytest.mark.parametrize(
+    ("version", "options"), [("0.1", {}), ("0.2", {"when": "canonical", "missing": [404, 410]})]
+)
+def test_pickles_of_earlier_versions_load_and_work(version, options, host):
+    policy, event = pickle.loads(Path(__file__).with_name(f"version-{version}.pickle").read_bytes())
+    options = options | {"exclude": ["/a", re.compile("b")], "on_event": print}
+    assert policy == Policy(**options, overrides={"/c": {"when": "always"}})
+    assert host("/wiki/New+York", policy).location == "/wiki/New%20York"
     fields = "GET", "/a+b", "/a%20b", {"plus"}, "redirect", True, "why", 1, None
     assert dataclasses.astuple(event) == fields

@@ -11,12 +11,14 @@ from typing import Any, Literal
 
 from .events import Event
 from .spelling.escapes import has_odd_segment
+from .spelling.slugs import Slug, has_slash_or_blank
 
 Exists = Callable[[str], bool | Awaitable[bool]]
 Missing = Collection[int] | Callable[[str, int, dict[str, str]], bool]
 
 MISSING_STATUSES = (404, 422)
 
+_DOTTED_PATH = re.compile(r"(?=.*[^\W\d_])[^\W\d]\w*(?:\.[^\W\d]\w*)+")
 _CHOICES = {
     "action": ("redirect", "rewrite", "report"),
     "when": ("missing", "canonical", "always"),
@@ -43,7 +45,7 @@ class Policy:
     query: Literal["keep", "percent", "plus"] = "keep"
     """The canonical spelling of a space in the query."""
     status: Literal[301, 302, 307, 308] = 301
-    """Methods other than GET and HEAD get the twin that keeps the method."""
+    """Methods other than GET and HEAD get 308 for 301 and 307 for 302, which keep the method."""
     max_age: int = 3600
     """Seconds for which a redirect may be cached."""
     exclude: Sequence[str | re.Pattern[str]] = ()
@@ -54,6 +56,8 @@ class Policy:
     """The mount path that clients see, where the server does not say."""
     on_event: Callable[[Event], object] | None = None
     """Called for each suspicious request."""
+    slug: Slug | None = None
+    """For a missing path with spaces: what replaces each, or a function that makes the segment."""
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -64,6 +68,7 @@ class Policy:
         _check_max_age(self.max_age)
         _check_callbacks(self.exists, self.on_event)
         _check_public_prefix(self.public_prefix)
+        _check_slug(self.slug)
         # Copies, so that changing what was passed in does not change the policy.
         object.__setattr__(self, "missing", _checked_missing(self.missing))
         object.__setattr__(self, "exclude", _checked_exclude(self.exclude))
@@ -77,11 +82,11 @@ class Policy:
 
 
 def policy_from_options(
-    options: Mapping[str, Any], load: Callable[[str], object] | None = None
+    options: Mapping[str, Any], load: Callable[[str, str], object] | None = None
 ) -> Policy:
     """Like ``Policy(**options)``, but an unknown option's error lists the known ones.
 
-    With ``load``, a callable may be given by its dotted path.
+    With ``load(option, path)``, a callable may be given by its dotted path.
     """
     known = [option.name for option in fields(Policy)]
     for name in options:
@@ -90,15 +95,18 @@ def policy_from_options(
     return Policy(**(_loaded(options, load) if load else options))
 
 
-def _loaded(options: Any, load: Callable[[str], object]) -> Any:
-    if not isinstance(options, Mapping):  # Policy has the words for that.
+def _loaded(options: Any, load: Callable[[str, str], object]) -> Any:
+    if not isinstance(options, Mapping):  # Policy raises the error for that.
         return options
     loaded = dict(options)
     for name, value in options.items():
-        if name in ("exists", "missing", "on_event") and isinstance(value, str):
+        is_callback = name in ("exists", "missing", "on_event")
+        if isinstance(value, str) and (
+            is_callback or (name == "slug" and _DOTTED_PATH.fullmatch(value))
+        ):
             try:
-                loaded[name] = load(value)
-            except (ImportError, TypeError, ValueError) as error:
+                loaded[name] = load(name, value)
+            except (AttributeError, ImportError, TypeError, ValueError) as error:
                 raise ValueError(f"cannot import {name} from {value!r}: {error}") from error
         elif name == "overrides" and isinstance(value, Mapping):
             loaded[name] = {prefix: _loaded(each, load) for prefix, each in value.items()}
@@ -124,15 +132,32 @@ def _check_callbacks(exists: object, on_event: object) -> None:
         raise TypeError("on_event must be a plain callable: an async one would never be awaited")
 
 
+def _check_function(option: str, function: Callable[..., object], *parameters: str) -> None:
+    if is_async(function):
+        raise TypeError(f"{option} must be a plain callable: an async one would never be awaited")
+    try:
+        with suppress(ValueError):  # Compiled functions may have no signature.
+            signature(function).bind(*parameters)
+    except TypeError:
+        raise TypeError(f"{option} must take ({', '.join(parameters)}): {function!r}") from None
+
+
+def _check_slug(slug: object) -> None:
+    if callable(slug):
+        _check_function("slug", slug, "segment")
+    elif not isinstance(slug, str | None):
+        raise TypeError(f"slug must be a string such as '-', a callable or None, not {slug!r}")
+    elif slug and has_slash_or_blank(slug):
+        raise ValueError(f"slug must hold no slash and no blank, not {slug!r}")
+    elif slug and _DOTTED_PATH.fullmatch(slug):
+        raise ValueError(
+            f"slug would put {slug!r} in place of each space; pass the function itself"
+        )
+
+
 def _checked_missing(missing: object) -> Missing:
     if callable(missing):
-        if is_async(missing):
-            raise TypeError("missing must be a plain callable: an async one would never be awaited")
-        try:
-            with suppress(ValueError):  # Compiled functions may have no signature.
-                signature(missing).bind("/", 404, {})
-        except TypeError:
-            raise TypeError(f"missing must take (path, status, headers): {missing!r}") from None
+        _check_function("missing", missing, "path", "status", "headers")
         return missing
     message = f"missing must be a list of statuses, such as [404], or a callable, not {missing!r}"
     if isinstance(missing, str | bytes) or not isinstance(missing, Iterable):

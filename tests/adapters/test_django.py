@@ -306,6 +306,7 @@ def test_whitenoise_files_are_repaired(configure, tmp_path):
         ({"when": "never"}, "URLNORM: when must be one of"),
         ({"exists": "mysite.nothing"}, "cannot import exists from 'mysite.nothing': No module"),
         ({"overrides": {"/a": {"missing": "os.nothing"}}}, "cannot import missing from 'os.noth"),
+        ({"slug": "mysite.slugify"}, "cannot import slug from 'mysite.slugify'"),
         ({"on_event": "print"}, "cannot import on_event from 'print'"),
         ({"on_event": "os.sep"}, "on_event must be a callable"),
         ({"overrides": {"/a": "always"}}, "must be a mapping"),
@@ -344,6 +345,12 @@ def test_callables_may_be_dotted_paths(configure):
     exists, record = f"{__name__}.has_a_space", f"{__name__}.record"
     configure(URLNORM={"on_event": record, "overrides": {"/x/": {"exists": exists}}})
     assert (on_wsgi("/x/y+z").location, opened) == ("/x/y%20z", ["redirect"])
+
+
+@pytest.mark.parametrize("slug", ["-", ".", "_", "_._", "", "x"])
+def test_a_plain_slug_is_no_dotted_path(configure, slug):
+    configure(URLNORM={"slug": slug})
+    assert on_wsgi("/x%20y").location == f"/x{slug}y"
 
 
 def record(event):

@@ -9,10 +9,12 @@ UNITS = [
     *("+", "a+", "a++", "C+++1+", "/a+b", "%2B", "a%2520", "a+b%2Bc%2520d%C2%A0e%E3%80%80"),
     *("%20", "%20/", "%E2%80%8B", "a%E2%80%8B", "a%0A", "a%0A%20", "%E2%80%8C", "a%C2%AD"),
     *("%25", "25", "%", "%A0", "%25C2%25A0", "%C3%B6", "\xf6", " ", "%2F"),
+    *("%25C3", "a%20%20/", "a%20b/"),
 ]
 POLICIES = {
     "default": Policy(),
     "with on_event": Policy(on_event=id),
+    "with on_event and slug": Policy(on_event=id, slug="-"),
     'when="always", with on_event': Policy(when="always", on_event=id),
 }
 

@@ -19,6 +19,7 @@ from urlnorm_middleware.django import URLNormMiddleware
 PLAIN, MANGLED = "/docs/annual-report-2024.pdf", "/docs/Annual+Report+2024.pdf"
 CANONICAL = "/docs/Annual%20Report%202024.pdf"
 OVERRIDES = Policy(overrides={f"/section-{number}/": {"when": "always"} for number in range(100)})
+SLUG_ELSEWHERE = Policy(overrides={"/tags/": {"slug": "-"}})
 
 # Each request: its target, the policy, and the budgets for WSGI and ASGI.
 REQUESTS = {
@@ -29,6 +30,8 @@ REQUESTS = {
     "path with %20": (CANONICAL, None, 4.0, 2.2),
     "path with non-ASCII letters": ("/K%C3%B6ln/Gr%C3%BC%C3%9Fe.pdf", None, 4.0, 2.2),
     "path with both": ("/K%C3%B6ln/Gr%C3%BC%C3%9Fe%20aus%20K%C3%B6ln.pdf", None, 4.0, 2.2),
+    "path with %20, slug elsewhere": (CANONICAL, SLUG_ELSEWHERE, None, None),
+    "served path with %20, slug": (CANONICAL, Policy(slug="-"), None, None),
     'redirect, when="always"': (MANGLED, Policy(when="always"), 24, 12),
 }
 
@@ -111,6 +114,6 @@ def main():
     for key in sorted(best, key=lambda key: key[0]):
         ratio = best[key] / best[key[0], "floor"]
         verdict = ""
-        if key in budgets:
+        if budgets.get(key):
             verdict = f"budget {budgets[key]}" + "  OVER" * (ratio > budgets[key])
         print(f"{key[0]:7}{key[1]:30}{best[key]:7.2f} us {ratio:7.2f}x  {verdict}")

@@ -8,6 +8,7 @@ from unittest.mock import patch
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 import pytest
+from django.utils.text import slugify
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -28,7 +29,7 @@ pytestmark = pytest.mark.no_cover  # Slow under coverage, to which it adds nothi
 WSGI = HOSTS["wsgi"]
 
 SPACES = "+ + + %20 %2B %2520 %252520 %252B %C2%A0 %e3%80%80 %E2%80%8B %EF%BB%BF %09 %0D%0A".split()
-SPACES += "%C2%AD %E2%80%A8 %E2%81%A9 %EF%BF%BC %25C2%25A0 %A0".split()
+SPACES += "%C2%AD %E2%80%A8 %E2%81%A9 %EF%BF%BC %25C2%25A0 %A0 %20%20".split()
 NAMES = "a a b C 3 admin / / . %2F %2e %7e %5C %3F %C3%b6 %E9 : @".split()
 LAYERS = "%25 25 20 %25C3%25B6 %2561 %252F %252E %2540 %E2%80 %8B".split()
 CLEAN = ["a", "/", "%2F", "%C3%B6", "a%20b"]
@@ -50,15 +51,25 @@ options = st.fixed_dictionaries(
         "query": st.sampled_from(["keep", "percent", "plus"]),
     }
 )
-policies = st.builds(
-    lambda top, action, exists, prefix, under: Policy(
-        **top, action=action, exists=exists, overrides={prefix: under}
-    ),
-    options,
-    st.sampled_from(["redirect", "rewrite"]),
-    st.sampled_from([None, None, lambda path: is_page(path)]),
-    st.sampled_from(["/a", "/a ", "/b"]),
-    options,
+SLUGS = [None, "", "-", "+", ".", "%", slugify, lambda name: name.replace(" ", "+a+")]
+
+
+def policies_with(options):
+    return st.builds(
+        lambda top, action, exists, prefix, under: Policy(
+            **top, action=action, exists=exists, overrides={prefix: under}
+        ),
+        options,
+        st.sampled_from(["redirect", "rewrite"]),
+        st.sampled_from([None, None, lambda path: is_page(path)]),
+        st.sampled_from(["/a", "/a ", "/a+", "/b"]),
+        options,
+    )
+
+
+without_slugs = policies_with(options)
+policies = policies_with(
+    st.builds(lambda each, slug: each | {"slug": slug}, options, st.sampled_from(SLUGS))
 )
 
 
@@ -94,7 +105,7 @@ def test_a_working_url_keeps_its_response(path, status, host):
     assert [(seen.query, seen.original) for seen in reply.seen] == [("a+b", None)]
 
 
-@given(text(SPACES, NAMES).map("/".__add__), queries, policies)
+@given(text(SPACES, NAMES).map("/".__add__), queries, without_slugs)
 def test_only_spaces_change(path, query, policy):
     def without_spaces(target):
         return re.sub("|".join(map(re.escape, [*SPACES, " ", "%0D", "%0A"])), "", target)
@@ -102,17 +113,20 @@ def test_only_spaces_change(path, query, policy):
     query = query.replace("%", "%25").replace("\n", "")
     target = path + (query and f"?{query}")
     location = WSGI(target, policy, view).location or target
-    assert without_spaces(location) == without_spaces(target)
+    # A blank last segment is trimmed with its slash.
+    expected = re.sub(r"(/|%2F)/(?=\?|$)", r"\1", without_spaces(target), count=1)
+    assert without_spaces(location) in (without_spaces(target), expected)
 
 
 @settings(max_examples=400)
-@given(targets, policies)
-def test_redirects_stay_on_the_host_inject_nothing_and_end(target, policy):
-    get, visited = WSGI.client(policy, view), [target]
+@given(targets, policies, st.sampled_from([view, pages({})]))
+def test_redirects_stay_on_the_host_inject_nothing_and_end(target, policy, app):
+    get, visited = WSGI.client(policy, app), [target]
     while location := get(visited[-1]).location:
         assert re.fullmatch(r"/(?!/)(?:[\w\-.~!$&'()*+,;=:@/?]|%[0-9A-Fa-f]{2})*", location, re.A)
         assert urlsplit(urljoin("http://site/", location)).netloc == "site"
         assert location not in visited
+        assert len(visited) < 30
         visited.append(location)
 
 
@@ -127,6 +141,21 @@ def test_nothing_gets_past_a_guard_on_a_plain_path(noise, position, tail, policy
         if not is_guarded(unquote(target)):
             for app in (pages({}), echoing):
                 assert not any(map(is_guarded, WSGI(target, policy, app).paths))
+
+
+@settings(max_examples=400)
+@given(targets, policies, st.sampled_from([view, pages({})]))
+def test_no_probe_and_no_rewrite_has_a_plain_path(target, policy, app):
+    paths = [seen.path for seen in WSGI(target, policy, app).seen]
+    others = {*paths} - {unquote(target.partition("?")[0])}
+    assert not [path for path in others if re.fullmatch(r"[\w.~/-]*", path, re.ASCII)]
+
+
+@given(targets, policies)
+def test_exists_is_asked_at_most_eight_times(target, policy):
+    asked = []
+    WSGI(target, replace(policy, exists=asked.append))
+    assert len(asked) <= 8
 
 
 @given(targets, policies)
@@ -163,7 +192,7 @@ def test_the_adapters_agree(target, policy, method):
 @given(
     st.builds("/{}{}{}".format, text(CLEAN), st.sampled_from(["", *SPELLINGS, " "]), text(CLEAN)),
     st.just("") | queries,
-    policies,
+    without_slugs,
 )
 def test_the_fast_check_lets_nothing_through_that_could_be_repaired(path, query, policy):
     target = f"{path}?{query}"
@@ -203,9 +232,11 @@ def count_steps(function):
 
 
 @pytest.mark.parametrize("when", ["missing", "always"])
-@pytest.mark.parametrize("unit", [*sorted({*SPACES, *LAYERS}), "a+", "a+++", "/a+b", "%", "%20/"])
+@pytest.mark.parametrize(
+    "unit", [*sorted({*SPACES, *LAYERS}), "a+", "a+++", "/a+b", "%", "%20/", "a%20%20/"]
+)
 def test_work_is_linear_in_the_length(when, unit):
-    get = WSGI.client(Policy(when=when, on_event=id))
+    get = WSGI.client(Policy(when=when, on_event=id, slug="-"))
     short, long = (
         count_steps(lambda times=times: get(f"/a+b{unit * times}c"))
         for times in (300 // len(unit), 300 // len(unit) * 10)

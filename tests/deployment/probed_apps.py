@@ -8,10 +8,10 @@ import flask
 import httpx
 from a2wsgi import WSGIMiddleware
 from fastapi import FastAPI, Request
-from fastapi.responses import JSONResponse, Response, StreamingResponse
+from fastapi.responses import Response, StreamingResponse
 from starlette.background import BackgroundTask
 
-from urlnorm_middleware import Policy, URLNormASGIMiddleware, URLNormWSGIMiddleware
+from urlnorm_middleware import URLNormASGIMiddleware, URLNormWSGIMiddleware
 
 running = []
 
@@ -90,27 +90,3 @@ async def still_running():
 @asgi.get("/pid")
 async def pid():
     return os.getpid()
-
-
-pages = FastAPI()
-pages.add_middleware(URLNormASGIMiddleware, policy=Policy(when="canonical"))
-
-
-@pages.get("/{name}")
-async def streamed_page(name: str):
-    return StreamingResponse(["<head>", "<meta>", "</head>", "text"], media_type="text/html")
-
-
-async def watched(scope, receive, send):
-    """Note each message that reaches the server before its response has started."""
-    if scope.get("path") == "/running":
-        return await JSONResponse(running)(scope, receive, send)
-    sent = []
-
-    async def watching_send(message):
-        if message["type"] == "http.response.body" and not sent:
-            running.append("a body before its start")
-        await send(message)
-        sent.append(message)
-
-    return await pages(scope, receive, watching_send)

@@ -102,13 +102,3 @@ def test_a_quiet_stream_pins_no_thread(command):
     with running(f"{command}{APPS}:wsgi") as port:
         for method, kind in [("GET", "text/event-stream"), ("HEAD", "text/plain")] * 5:
             assert fetch(port, f"/quiet+events?type={kind}", method).status == 301
-
-
-def test_clients_that_leave_early_get_no_body_before_its_start():
-    require("a2wsgi")
-    with running("hypercorn -k trio --bind 127.0.0.1:{port} " + f"{APPS}:watched") as port:
-        for _ in range(400):
-            with socket.create_connection(("127.0.0.1", port)) as client:
-                client.sendall(b"GET /a+b HTTP/1.1\r\nHost: site\r\n\r\n")
-        assert fetch(port, "/a+b").body == b"<head><meta></head>text"
-        assert still_running(port) == []

@@ -70,8 +70,33 @@ def test_at_most_six_candidates():
     assert len(set(candidates("/a+b+c+d+e+f+g+h"))) == 6
 
 
-def test_a_doubled_layer_without_a_space_has_no_candidate():
-    assert candidates("/K%25C3%25B6ln") == []
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("/K%25C3%25B6ln", ["/K%C3%B6ln"]),
+        ("/K%2525C3%2525B6ln", ["/K%C3%B6ln", "/K%25C3%25B6ln"]),
+        ("/C%252B%252B", ["/C%2B%2B", "/C%20%2B", "/C%20%252B"]),
+        ("/9.41%25E2%2580%25AFAM", ["/9.41%E2%80%AFAM"]),
+        ("/Q1+Q2%25C3%25B6", ["/Q1%20Q2%C3%B6", "/Q1+Q2%C3%B6", "/Q1%20Q2%25C3%25B6"]),
+        ("/50%252520off", ["/50%20off", "/50%2520off"]),
+        ("/a%2520b%2540", ["/a%20b%40", "/a%20b%2540"]),
+        ("/a%2540%20", []),
+        ("/%2561%252F%252E%255C%250A", []),
+        ("/c%20%20", ["/c%2B%2B"]),
+        ("/c%20%20%2Fa+b", ["/c%2B%2B%2Fa+b", "/c%2B%2B%2Fa%20b", "/c%20%20%2Fa%20b"]),
+        *((path, []) for path in ["/c%20%20%20", "/%20%20", "/%20%20c", "/c%20%20d"]),
+    ],
+)
+def test_candidates_that_need_no_space(path, expected):
+    assert candidates(path) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "trimmed"),
+    [("/a/%20/", "/a/"), ("/%E2%80%8B%20/", "/"), ("/a%20/%20/", "/a/"), ("/a/%20/%20/", None)],
+)
+def test_a_blank_last_segment_goes_with_its_slash(path, trimmed):
+    assert MarkedPath(path).trim() == trimmed
 
 
 def test_a_plus_behind_a_stray_blank_is_at_the_edge():

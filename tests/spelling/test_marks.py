@@ -28,9 +28,9 @@ SPELLINGS = {
     # The last six have a byte 0xA0, in each place where UTF-8 allows one.
     **dict.fromkeys(map(quote, "\u200c\u200d%à\u0800\u4e20\U00020000\U0001f800😠"), (None, None)),
 }
-FOLDS = ["%09", "%0D", "%0A"]
+LINE_BREAKS = ["%09", "%0D", "%0A"]
 WITHOUT_EVIDENCE = {
-    *("%20", "%2520", "%252520", "%25252520", "%25u0020", *FOLDS),
+    *("%20", "%2520", "%252520", "%25252520", "%25u0020", *LINE_BREAKS),
     *map(quote, "\xa0\u202f\u205f\u3000\u200b\u2060\ufeff\u200e\u200f"),
     *(quote(chr(code)) for code in range(0x2000, 0x200B)),
 }
@@ -43,9 +43,9 @@ def kinds(path):
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_spelling_inside_a_segment(spelling):
     kind, path = SPELLINGS[spelling][0], f"/x{spelling}y"
-    is_space = kind not in (None, "invisible") or spelling in FOLDS
+    is_space = kind not in (None, "invisible") or spelling in LINE_BREAKS
     assert kinds(path) == ([kind] if kind else [])
-    assert candidates(path) == (["/x%20y"] if is_space else [])
+    assert [each for each in candidates(path) if "%20" in each] == ["/x%20y"] * is_space
     assert trim(path) == ("/xy" if kind == "invisible" else path)
 
 
@@ -54,7 +54,7 @@ def test_spelling_at_an_edge(spelling):
     for shape in ["/{}x/y", "/x{}/y", "/x/y{}", "/x{}%2Fy", "/x%2f{}y"]:
         kind, path = SPELLINGS[spelling][1], shape.format(spelling)
         assert kinds(path) == ([kind] if kind else [])
-        assert candidates(path) == []
+        assert [each for each in candidates(path) if "%20" in each] == []
         assert trim(path) == (shape.format("") if kind else path)
 
 

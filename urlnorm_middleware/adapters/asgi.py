@@ -41,7 +41,7 @@ class URLNormASGIMiddleware:
             await app(scope, receive, send)
             return
         raw, query = raw_path(scope), query.decode("latin-1") if query else ""
-        if is_clean(path, raw, query, self._respells_queries):
+        if is_clean(path, raw, query, self._rules):
             await app(scope, receive, send)
             return
         exchange = Exchange(read_request(self._rules, scope, raw, query))

@@ -29,7 +29,6 @@ class URLNormMiddleware:
     def __init__(self, get_response: Callable[[HttpRequest], Any]) -> None:
         self.get_response = get_response
         self._rules = Rules(configured_policy())
-        self._respells_queries = self._rules.respells_queries
         self._is_async = iscoroutinefunction(get_response)
         if self._is_async:
             markcoroutinefunction(self)
@@ -37,7 +36,7 @@ class URLNormMiddleware:
 
     def __call__(self, request: HttpRequest) -> Any:
         query = request.META.get("QUERY_STRING") or ""
-        if is_clean(request.path_info, raw_target(request), query, self._respells_queries):
+        if is_clean(request.path_info, raw_target(request), query, self._rules):
             return self.get_response(request)
         exchange = Exchange(read_request(self._rules, request))
         if self._is_async:

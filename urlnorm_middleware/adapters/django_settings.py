@@ -33,7 +33,7 @@ def configured_policy() -> Policy | None:
     if not isinstance(setting, Mapping):
         raise ImproperlyConfigured(f"URLNORM must be a Policy or a dict, not {setting!r}")
     try:
-        return policy_from_options(setting, import_string)
+        return policy_from_options(setting, lambda option, path: import_string(path))
     except (TypeError, ValueError) as error:
         raise ImproperlyConfigured(f"URLNORM: {error}") from error.__cause__
 

@@ -53,7 +53,7 @@ class URLNormWSGIMiddleware:
         ):  # fmt: skip
             return app(environ, start_response)
         raw = raw_target(environ)
-        if is_clean(path, raw, query, self._respells_queries):
+        if is_clean(path, raw, query, self._rules):
             return app(environ, start_response)
         mount, path = environ.get("SCRIPT_NAME") or "", environ.get("PATH_INFO") or ""
         target = parse_target(mount, path, raw, query, _CODECS)

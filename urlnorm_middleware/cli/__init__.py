@@ -112,7 +112,7 @@ def _load_policy(reference: str) -> Policy:
         policy = attrgetter(name)(import_module(module))
         if isinstance(policy, Mapping):  # Django's URLNORM may be a dict.
             # Its callbacks are never called here, so those given by name need no import.
-            policy = policy_from_options(policy, load=lambda name: lambda *_: False)
+            policy = policy_from_options(policy, load=lambda option, name: lambda *_: False)
     except Exception as error:
         raise CannotRun(f"--policy {reference}: {type(error).__name__}: {error}") from error
     if not isinstance(policy, Policy):

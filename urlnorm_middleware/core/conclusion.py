@@ -78,8 +78,9 @@ def _items(value: str) -> list[str]:
 
 def _report(request: Request, calls: list[Call], decision: Decision) -> None:
     kinds = kinds_of(request)
-    # Only the ends of an overlong path are kept, so it may have no kinds.
-    if kinds or len(request.target.path) > MAX_LENGTH:
+    # A path that only needs a slug has no kinds. Nor may an overlong one, whose middle is cut.
+    is_missing = decision.path is not None or decision.outcome == "missing"
+    if kinds or is_missing or len(request.target.path) > MAX_LENGTH:
         event = Event(
             method=request.method,
             original=request.target.as_sent(request.mount),

@@ -54,9 +54,10 @@ def decide_unasked(request: Request) -> Decision | None:
     """Return the decision if it takes no evidence."""
     if obstacle := request.obstacle():
         return Decision("skipped", obstacle)
-    if request.policy.when == "always":
+    may_need_slug = request.policy.slug is not None and "%20" in request.target.path
+    if request.policy.when == "always" and (not may_need_slug or request.path.is_suspicious()):
         return _repair_always(request)
-    if not request.path.is_suspicious():
+    if not (may_need_slug or request.path.is_suspicious()):
         return _leave_path(request, "skipped", "nothing to repair")
     if request.policy.exists is not None:
         if request.method not in _METHODS_THAT_NEED_THEIR_PATH:
@@ -87,9 +88,11 @@ def _ask_exists(request: Request, exists: Exists) -> Steps[Decision | None]:
         for repair in request.possible_repairs():
             if (yield from _look_up(exists, repair.path)):
                 return _make(request, repair, "the repaired path exists")
+        if (slug := request.slug()) and (yield from _look_up(exists, slug)):
+            return _redirect(request, slug, "the slug exists")
     except GiveUp as reason:
         return Decision("skipped", str(reason))
-    return _last_resort(request)
+    return _last_resort(request, None)
 
 
 def _ask_app(request: Request, calls: list[Call]) -> Steps[Decision]:
@@ -133,15 +136,16 @@ def _try_candidates(request: Request, calls: list[Call]) -> Steps[Decision]:
             return _leave_path(request, "missing", f"the candidate {doubt}")
         reason = f"the candidate answered {answer.status}"
         return Decision("redirect" if is_probe else "rewrite", reason, path, answer)
-    return _last_resort(request)
+    return _last_resort(request, request.slug())
 
 
-def _last_resort(request: Request) -> Decision:
-    trimmed = request.path.trim()
-    if trimmed is None or request.is_excluded(trimmed):
-        return _leave_path(request, "missing", "no candidate exists")
-    # Never probed: a guard in front has to see this path before the app does.
-    return _redirect(request, trimmed, "no candidate exists, so the path is trimmed")
+def _last_resort(request: Request, slug: str | None) -> Decision:
+    """These paths are never probed: a guard in front has to see them before the app does."""
+    if (trimmed := request.path.trim()) and not request.is_excluded(trimmed):
+        return _redirect(request, trimmed, "no candidate exists, so the path is trimmed")
+    if slug is not None:
+        return _redirect(request, slug, "no candidate exists, so the slug is tried")
+    return _leave_path(request, "missing", "no candidate exists")
 
 
 def _ask_page(request: Request, calls: list[Call], answer: Answer) -> Steps[Decision]:

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from ..events import Outcome
+from ..events import Outcome, logger
 from ..spelling.candidates import MarkedPath, Repair
 from ..spelling.escapes import has_odd_segment
 from ..spelling.legal import escape_query, respell_query
+from ..spelling.slugs import make_slug
 from .rules import Rules
 from .steps import Answer, Rewrite
 from .target import MAX_LENGTH, Target
@@ -68,8 +69,8 @@ class Request:
     @property
     def asks_page(self) -> bool:
         """Tell whether the canonical link of a page that is served counts."""
-        policy = self.policy
-        return policy.when == "canonical" and policy.action != "rewrite" and self.is_replayable
+        is_wanted = self.policy.when == "canonical" and self.policy.action != "rewrite"
+        return is_wanted and self.is_replayable and self.path.is_suspicious()
 
     @property
     def is_replayable(self) -> bool:
@@ -91,6 +92,19 @@ class Request:
     def possible_repairs(self) -> Iterator[Repair]:
         """Yield the paths that evidence could lead to, in one hop or more, likeliest first."""
         return self.allowed(() if self.obstacle() else self.path.repairs())
+
+    def slug(self) -> str | None:
+        """Return where the option ``slug`` leads, if anywhere."""
+        try:
+            path = None if self.policy.slug is None else make_slug(self.path, self.policy.slug)
+        except Exception:
+            logger.exception("slug raised; the request goes on unchanged")
+            return None
+        if path is None or self.is_excluded(path) or self.redirect_obstacle(path):
+            return None
+        # Under other options, or with no evidence, a slug such as "a+b" could be sent back here.
+        is_safe = self.rules.at(path) is self._here and self.policy.when != "always"
+        return path if is_safe or not MarkedPath(path).is_suspicious() else None
 
     def may_rewrite(self, repair: Repair) -> bool:
         # Any other change could lead past a guard in front, so it goes through the client.

@@ -25,6 +25,8 @@ class Rules:
         self.policies: tuple[Policy, ...] = (policy, *(r.policy for r in self._overrides.values()))
         self.has_exclusions = any(each.exclude for each in self.policies)
         self.respells_queries = any(each.query != "keep" for each in self.policies)
+        by_prefix = zip(("/", *self._overridden), self.policies, strict=True)
+        self.slug_prefixes = [prefix for prefix, each in by_prefix if each.slug is not None]
         self._has_warned = False
 
     def at(self, path: str) -> "Rules":

@@ -67,8 +67,9 @@ def parse_target(
     """
     raw = raw.partition("?")[0]
     if len(path) > MAX_LENGTH or len(raw) > 4 * MAX_LENGTH:
-        # Work must not grow with a path that is too long to repair. Its ends tell about it.
-        path, raw = _shortened(path), ""
+        # Work must not grow with a path that is too long to repair. Its event gets the two ends.
+        half, raw = MAX_LENGTH // 2, ""
+        path = path if len(path) <= MAX_LENGTH else f"{path[:half]}...{path[-half:]}"
     if raw:
         if "#" in raw and "#" not in path:
             raw = raw.partition("#")[0]
@@ -84,11 +85,6 @@ def parse_target(
     codec = codecs[0]
     prefix = _encode_mount(mount, codec)
     return Target(prefix, _encode(path, codec), query, None, prefix, codec)
-
-
-def _shortened(path: str) -> str:
-    half = MAX_LENGTH // 2
-    return path if len(path) <= MAX_LENGTH else f"{path[:half]}...{path[-half:]}"
 
 
 def _split_raw(mount: str, path: str, raw: str, query: str, codec: Codec) -> Target | None:

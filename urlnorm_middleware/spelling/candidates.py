@@ -1,4 +1,4 @@
-"""The paths that a suspicious one may stand for: its candidates, and its trim."""
+"""The paths that a suspicious one may stand for: its candidates, and its trimmed form."""
 
 import re
 from collections.abc import Iterator
@@ -6,18 +6,32 @@ from itertools import islice
 from typing import NamedTuple
 
 from .always import BLANK_AT_EDGE
-from .escapes import has_odd_segment, unwrap
-from .marks import LONE_PLUS, PLUS, SPELLINGS, Mark, Role, find_marks, pattern_of, respell
+from .escapes import SLASH, SLASHES, has_odd_segment, shared_layers, unwrap
+from .marks import (
+    LONE_PLUS,
+    PLUS,
+    SPELLINGS,
+    Mark,
+    Role,
+    find_layer,
+    find_marks,
+    pattern_of,
+    respell,
+)
 from .pluses import guess_spaces, has_plain_words
 
 MAX_CANDIDATES = 6
-# No real name has more. A path that does gets one plain candidate, and no trim.
+# No real name has more. A path that does gets one plain candidate, and is not trimmed.
 _MAX_MARKS = 128
 
 # When a path holds several spellings, the earliest of these is likeliest to be its space.
 # Real names hold pluses and wide spaces far more often than those before them.
 _LIKELIEST_FIRST = ("%0A", "%2520", "%25U0020", "%25C2%25A0", "%C3%82%C2%A0", "%A0", "%C2%A0", "+")
-_READABLE = re.compile(f"{PLUS}|{pattern_of(SPELLINGS, Role.SPACE)}", re.IGNORECASE)
+# What is left of "c++" once it was decoded as a form.
+_LOST_PLUSES = re.compile(
+    "".join(f"(?<!{each})" for each in (*SLASHES, "%20")) + rf"%20%20(?={SLASH}|\Z)"
+)
+_ANY_SPACE = re.compile(f"{PLUS}|{pattern_of(SPELLINGS, Role.SPACE)}", re.IGNORECASE)
 
 
 class Repair(NamedTuple):
@@ -38,7 +52,7 @@ class MarkedPath:
     @property
     def marks(self) -> list[Mark]:
         if self._marks is None:
-            self._marks = list(islice(find_marks(self.text), _MAX_MARKS + 1))
+            self._marks = [*islice(find_marks(self.text), _MAX_MARKS + 1)] or find_layer(self.text)
         return self._marks
 
     @property
@@ -52,27 +66,28 @@ class MarkedPath:
     def trim(self) -> str | None:
         """Return the path without its stray blanks, unless that would leave an odd segment."""
         stray = [mark for mark in self.marks if mark.role is Role.STRAY]
-        stray = stray or [mark for mark in self.marks if mark.role is not Role.SPACE]
+        stray = stray or [mark for mark in self.marks if mark.may_be_trimmed]
         if not stray or self.is_crowded:
             return None
         trimmed = respell(self.text, stray, "")
-        if len(stray) == len(self.marks):  # No mark would be left to tell of an extra layer.
+        if len(stray) == len(self.marks):  # The blanks show how often the whole link was encoded.
             trimmed = unwrap(trimmed, min(mark.layers for mark in stray))
+        if self.text.endswith("/") and trimmed[:-1].endswith(SLASHES):
+            trimmed = trimmed[:-1]  # The last segment was blank: a framework added that slash.
         return None if has_odd_segment(trimmed) else trimmed
 
     def candidates(self) -> Iterator[Repair]:
-        """Yield the paths that result from taking marks for spaces, likeliest first."""
+        """Yield the paths that the app may be asked about, likeliest first. None is plain."""
         seen = {self.text}
-        for spaced, layers in self._hypotheses():
-            for candidate in (unwrap(spaced, layers), spaced):
-                if candidate not in seen:
-                    seen.add(candidate)
-                    yield Repair(candidate, candidate == spaced)
-                    if len(seen) > MAX_CANDIDATES:
-                        return
+        for candidate in self._all_candidates():
+            if candidate.path not in seen:
+                seen.add(candidate.path)
+                yield candidate
+                if len(seen) > MAX_CANDIDATES:
+                    return
 
     def repairs(self, limit: int = MAX_CANDIDATES + 1) -> Iterator[Repair]:
-        """Yield the candidates, and what a client would reach in more hops, by way of the trim."""
+        """Yield the candidates, and what a client would reach in more hops, by way of trimming."""
         trimmed = self.trim()
         if trimmed is None or not limit:
             yield from islice(self.candidates(), limit)
@@ -82,6 +97,31 @@ class MarkedPath:
             yield Repair(trimmed, False)
             for repair in MarkedPath(trimmed).repairs(limit - len(own) - 1):
                 yield Repair(repair.path, False)
+
+    def _all_candidates(self) -> Iterator[Repair]:
+        path, spaced = self.text, self._with_spaces()
+        if "%20%20" in path and _LOST_PLUSES.search(path) and not self.is_crowded:
+            yield Repair(_LOST_PLUSES.sub("%2B%2B", path), False)
+            for first in islice(self._with_spaces(), 1):
+                yield Repair(_LOST_PLUSES.sub("%2B%2B", first.path), False)
+        if (layers := shared_layers(path)) and self._may_lack_spaces():
+            # If every plus is inside the layer, undoing that is the simplest explanation.
+            if not all(mark.kind == "plus" and mark.layers > 1 for mark in self.marks):
+                yield from islice(spaced, 1)
+            yield Repair(unwrap(path, layers), False)
+            yield Repair(unwrap(path, 1), False)  # The name itself may hold an escape.
+        yield from spaced
+
+    def _may_lack_spaces(self) -> bool:
+        """Tell whether an extra layer may be all that is wrong with the path."""
+        has_blanks = any(mark.may_be_trimmed or mark.spelling == "%2520" for mark in self.marks)
+        return not (has_blanks or self.is_crowded)
+
+    def _with_spaces(self) -> Iterator[Repair]:
+        for spaced, layers in self._hypotheses():
+            if (unwrapped := unwrap(spaced, layers)) != spaced:
+                yield Repair(unwrapped, False)
+            yield Repair(spaced, True)
 
     def _hypotheses(self) -> Iterator[tuple[str, int]]:
         """Yield the path with some marks as spaces, each time with the layers to undo."""
@@ -94,7 +134,7 @@ class MarkedPath:
             for spaces, layers in _likely_spaces(path, marks):
                 if spaces:
                     yield respell(path, spaces, "%20"), layers
-        elif not BLANK_AT_EDGE.search(spaced := _READABLE.sub("%20", path)):
+        elif not BLANK_AT_EDGE.search(spaced := _ANY_SPACE.sub("%20", path)):
             yield spaced, _common_layers(marks)
 
 
@@ -114,7 +154,7 @@ def _likely_spaces(path: str, marks: list[Mark]) -> Iterator[tuple[list[Mark], i
             yield best_guess, group[0].layers
         elif group[0].kind != "plus":
             yield group, group[0].layers
-    # Or it went through several hands.
+    # Or several programs mangled it, each in its own way.
     if len(groups) > 1:
         others = [mark for mark in marks if mark.kind != "plus"]
         yield sorted(others + best_guess, key=lambda mark: mark.start), _common_layers(marks)

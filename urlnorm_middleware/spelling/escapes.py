@@ -13,6 +13,8 @@ _ODD_SEGMENT = re.compile(rf"(?:{SLASH})(?:{_DOT}{{0,2}}(?:{SLASH})|{_DOT}{{1,2}
 # A guard in front has judged the path with those still hidden, so they stay hidden.
 _UNWRAPPABLE = "2[1-9A-C]|3[A-F]|40|5[BDE]|60|7[B-D]|[89A-F][0-9A-F]"
 _MAX_LAYERS = 32
+WRAPPED = re.compile(f"%((?:25)+)(?:{_UNWRAPPABLE})", re.IGNORECASE)
+"""An escape that was escaped again."""
 
 _decode_backslashes = getdecoder("unicode_escape")
 
@@ -30,6 +32,11 @@ def decode(path: str) -> str:
 def has_odd_segment(path: str) -> bool:
     """Tell whether a segment is ``.`` or ``..``, or is empty and not the last."""
     return ("%2" in path or "/." in path or "//" in path) and bool(_ODD_SEGMENT.search(path))
+
+
+def shared_layers(path: str) -> int:
+    """Return how many extra layers of percent-encoding all escapes that have any have in common."""
+    return min(map(len, WRAPPED.findall(path)), default=0) // 2 if "%25" in path else 0
 
 
 def unwrap(path: str, layers: int) -> str:

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 from urllib.parse import quote
 
-from .escapes import SLASH, SLASHES
+from .escapes import SLASH, SLASHES, WRAPPED
 
 Kind = Literal["literal", "plus", "encoded", "unicode", "edge", "invisible", "query"]
 
@@ -28,6 +28,8 @@ class Role(Enum):
     """Real names hold it too, so it is trimmed only once no stray blank is left."""
     JOINER = auto()
     """Part of a word, also at an edge, unless it stands next to something that is trimmed."""
+    LAYER = auto()
+    """No blank, but an escape that was escaped again. It is marked only if nothing else is."""
 
 
 class Spelling(NamedTuple):
@@ -119,6 +121,10 @@ class Mark:
     def may_be_space(self) -> bool:
         return self.role is Role.SPACE or self.role is Role.LINE_BREAK
 
+    @property
+    def may_be_trimmed(self) -> bool:
+        return self.role is not Role.SPACE and self.role is not Role.LAYER
+
 
 def extra_layers(spelling: str) -> int:
     found = _LAYERS.match(spelling)
@@ -148,6 +154,12 @@ def find_marks(path: str) -> Iterator[Mark]:
         else:
             marks = _marks_among_blanks(path, start, end)
             yield from (mark for mark in marks if mark.role not in (Role.TEXT, Role.JOINER))
+
+
+def find_layer(path: str) -> list[Mark]:
+    """Return a mark for the first escape that was escaped again, if there is one."""
+    found = WRAPPED.search(path)
+    return [Mark("encoded", Role.LAYER, found[0].upper(), *found.span())] if found else []
 
 
 def _marks_among_blanks(path: str, start: int, end: int) -> Iterator[Mark]:

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .candidates import MarkedPath
-from .escapes import decode_bytes, has_odd_segment, unwrap
-from .marks import Role
+from .escapes import decode_bytes, has_odd_segment, shared_layers, unwrap
 
 _MAX_DEPTHS = 4
 
@@ -20,12 +19,15 @@ def match_repair(path: MarkedPath, other: str) -> Match | None:
     goal = decode_bytes(other)
     if goal == decode_bytes(path.text) or has_odd_segment(other):
         return None
-    depths = sorted({0, *(mark.layers for mark in path.marks)})[:_MAX_DEPTHS]
+    depths = sorted({0, shared_layers(path.text), *(mark.layers for mark in path.marks)})[
+        :_MAX_DEPTHS
+    ]
     for is_trim in (False, True):
         for layers in depths:
             if _spells(goal, _choices(path, layers, is_trim)):
                 return Match(other, is_trim)
-    return None
+    trimmed = path.trim()  # It may have lost a blank last segment.
+    return Match(other, True) if trimmed and decode_bytes(trimmed) == goal else None
 
 
 def _choices(path: MarkedPath, layers: int, may_trim: bool) -> Iterator[set[str]]:
@@ -36,7 +38,9 @@ def _choices(path: MarkedPath, layers: int, may_trim: bool) -> Iterator[set[str]
         choices = {decode_bytes(unwrap(text[mark.start : mark.end], layers))}
         if mark.may_be_space:
             choices.add(" ")
-        if may_trim and mark.role is not Role.SPACE:
+        if mark.spelling == "%20%20":
+            choices.add("++")
+        if may_trim and mark.may_be_trimmed:
             choices.add("")
         yield choices
         position = mark.end

@@ -9,6 +9,7 @@ from typing import IO
 from urllib.parse import unquote
 
 from ...core.fastpath import is_clean
+from ...core.rules import Rules
 from ...core.target import MAX_LENGTH
 from ...links import split_url
 from ...spelling.candidates import MarkedPath
@@ -18,6 +19,7 @@ from ..output import Progress, warn
 from .fields import Source
 from .formats import EXPECTED, read_hits
 
+_RULES = Rules(None)
 _MAX_REFERRERS = 100
 _MAX_UNSPOOLED = 10_000
 
@@ -129,7 +131,7 @@ class Traffic:
             self._unspooled.add(f"{host} {path}")
             if len(self._unspooled) > _MAX_UNSPOOLED:
                 self._flush()
-        if "%" not in path and is_clean(path, path, "", False):
+        if "%" not in path and is_clean(path, path, "", _RULES):
             return
         tally = self.suspicious.get((host, path))
         if tally is None:
@@ -145,6 +147,6 @@ class Traffic:
 
 
 def _is_suspicious(path: str) -> bool:
-    if not path.startswith("/") or is_clean(unquote(path), path, "", respells_queries=False):
+    if not path.startswith("/") or is_clean(unquote(path), path, "", _RULES):
         return False
     return " " in path or MarkedPath(escape_path(raw_text(path[:MAX_LENGTH]))).is_suspicious()

@@ -1,0 +1,54 @@
+"""The option ``slug``: the name under which a site stores a title that has spaces."""
+
+import re
+from collections.abc import Callable
+
+from .candidates import MarkedPath
+from .escapes import SLASH, decode, has_odd_segment
+from .legal import escape_decoded, raw_text
+
+Slug = str | Callable[[str], str]
+
+_SLASH_OR_SPACE = re.compile(r"[/\\\s]")
+
+
+def make_slug(path: MarkedPath, slug: Slug) -> str | None:
+    """Return the path with a slug for each segment that has a space, if that is of any use."""
+    if _has_blank(path):
+        return None
+    sources = (candidate.path for candidate in path.candidates() if "%20" in candidate.path)
+    source = path.text if "%20" in path.text else next(sources, path.text)
+    pieces = re.split(f"({SLASH})", source)  # Segments and the slashes between them.
+    for index, segment in enumerate(pieces):
+        if "%20" in segment:
+            pieces[index] = _slug_of(segment, slug)
+            if not pieces[index] or has_slash_or_blank(decode(pieces[index])):
+                return None
+    result = MarkedPath("".join(pieces))
+    if has_odd_segment(result.text) or decode(result.text) == decode(path.text):
+        return None
+    # The result may be missing too, and get a slug of its own. That has to come to an end.
+    return result.text if _weight(result) < _weight(path) else None
+
+
+def has_slash_or_blank(text: str) -> bool:
+    return bool(_SLASH_OR_SPACE.search(text)) or _has_blank(MarkedPath(f"/{_escape(text)}"))
+
+
+def _has_blank(path: MarkedPath) -> bool:
+    return any(mark.may_be_trimmed for mark in path.marks)
+
+
+def _slug_of(segment: str, slug: Slug) -> str:
+    if isinstance(slug, str):
+        return segment.replace("%20", _escape(slug))
+    made = slug(decode(segment))
+    return _escape(made) if isinstance(made, str) else ""
+
+
+def _escape(text: str) -> str:
+    return escape_decoded(raw_text(text))
+
+
+def _weight(path: MarkedPath) -> tuple[bool, int, int]:
+    return "%20" in path.text, len(path.marks), len(path.text)
