@@ -8,6 +8,8 @@ from hypothesis import settings as hypothesis_settings
 
 from tests.hosts import HOSTS
 
+pytest_plugins = ["tests.command"]
+
 hypothesis_settings.register_profile(
     "seeded",
     derandomize=True,

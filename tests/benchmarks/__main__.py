@@ -4,7 +4,7 @@ import platform
 import sys
 from importlib import import_module
 
-PARTS = ["overhead", "probes", "hostile", "servers", "imports", "audit"]
+PARTS = ["overhead", "probes", "hostile", "servers", "imports", "audit", "crawl"]
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"No such benchmark: {', '.join(unknown)}. There are: {', '.join(PARTS)}.")

@@ -1,19 +1,12 @@
 """`urlnorm audit` on generated logs: half the lines have a path of their own."""
 
 import json
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-# A process inherits its parent's peak memory, so a small one starts the command.
-MEASURE = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:])
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(time.perf_counter() - start, peak, file=sys.stderr)
-"""
+from tests.benchmarks.timing import measure
+
 AGENT = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0"
 
 
@@ -54,20 +47,22 @@ def distinct(count):
             yield f"/docs/Annual%20Report%20{number}%20final.pdf", 200, "-"
 
 
+def on_many_hosts(count):
+    for number in range(count // 2):
+        yield f".{number}.example/a+b", 404, "-"
+        yield f".{number}.example/a%20b", 200, "-"
+
+
 def audit(write, requests):
     """Return the report, the seconds and the peak megabytes."""
     with tempfile.TemporaryDirectory() as folder:
-        log, report = Path(folder, "log"), Path(folder, "report")
+        log = Path(folder, "log")
         with log.open("w") as file:
             file.writelines(write(*request) for request in requests)
-        command = [sys.executable, "-m", "urlnorm_middleware", "audit", "--json", log]
-        with report.open("w") as file:
-            run = subprocess.run(
-                [sys.executable, "-c", MEASURE, *command], stdout=file, stderr=subprocess.PIPE
-            )
-        seconds, peak = map(float, run.stderr.split()[-2:])
-        megabytes = peak / (1024**2 if sys.platform == "darwin" else 1024)
-        return json.loads(report.read_text()), seconds, megabytes
+        output, *cost = measure(
+            [sys.executable, "-m", "urlnorm_middleware", "audit", "--json", log]
+        )
+        return json.loads(output), *cost
 
 
 def main():
@@ -84,3 +79,6 @@ def main():
     result, seconds, megabytes = audit(combined, distinct(60_000))
     assert len(result["findings"]) == 60_000
     print(f"60,000 suspicious paths     {seconds:5.1f} s, peak {megabytes:.0f} MB")
+    result, seconds, megabytes = audit(csv_row, on_many_hosts(200_000))
+    assert len(result["findings"]) == 100_000
+    print(f"one path on 100,000 hosts   {seconds:5.1f} s, peak {megabytes:.0f} MB")

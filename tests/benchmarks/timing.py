@@ -1,6 +1,8 @@
 """Time requests in-process, interleaved, so that a noisy moment hits all contenders alike."""
 
 import asyncio
+import subprocess
+import sys
 from io import BytesIO
 from time import perf_counter
 
@@ -9,6 +11,14 @@ from django.conf import settings
 
 from tests.hosts import make_environ, make_scope
 
+# A process inherits its parent's peak memory, so a small one starts the command.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:])
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(time.perf_counter() - start, peak, file=sys.stderr)
+"""
 HEADERS = {
     "Host": "testserver",
     "User-Agent": "Mozilla/5.0",
@@ -74,3 +84,10 @@ def best_times(contenders, times, rounds=60):
         for name, run in contenders.items():
             best[name] = min(best[name], run(times) / times * 1e6)
     return best
+
+
+def measure(command):
+    """Run a command, and return its output, its seconds and its peak megabytes."""
+    run = subprocess.run([sys.executable, "-c", MEASURE, *command], capture_output=True)
+    seconds, peak = map(float, run.stderr.split()[-2:])
+    return run.stdout, seconds, peak / (1024**2 if sys.platform == "darwin" else 1024)

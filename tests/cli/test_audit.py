@@ -6,7 +6,9 @@ import random
 import re
 import sys
 import tracemalloc
+from itertools import count
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 
@@ -173,7 +175,7 @@ def test_other_lines_in_a_log_are_skipped(audit):
     ("text", "finding"),
     [
         (log(("/a b", 404), ("/a%20b", 200)), ("/a b", "repairable", "/a%20b", 1)),
-        (log(("/a b", 200)), ("/a b", "working", None, 1)),
+        ("URL,Status\n/a b,200", ("/a b", "working", None, 1)),
         (log(("/a+b%20", 404), ("/a%20b", 200)), ("/a+b%20", "repairable", "/a%20b", 1)),
         (log(("/1+2+3", 404), ("/1+2%203", 200)), ("/1+2+3", "repairable", "/1+2%203", 1)),
         (log(("/a+b", 500), ("/a%20b", 200)), ("/a+b", "unconfirmed", "/a%20b", 1)),
@@ -277,7 +279,7 @@ def test_csv(audit):
 
 def test_a_long_table_is_cut(audit):
     out = audit(log(*((f"/a+{number}", 404) for number in range(53))), form=None).out
-    assert (out.count("-> /a%20"), "and 3 more" in out) == (50, True)
+    assert (out.count("unconfirmed  /a+"), "and 3 more" in out) == (50, True)
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])
@@ -308,7 +310,11 @@ def test_memory_does_not_follow_the_lines(urlnorm, tmp_path):
 TRAFFIC = Path(__file__).with_name("traffic")
 SPECIAL = {"two-hosts.csv": {"/music/Big+Band": "working"}}
 SPECIAL["after-deploy.log"] = {"/p/blue+widget": "redirected"}
+SPECIAL |= json.loads(TRAFFIC.with_name("verdicts.json").read_text())
 USUAL = {"/p/blue+widget": "repairable", "/p/red+hat": "duplicate", "/p/1+1": "working"}
+
+
+FINE = {"working", "redirected"}
 
 
 def verdicts(run):
@@ -319,8 +325,9 @@ def verdicts(run):
 @pytest.mark.parametrize("name", sorted(file.name for file in TRAFFIC.iterdir()))
 def test_the_logs_of_platforms(audit, name, save):
     run = audit(SAVED_AS[save]((TRAFFIC / name).read_text("utf-8")))
-    assert (verdicts(run), run.code) == (SPECIAL.get(name, USUAL), int(name not in SPECIAL))
-    assert (run.json["skipped"], "warning" in run.err) == (0, False)
+    words = {*SPECIAL.get(name, USUAL).values()}
+    assert (verdicts(run), run.code) == (SPECIAL.get(name, USUAL), words > words & FINE)
+    assert (run.json["skipped"], "warning" in run.err) == (0, words == {"unconfirmed"})
 
 
 @pytest.mark.parametrize(
@@ -441,13 +448,193 @@ def test_an_overlong_line_is_skipped_and_counted(audit):
 
 def test_a_table_fits_a_page_and_cuts_no_path(audit):
     path = "/a+" + "b" * 1000
-    out = audit(log((path, 200), ("/c+d", 200, BLOG * 40), ("/c%20d", 200)), form=None).out
+    out = audit(log((path, 404), ("/c+d", 200, BLOG * 40), ("/c%20d", 200)), form=None).out
     assert [line.split()[-1] for line in out.splitlines() if len(line) > 100] == [path]
     assert 'when="canonical" in docs/seo.md' in out
 
 
 def test_a_twin_is_found_among_many_paths_and_referrers(audit, monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.cli.traffic.tally._MAX_UNSPOOLED", 10)
+    monkeypatch.setattr("urlnorm_middleware.cli.spool._BATCH", 10)
     requests = [((f"/{n}", 200), ("/7%20", 404, f"{BLOG}{n % 2 * n}")) for n in range(300)]
     [finding] = audit("".join(log(*each) for each in requests)).json["findings"]
     assert (finding["verdict"], finding["referrers"][0]) == ("repairable", f"{BLOG}0")
+
+
+def test_the_table_counts_working_paths_and_shows_no_guess(audit):
+    text = log(("/tags/c++", 200), ("/pkg-2.1+cpu.pdf", 404), ("/a+b", 404))
+    out = audit(text, form=None).out
+    assert ("/tags/c++" in out, "1 working" in out, "->" in out) == (False, True, False)
+    assert "--site" in out
+    assert summary(audit(text))[1:] == [
+        ("/pkg-2.1+cpu.pdf", "unconfirmed", None, 1),
+        ("/tags/c++", "working", None, 1),
+    ]
+
+
+@pytest.mark.parametrize("text", ["/a+b\n", "URL,Clicks\n/a+b,120\n/c,3\n", '{"uri": "/a+b"}\n'])
+def test_a_file_with_no_status_points_to_the_site(audit, text):
+    err = audit(text).err
+    assert ("--site" in err, "--status-field" in err) == (True, False)
+
+
+GRANIAN = '[2026-03-01 10:00:00 +0000] 192.0.2.1 - "GET {} HTTP/1.1" {} 0.412\n'
+
+
+@pytest.mark.parametrize(
+    ("line", "served"),
+    [
+        (GRANIAN, "/C# b"),
+        (GRANIAN.replace("HTTP/1.1", "2"), "/C# b"),
+        ('{{"request_path": "{}", "status": {}}}\n', "/C# b"),
+    ],
+)
+def test_a_log_that_turns_out_to_be_decoded(audit, line, served):
+    lines = [line.format("/C#%20b", 404), *[line.format("/", 200)] * 300, line.format(served, 200)]
+    assert summary(audit("".join(lines))) == [("/C%23%2520b", "repairable", "/C%23%20b", 1)]
+
+
+@pytest.mark.parametrize("raw", ["raw_path", "url.original", "RAW_URI", "request"])
+def test_a_raw_key_comes_before_a_decoded_one(audit, raw):
+    prefix = "GET " * (raw == "request")
+    records = [
+        {"request_path": unquote(path), raw: f"{prefix}{path}?a=b", "status": status}
+        for path, status in {"/a%2520b": 404, "/a%20b": 200, "/50%25+off": 200}.items()
+    ]
+    run = audit("\n".join(map(json.dumps, records)))
+    assert verdicts(run) == {"/a%2520b": "repairable", "/50%25+off": "working"}
+
+
+def timed(*requests, time="25/Dec/2026:06:00:0{}"):
+    stamp = "25/Dec/2026:06:00:00"
+    return [log(each).replace(stamp, time.format(at // 2)) for at, each in enumerate(requests)]
+
+
+@pytest.mark.parametrize("time", ["25/Dec/2026:06:00:0{}", "2026-12-25T06:00:0{}", "179817840{}"])
+@pytest.mark.parametrize("order", [list, reversed])
+@pytest.mark.parametrize(
+    ("statuses", "verdict"),
+    [
+        ((200, 200, 301, 404), "repairable"),
+        ((404, 404, 301, 200), "redirected"),
+        ((200, 404, 404, 301), "unconfirmed"),
+    ],
+)
+def test_a_redirect_counts_only_if_it_came_last_and_its_repair_next(
+    audit, time, order, statuses, verdict
+):
+    requests = [("/a%20b" if status == 200 else "/a+b", status) for status in statuses]
+    assert verdicts(audit("".join(order(timed(*requests, time=time))))) == {"/a+b": verdict}
+
+
+def test_files_may_be_given_in_any_order(urlnorm, tmp_path):
+    lines = timed(("/a+b", 301), ("/a%20b", 200), ("/a+b", 404), ("/", 200))
+    (tmp_path / "old").write_text("".join(lines[:2]))
+    (tmp_path / "new").write_text("".join(lines[2:]))
+    assert urlnorm("audit", tmp_path / "new", tmp_path / "old").code == 1
+
+
+@pytest.mark.parametrize("elsewhere", ["http://a.example", "https://www.a.example"])
+@pytest.mark.parametrize(("status", "verdict"), [("404", "repairable"), ("", "unconfirmed")])
+def test_a_redirect_from_another_origin_repairs_nothing(audit, elsewhere, status, verdict):
+    rows = [("https://a.example", "/a+b", status), (elsewhere, "/a+b", 301)]
+    rows += [("https://a.example", "/a%20b", 200)]
+    as_csv = "URL,Status\n" + "".join(f"{at}{path},{code}\n" for at, path, code in rows)
+    keys = "scheme", "host", "uri", "status"
+    as_json = [dict(zip(keys, [*at.split("://"), *rest], strict=True)) for at, *rest in rows]
+    assert verdicts(audit(as_csv)) == verdicts(audit(json.dumps(as_json))) == {"/a+b": verdict}
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("Source,Status Code,Destination\nhttp://b.example/,200,http://a.example/a+b", None),
+        ("url_from,url_to,http_code\nhttp://b.example/,http://a.example/a+b,200", None),
+        ('{"http_code": 200, "url_from": "/x", "url_to": "/a+b"}', None),
+        ('{"url": "/a+b", "referrer_status": 200}', None),
+        ("Kohde,Status,Link Path\n/a+b,200,/html/body/a[1]\n/c,200,/html/body/a[2]", "working"),
+        ('https t lb ip - -1 -1 -1 - - 200 366 "GET /a+b HTTP/1.1"', None),
+        ('https t lb ip ip 0.001 -1 -1 200 - 404 366 "GET /a+b HTTP/1.1"', "working"),
+        ("URL,Status\nwww.a.example:8080/a+b,200", "working"),
+        ("a.example/a+b\nlocalhost/\n192.0.2.1/c", None),
+    ],
+    ids=range(9),
+)
+def test_the_right_column(audit, text, verdict):
+    assert verdicts(audit(text)) == {"/a+b": verdict or "unconfirmed"}
+
+
+@pytest.mark.parametrize(
+    ("header", "served"),
+    [
+        ("cs-uri-stem,sc-status,cs(Referer)", "/a%2520b"),
+        ("uri,status,referrer,x_edge_result_type", "/a%2520b"),
+    ],
+)
+def test_cloudfront_as_csv(audit, header, served):
+    more = ",Hit" * ("edge" in header)
+    run = audit(f"{header}\n{served},200,-{more}\n/a+b,404,{BLOG}my%2520post{more}\n")
+    [finding] = run.json["findings"]
+    assert (finding["verdict"], finding["referrers"]) == ("repairable", [f"{BLOG}my%20post"])
+
+
+def test_a_w3c_log_that_holds_the_path_as_sent(audit):
+    run = audit("#Fields: cs-uri-stem sc-status\n/a%20b 200\n/a%2520b 404\n")
+    assert verdicts(run) == {"/a%2520b": "repairable"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "ISO-8859-15", "windows-1250", "UTF-16"])
+def test_a_sitemap_is_read_as_it_declares(audit, encoding):
+    urls = "<url><loc>/š+b</loc><image:loc>/c+d</image:loc></url>"
+    text = f'\n<?xml version="1.0" encoding="{encoding}"?>\n<urlset>{urls}</urlset>'
+    assert [*verdicts(audit(text.encode(encoding)))] == ["/š+b"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("<urlset>\n<url><loc>/a?b&c</loc></url></urlset>", "line 2"),
+        ('<!DOCTYPE x [<!ENTITY a "b">]><urlset/>', "entities, which are not expanded"),
+    ],
+)
+def test_a_sitemap_that_is_no_xml_is_an_error(audit, text, cause):
+    run = audit(text)
+    assert (run.code, cause in run.err) == (2, True)
+
+
+def test_the_new_spellings_and_a_slug(audit):
+    missing = ["/t/%20/", "/t/c%20%20", "/K%25C3%25B6ln", "/t/Caf%C3%A9%20Bar", "/t/No%20Such"]
+    served = ["/t/", "/t/c", "/t/c++", "/K%C3%B6ln", "/t/cafe-bar", "/t/a%20b", "/t/a-b"]
+    text = log(
+        *((path, 404) for path in missing), *((path, 200) for path in served), ("/x%20y", 404)
+    )
+    run = audit(text, overrides={"/t/": {"slug": "django.utils.text.slugify"}})
+    assert {each[0]: each[1:3] for each in summary(run)} == {
+        "/t/%20/": ("repairable", "/t/"),
+        "/t/c%20%20": ("repairable", "/t/c%2B%2B"),
+        "/K%25C3%25B6ln": ("repairable", "/K%C3%B6ln"),
+        "/t/Caf%C3%A9%20Bar": ("repairable", "/t/cafe-bar"),
+        "/t/No%20Such": ("unconfirmed", "/t/no-such"),
+        "/t/c++": ("working", None),
+    }
+
+
+@pytest.mark.no_cover
+def test_work_is_linear_in_the_hosts_that_share_a_path(audit):
+    def steps(hosts):
+        rows = (
+            f"http://h{n}.example/a+b,404\nhttp://h{n}.example/a%20b,200\n" for n in range(hosts)
+        )
+        lines, text = count(), "URL,Status\n" + "".join(rows)
+
+        def trace(*_):
+            next(lines)
+            return trace
+
+        sys.settrace(trace)
+        try:
+            audit(text)
+        finally:
+            sys.settrace(None)
+        return next(lines)
+
+    assert steps(1500) < 5 * steps(300)

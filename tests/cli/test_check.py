@@ -1,11 +1,6 @@
-import asyncio
 import io
 import sys
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from wsgiref.simple_server import WSGIRequestHandler, make_server
 
 import httpx
 import pytest
@@ -13,37 +8,10 @@ import pytest
 from examples import flask_app, werkzeug_app
 from tests.programs import free_port, running
 from urlnorm_middleware import Policy, URLNormWSGIMiddleware
-from urlnorm_middleware.cli import check
-from urlnorm_middleware.cli import site as live_site
+from urlnorm_middleware.cli import check, client, trail
 
 REPORT = "/docs/Annual%20Report%202024.txt"
 ALL_REPAIRED = ["served"] + ["repaired"] * 5
-
-
-class QuietHandler(WSGIRequestHandler):
-    def log_message(self, *arguments):
-        pass
-
-
-@pytest.fixture(autouse=True)
-def event_loop_in_a_thread(monkeypatch):
-    """On Python 3.11, a cancelled task makes coverage lose track of its thread's callers."""
-    with ThreadPoolExecutor(1) as pool:
-        run = asyncio.run
-        monkeypatch.setattr(asyncio, "run", lambda main: pool.submit(run, main).result())
-        yield
-
-
-@pytest.fixture
-def serve():
-    def start(app):
-        server = stack.enter_context(make_server("127.0.0.1", 0, app, handler_class=QuietHandler))
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        stack.callback(server.shutdown)
-        return f"http://127.0.0.1:{server.server_port}"
-
-    with ExitStack() as stack:
-        yield start
 
 
 def site(answer, requests=None):
@@ -111,9 +79,11 @@ def test_links_that_the_policy_leaves_are_not_tried(urlnorm, serve):
         (only_page(lambda path: "/x"), "loop: the app or a proxy keeps redirecting"),
         (only_page(lambda path: "http://127.0.0.1:x/"), "broken: the request failed"),
         (lambda path: 404, "broken: the page itself is not served"),
+        (lambda path: 404 if path == "/x" else "/x", "redirects to /x, which is not served"),
+        (only_page(lambda path: 500), "broken: the site answers 500"),
         (lambda path: 200 if path == "/login" else "/login", "itself redirects to /login"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_faults_and_their_causes(urlnorm, serve, answer, line):
     run = urlnorm("check", serve(site(answer)) + "/app/a%20b")
@@ -147,7 +117,7 @@ def test_no_request_goes_to_a_host_that_was_not_given(urlnorm, serve, monkeypatc
 @pytest.mark.parametrize(
     ("limit", "message"),
     [
-        ((live_site, "_REQUEST_SECONDS"), "no answer within"),
+        ((client, "REQUEST_SECONDS"), "no answer within"),
         ((check, "_TOTAL_SECONDS"), "took over"),
     ],
 )
@@ -219,9 +189,10 @@ def test_headers_a_login_and_cookies_are_sent_and_never_printed(urlnorm, serve):
 
 def test_no_secret_follows_a_redirect_out_of_https():
     page = httpx.URL("https://u:secret@127.0.0.1/a+b")
-    trail = live_site.Trail([page, httpx.URL("http://127.0.0.1/a+b")])
-    request = live_site.Site([page], httpx.Headers({"X-Key": "k"}))._request(trail, httpx.Cookies())
-    assert {*request.headers} == {"host", "user-agent", "accept"}
+    hops = trail.Trail([page, httpx.URL("http://127.0.0.1/a+b")])
+    sender = client.Client([page], httpx.Headers({"X-Key": "k"}), 1)
+    request = trail._request(sender, hops, httpx.Cookies())
+    assert {*request.headers} == {"host", "user-agent", "accept", "accept-encoding"}
 
 
 @pytest.mark.parametrize(
@@ -242,5 +213,44 @@ def test_no_error_tells_a_secret(urlnorm, arguments):
     assert (run.code, bool(run.err), "secret" in run.err) == (2, True, False)
 
 
-def test_a_slow_page_gets_its_ten_seconds():
-    assert live_site.Site([], httpx.Headers()).client.timeout == httpx.Timeout(None)
+def test_at_its_time_limit_it_prints_what_it_has(urlnorm, serve, monkeypatch):
+    monkeypatch.setattr(check, "_TOTAL_SECONDS", 1)
+    url = serve(site(lambda path: time.sleep(1.5 * ("slow" in path)) or 200))
+    run = urlnorm("check", f"{url}/c++", f"{url}/slow+page", "--json")
+    assert (run.code, verdicts(run), run.json["complete"]) == (2, ["served"], False)
+
+
+def test_a_page_that_cannot_be_reached_spoils_no_other(urlnorm, serve):
+    down = f"http://127.0.0.1:{free_port()}/c++"
+    run = urlnorm("check", down, serve(flask_app.app) + REPORT, "--json")
+    assert (run.code, verdicts(run), down in run.err) == (2, ALL_REPAIRED, True)
+
+
+@pytest.mark.parametrize("status", [429, 502, 503])
+def test_a_busy_site_is_not_the_middlewares_fault(urlnorm, serve, monkeypatch, status):
+    monkeypatch.setattr(client, "_USUAL_WAIT_SECONDS", 0)
+    run = urlnorm("check", serve(site(only_page(lambda path: status))) + "/app/a%20b", "--json")
+    assert (run.code, verdicts(run), f"it answered {status}" in run.err) == (2, ["served"], True)
+
+
+def test_it_accepts_what_a_browser_accepts(urlnorm, serve):
+    seen = []
+
+    def app(environ, start_response):
+        seen.append(environ["HTTP_ACCEPT_ENCODING"])
+        return site(lambda path: 200)(environ, start_response)
+
+    urlnorm("check", serve(app) + "/c++")
+    assert seen == ["gzip, deflate, br, zstd"]
+
+
+def test_a_duplicate_that_the_site_redirects_is_repaired(urlnorm, serve):
+    run = urlnorm("check", serve(flask_app.app) + "/product/Red+Shoes", "--json")
+    assert (run.code, verdicts(run)) == (0, ["repaired"])
+
+
+def test_a_redirect_that_exists_decided_needs_the_policy(urlnorm, serve):
+    policy = Policy(exists="/a b/".__eq__)
+    url = serve(URLNormWSGIMiddleware(site(lambda path: 200), policy)) + "/a+b/"
+    assert "pass --policy" in urlnorm("check", url).out
+    assert verdicts(urlnorm("check", url, "--json", policy=policy)) == ["repaired"]

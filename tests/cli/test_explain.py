@@ -88,3 +88,32 @@ def test_a_link_as_it_is_pasted(urlnorm, pasted):
 def test_what_is_no_link_is_an_error(urlnorm, text):
     run = urlnorm("explain", text)
     assert (run.code, "neither a web address nor a path" in run.err) == (2, True)
+
+
+@pytest.mark.parametrize("link", ["/tags/c++", "/pkg-2.1+cpu.whl", "/1%2B1", "/Ctrl+C"])
+def test_a_plus_that_may_well_be_real_stays(urlnorm, link):
+    assert urlnorm("explain", link).out.startswith("stays as it is if that page exists")
+    assert urlnorm("explain", link, "--json").json["links"][0]["likeliest"] is None
+
+
+@pytest.mark.parametrize(
+    ("link", "likeliest"),
+    [
+        ("/tags/%20/", "/tags/"),
+        ("/tags/c%20%20", "/tags/c%2B%2B"),
+        ("/admin%20%20", "/admin"),
+        ("/tags/c++%20", "/tags/c++"),
+        ("/C%252B%252B", "/C%2B%2B"),
+        ("/K%25C3%25B6ln", "/K%C3%B6ln"),
+    ],
+)
+def test_where_a_link_most_likely_ends(urlnorm, link, likeliest):
+    assert urlnorm("explain", link).out.startswith(f"most likely ends at {likeliest}\n")
+
+
+def test_a_slug(urlnorm):
+    options = {"slug": "django.utils.text.slugify"}
+    run = urlnorm("explain", "/Night%20Shift", policy=options)
+    assert run.out.startswith("stays as it is if that page exists, or else ends at /night-shift\n")
+    rows = [line.split() for line in urlnorm("explain", "/a+b", policy=options).out.splitlines()]
+    assert (run.code, ["/a-b", "redirect", "(301)", "there"] in rows) == (1, True)

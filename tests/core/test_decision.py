@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from tests import site
 from tests.hosts import HOSTS, pages
 from urlnorm_middleware import Policy
-from urlnorm_middleware.adapters.django import _run_sync
+from urlnorm_middleware.coroutines import run_sync
 
 ALWAYS = Policy(when="always")
 REWRITE = Policy(action="rewrite")
@@ -424,7 +424,7 @@ def test_an_empty_body_is_none(host):
 
 def test_a_sync_adapter_must_not_suspend():
     with closing(asyncio.sleep(0)) as coroutine, pytest.raises(RuntimeError, match="suspended"):
-        _run_sync(coroutine)
+        run_sync(coroutine)
 
 
 def test_exists_is_asked_at_most_eight_times():

@@ -1,7 +1,7 @@
 """The Django adapter, sync and async."""
 
 from asyncio import wait_for
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from functools import partial
 from inspect import isawaitable
 from typing import Any
@@ -14,6 +14,7 @@ from ..core.exchange import Exchange
 from ..core.fastpath import is_clean
 from ..core.rules import Rules
 from ..core.steps import Call, Ending, LookUp, Read, Redirect, Serve, Step
+from ..coroutines import run_sync
 from .django_private import on_close
 from .django_request import copy_request, raw_target, read_request, rewrite_request, share_request
 from .django_response import Response, make_redirect, set_cookies
@@ -41,7 +42,7 @@ class URLNormMiddleware:
         exchange = Exchange(read_request(self._rules, request))
         if self._is_async:
             return _AsyncCalls(self.get_response, exchange, request).answer()
-        return _run_sync(_Calls(self.get_response, exchange, request).answer())
+        return run_sync(_Calls(self.get_response, exchange, request).answer())
 
 
 class _Calls:
@@ -164,12 +165,3 @@ class _AsyncCalls(_Calls):
             await sync_to_async(self._closer(call))()  # The app's own code runs, and may block.
         else:
             self._closer(call)()
-
-
-def _run_sync(coroutine: Coroutine[Any, Any, Any]) -> Any:
-    """Run a coroutine that never suspends, which takes no event loop."""
-    try:
-        coroutine.send(None)
-    except StopIteration as done:
-        return done.value
-    raise RuntimeError("the coroutine was suspended outside an event loop")

@@ -1,41 +1,26 @@
-"""The ``urlnorm`` command: its arguments and exit codes."""
+"""The ``urlnorm`` command: its exit codes, and the policy that it is given."""
 
-import argparse
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from argparse import Namespace
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
-from importlib.metadata import distributions
-from importlib.util import find_spec
 from operator import attrgetter
+from pkgutil import resolve_name
 
+from ..crawl.fetching import missing_extra
 from ..policy import Policy, policy_from_options
+from .arguments import parse
 from .errors import CannotRun
 from .output import warn
-
-_EXIT_CODES = "exit codes: 0 nothing found, 1 findings, 2 cannot run"
-_VERBS = {
-    "explain": ("say what happens to a link", "URL", "a link or a path, as it was pasted"),
-    "audit": (
-        "find mangled links in your traffic",
-        "FILE",
-        "an access log, a sitemap, a URL list or a CSV export, gzipped or not; "
-        "- is standard input. Lines of over 1,048,576 characters are skipped.",
-    ),
-    "check": (
-        "try mangled links on a live site",
-        "URL",
-        "a live page whose path contains a space or a plus; up to 50",
-    ),
-}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
-        arguments = _parse(argv)
-        if arguments.verb == "check" and not find_spec("httpx"):
-            raise CannotRun('check needs the extra: pip install "urlnorm-middleware[cli]"')
+        arguments = parse(argv)
+        if message := _missing_extra(arguments):
+            raise CannotRun(message)
         policy = _load_policy(arguments.policy) if arguments.policy else Policy()
         has_findings = import_module(f"{__name__}.{arguments.verb}").run(arguments, policy)
         sys.stdout.flush()
@@ -45,6 +30,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         _complain(error)
         return 2
     return int(has_findings)
+
+
+def _missing_extra(arguments: Namespace) -> str | None:
+    if arguments.verb == "crawl" or getattr(arguments, "site", None):
+        user = "crawl" if arguments.verb == "crawl" else "--site"
+        return missing_extra(user, "httpx", "lxml", "protego")
+    return missing_extra("check", "httpx") if arguments.verb == "check" else None
 
 
 def _complain(error: Exception) -> None:
@@ -61,48 +53,6 @@ def _complain(error: Exception) -> None:
                 os.dup2(nowhere.fileno(), stream.fileno())
 
 
-def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
-    parser = _parser()
-    arguments, unknown = parser.parse_known_args(argv)
-    if unknown:  # argparse would print them all, and one may be a secret.
-        flags = [each.partition("=")[0] for each in unknown if each.startswith("--")]
-        parser.error(f"unrecognized arguments: {' '.join(flags) or 'give the inputs in a row'}")
-    return arguments
-
-
-def _parser() -> argparse.ArgumentParser:
-    description = "See what urlnorm-middleware would do, and verify that it does."
-    parser = argparse.ArgumentParser("urlnorm", description=description, epilog=_EXIT_CODES)
-    versions = (each.version for each in distributions(name="urlnorm-middleware"))
-    version = f"urlnorm {next(versions, '(not installed)')}"
-    parser.add_argument("--version", action="version", version=version)
-    verbs = parser.add_subparsers(dest="verb", required=True)
-    for name, (summary, metavar, inputs) in _VERBS.items():
-        # An abbreviation that works today would have to work forever.
-        verb = verbs.add_parser(
-            name, help=summary, description=summary, epilog=_EXIT_CODES, allow_abbrev=False
-        )
-        count = "*" if name == "check" else "+"
-        verb.add_argument("inputs", nargs=count, metavar=metavar, help=inputs)
-        verb.add_argument("--policy", metavar="MODULE:NAME", help="use the site's own Policy")
-        formats = verb.add_mutually_exclusive_group()
-        for form in ("json", "csv") if name == "audit" else ("json",):
-            formats.add_argument(
-                f"--{form}",
-                dest="format",
-                action="store_const",
-                const=form,
-                help=f"print {form.upper()} instead of a table",
-            )
-    audit, check = verbs.choices["audit"].add_argument, verbs.choices["check"].add_argument
-    audit("--url-field", metavar="NAME", help="the column, or the dotted key, of the URL")
-    audit("--status-field", metavar="NAME", help="the column, or the dotted key, of the status")
-    audit("--host", help="leave out the requests for other hosts")
-    check("--from", dest="list", metavar="FILE", help="a sitemap or a list; - is standard input")
-    check("--header", action="append", default=[], metavar="'NAME: VALUE'", help="repeatable")
-    return parser
-
-
 def _load_policy(reference: str) -> Policy:
     module, _, name = reference.partition(":")
     if not (module and name):
@@ -111,10 +61,16 @@ def _load_policy(reference: str) -> Policy:
     try:
         policy = attrgetter(name)(import_module(module))
         if isinstance(policy, Mapping):  # Django's URLNORM may be a dict.
-            # Its callbacks are never called here, so those given by name need no import.
-            policy = policy_from_options(policy, load=lambda option, name: lambda *_: False)
+            policy = policy_from_options(policy, _load_callback)
     except Exception as error:
         raise CannotRun(f"--policy {reference}: {type(error).__name__}: {error}") from error
     if not isinstance(policy, Policy):
         raise CannotRun(f"--policy {reference} is a {type(policy).__name__}, not a Policy")
     return policy
+
+
+def _load_callback(option: str, path: str) -> Callable[..., object]:
+    """Only ``slug`` is sure to be called. The others may import what needs a running site."""
+    if option == "slug":
+        return resolve_name(path)  # type: ignore[no-any-return]
+    return lambda *arguments: resolve_name(path)(*arguments)

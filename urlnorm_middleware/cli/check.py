@@ -1,25 +1,29 @@
 """``urlnorm check``: does my deployment work?"""
 
-import asyncio
-import re
 from argparse import Namespace
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import chain, zip_longest
 from urllib.parse import unquote
 
 import httpx
 
-from ..policy import Policy
-from .errors import CannotRun
+from ..core.address import named_repair
+from ..core.steps import Answer
+from ..crawl.jobs import Jobs
+from ..policy import MISSING_STATUSES, Policy
+from .client import Client, parse_headers, parse_url, without_login
+from .errors import CannotRun, conclude
 from .output import Progress, print_json, print_table, say, warn
 from .rehearsal import Rehearsal
-from .site import Site, Trail, parse_headers, without_login
 from .traffic.fields import Source
 from .traffic.formats import read_hits
+from .trail import Trail, follow, is_ours
 
 MAX_PAGES = 50
 _TOTAL_SECONDS = 120
+_CONCURRENCY = 4
 
 # Spellings that every policy repairs: of the spaces in a name, and after its end.
 _SPACES = ("+", "%2520", "%C2%A0")
@@ -49,29 +53,27 @@ def run(arguments: Namespace, policy: Policy) -> bool:
         pages += _pick_pages(arguments.list, MAX_PAGES - len(pages))
     if not pages:
         raise CannotRun("check needs an http or https URL whose path has a space or a plus")
-    try:
-        with Progress() as progress:
-            results = asyncio.run(_check_all(pages, headers, Rehearsal(policy), progress))
-    except TimeoutError:
-        raise CannotRun(f"the site took over {_TOTAL_SECONDS} s; try fewer pages") from None
+    client = Client(pages, headers, _CONCURRENCY)
+    check = _Check(client, Rehearsal(policy), knows_policy=bool(arguments.policy))
+    for number, page in enumerate(map(without_login, pages)):
+        check.jobs.add(str(page), partial(check.page, number, page))
+    with Progress() as progress:
+        client.run(
+            check.jobs, lambda: progress.show(f"{len(check.results)} links tried"), _TOTAL_SECONDS
+        )
 
-    if arguments.format == "json":
-        print_json({"results": [asdict(result) for result in results]})
-    else:
+    results, problems = [check.results[key] for key in sorted(check.results)], check.jobs.problems
+    if results and arguments.format == "json":
+        print_json({"complete": not problems, "results": [asdict(result) for result in results]})
+    elif results:
         _print(results)
-    return any(result.verdict not in _FINE for result in results)
+    return conclude(any(result.verdict not in _FINE for result in results), [*problems])
 
 
 def _parse_page(url: str) -> httpx.URL:
-    shown = re.sub(r"^(\w+://)?.*:.*@", r"\1", url, flags=re.DOTALL)  # No password.
-    try:
-        page = httpx.URL(url).copy_with(fragment=None)
-    except (httpx.InvalidURL, ValueError):
-        raise CannotRun(f"{shown!r} is not a URL") from None
-    if page.scheme not in ("http", "https") or not page.host or not 0 <= (page.port or 0) < 65536:
-        raise CannotRun(f"{shown!r} is not an http or https URL")
+    page = parse_url(url)
     if " " not in page.path and "+" not in page.path:
-        raise CannotRun(f"the path of {shown} has no space (%20) to mangle, and no plus")
+        raise CannotRun(f"{without_login(page)} has no space (%20) to mangle, and no plus")
     return page
 
 
@@ -94,30 +96,37 @@ def _pick_pages(name: str, room: int) -> list[httpx.URL]:
     return pages
 
 
-async def _check_all(
-    pages: list[httpx.URL], headers: httpx.Headers, rehearsal: Rehearsal, progress: Progress
-) -> list[Result]:
-    site, results = Site(pages, headers), []
-    async with site.client, asyncio.timeout(_TOTAL_SECONDS):
-        for number, page in enumerate(pages, 1):
-            progress.show(f"page {number} of {len(pages)}")
-            results += await _check_page(without_login(page), site, rehearsal)
-    return results
+class _Check:
+    def __init__(self, client: Client, rehearsal: Rehearsal, *, knows_policy: bool) -> None:
+        self.jobs = Jobs()
+        self.results: dict[tuple[int, int], Result] = {}  # By the page's number and the link's.
+        self._client = client
+        self._rehearsal = rehearsal
+        self._knows_policy = knows_policy
 
+    async def page(self, number: int, page: httpx.URL) -> None:
+        own = await follow(self._client, page)
+        verdict, cause = ("repaired", None) if self._is_repaired(own) else _judge_page(own)
+        self.results[number, 0] = Result(str(page), str(page), verdict, own.statuses, cause)
+        if verdict == "served" and " " in page.path:
+            for index, link in enumerate(_mangle(page, self._rehearsal).items(), 1):
+                self.jobs.add(
+                    str(link[0]), partial(self._link, (number, index), own, *link), first=True
+                )
 
-async def _check_page(page: httpx.URL, site: Site, rehearsal: Rehearsal) -> list[Result]:
-    own = await site.follow(page)
-    if not own.statuses:
-        raise CannotRun(f"{page}: {own.error}")
-    judged = [(own, _judge_page(own))]
-    if judged[0][1][0] == "served" and " " in page.path:
-        links = _mangle(page, rehearsal)
-        trails = await asyncio.gather(*map(site.follow, links))
-        judged += [(trail, _judge(trail, own, links[trail.urls[0]])) for trail in trails]
-    return [
-        Result(str(page), str(trail.urls[0]), verdict, trail.statuses, cause)
-        for trail, (verdict, cause) in judged
-    ]
+    async def _link(self, key: tuple[int, int], own: Trail, url: httpx.URL, rewrite: bool) -> None:
+        trail = await follow(self._client, url)
+        verdict, cause = _judge(trail, own, rewrite)
+        self.results[key] = Result(str(own.urls[0]), str(url), verdict, trail.statuses, cause)
+
+    def _is_repaired(self, trail: Trail) -> bool:
+        """Tell whether the URL that was given is itself mangled, as the site sees it."""
+        request = self._rehearsal.click(_path(trail.urls[0]))
+        paths = (_path(url).removesuffix("/") for url in trail.urls[1:])
+        is_repair = any(named_repair(request, path + end) for path in paths for end in ("", "/"))
+        was_unasked = any(map(_was_sent_unasked, trail.answers))  # That may move a real plus.
+        may_be_wrong = was_unasked and (request.policy.when == "always" or not self._knows_policy)
+        return trail.is_served and is_repair and not may_be_wrong
 
 
 def _mangle(page: httpx.URL, rehearsal: Rehearsal) -> dict[httpx.URL, bool]:
@@ -145,20 +154,30 @@ def _judge_page(own: Trail) -> tuple[str, str | None]:
     paths = [url.path.rstrip("/") for url in own.urls]
     if own.is_served and paths[-1] == paths[0]:
         return "served", None
-    if any(
-        is_ours and path != paths[0] for is_ours, path in zip(own.are_ours, paths[1:], strict=True)
-    ):
-        return "broken", (
-            f"the middleware redirects the page itself, to {_end(own)}: if its name has a plus, "
-            'exclude it or use when="canonical" in place of "always"'
-        )
     if own.error or paths[-1] == paths[0]:
         return "broken", own.error or "the page itself is not served"
+    if any(map(_was_sent_unasked, own.answers)):
+        return "broken", (
+            f"the middleware redirects the page itself, to {_end(own)}, without asking the app. "
+            'If the site has when="always" and the plus is real, exclude the path; '
+            "if the site has exists, pass --policy"
+        )
+    if not own.is_served:
+        return "broken", f"the page itself redirects to {_end(own)}, which is not served"
     return "broken", f"the page itself redirects to {_end(own)}; for a login, pass --header"
 
 
+def _was_sent_unasked(redirect: Answer) -> bool:
+    """The middleware makes a redirect private once it has asked the app."""
+    return is_ours(redirect) and "".join(redirect.values("cache-control")).startswith("max-age")
+
+
 def _end(trail: Trail) -> str:
-    return trail.urls[-1].raw_path.decode().partition("?")[0]  # A query may hold a token.
+    return _path(trail.urls[-1])
+
+
+def _path(url: httpx.URL) -> str:
+    return url.raw_path.decode().partition("?")[0]  # A query may hold a token.
 
 
 def _judge(trail: Trail, own: Trail, is_rewritten: bool) -> tuple[str, str | None]:
@@ -179,6 +198,8 @@ def _judge(trail: Trail, own: Trail, is_rewritten: bool) -> tuple[str, str | Non
             'the route takes any spelling (use when="canonical" or exists), '
             'or the site uses action="rewrite" (pass --policy)'
         )
+    if len(trail.urls) == 1 and trail.statuses[0] not in MISSING_STATUSES:
+        return "broken", f"the site answers {trail.statuses[0]}, which does not count as missing"
     if len(trail.urls) == 1:
         return "broken", "the middleware does not see this path, excludes it, or only reports"
     first_hop, given = trail.urls[1].path, own.urls[0].path
@@ -189,7 +210,9 @@ def _judge(trail: Trail, own: Trail, is_rewritten: bool) -> tuple[str, str | Non
 
 
 def _judge_loop(trail: Trail) -> tuple[str, str]:
-    return "loop", _RESPELLED if all(trail.are_ours) else "the app or a proxy keeps redirecting"
+    return "loop", _RESPELLED if all(
+        map(is_ours, trail.answers)
+    ) else "the app or a proxy keeps redirecting"
 
 
 def _print(results: list[Result]) -> None:

@@ -1,5 +1,17 @@
-"""The one error that the command expects."""
+"""How the command ends when it cannot do its job, or not all of it."""
+
+from ..crawl.report import problem_lines
+from .output import warn
 
 
 class CannotRun(Exception):
     """Ends the command with exit code 2. The message names the cause."""
+
+
+def conclude(has_findings: bool, problems: list[str]) -> bool:
+    """Say why a result is not complete. Such a result is never a pass."""
+    for line in problem_lines(problems):
+        warn(line)
+    if problems and not has_findings:
+        raise CannotRun("nothing was found, but not everything could be checked")
+    return has_findings

@@ -3,26 +3,28 @@
 import re
 import unicodedata
 from argparse import Namespace
+from types import SimpleNamespace
 from typing import Any
 from urllib.parse import unquote
 
 from ..core.request import Request
+from ..crawl.repairs import likeliest_repair, repairs_of
 from ..links import split_url
 from ..policy import Policy
-from ..spelling.candidates import MarkedPath
 from ..spelling.escapes import decode
 from ..spelling.legal import as_a_browser_reads
 from ..spelling.marks import Mark, Role, extra_layers
 from .errors import CannotRun
 from .output import print_json, print_table, say
 from .rehearsal import Rehearsal, Rehearsed
+from .traffic.fields import BARE_HOST
 
 _CONTROL_NAMES = {"\t": "tab", "\n": "line feed", "\v": "vertical tab", "\f": "form feed"}
 _CONTROL_NAMES |= {"\r": "carriage return", "\x85": "next line"}
 _OTHER_KINDS = {"literal": "literal space", "query": "other spelling in the query"}
-_BARE_HOST = re.compile(
-    r"(?:[\w-]+(?:\.[\w-]+)+|localhost|[\w-]+(?=:[0-9]))(?::[0-9]+)?(?=[/?]|\Z)"
-)
+# A path that is looked at only for the option slug gives no event if it is served.
+_SERVED = SimpleNamespace(outcome="working", result=None, applied=True, reason="the page exists")
+_BARE_HOST = re.compile(rf"{BARE_HOST}(?=[/?]|\Z)")
 
 
 def run(arguments: Namespace, policy: Policy) -> bool:
@@ -33,7 +35,7 @@ def run(arguments: Namespace, policy: Policy) -> bool:
     else:
         for link in links:
             _print(link, rehearsal)
-    return any(link["kinds"] for link in links)
+    return any(link["decisions"] for link in links)
 
 
 def _target_of(pasted: str) -> str:
@@ -77,16 +79,14 @@ def _explain(url: str, rehearsal: Rehearsal) -> dict[str, Any]:
 
 
 def _likeliest_page(request: Request) -> str:
-    """Few names hold blank or a soft hyphen, so the page is a candidate of what is left."""
-    path = request.path
-    while (trimmed := path.trim()) and {Role.STRAY, Role.HYPHEN} & {m.role for m in path.marks}:
-        path = MarkedPath(trimmed)
-    return next((candidate.path for candidate in request.allowed(path.candidates())), path.text)
+    return (likeliest_repair(request) or "").removeprefix(request.target.mount) or request.path.text
 
 
 def _name(mark: Mark) -> str:
     if mark.role is Role.LINE_BREAK:
         return "tab or line break"
+    if mark.role is Role.LAYER:
+        return f"an escape, encoded {extra_layers(mark.spelling) + 1} times"
     character, times = unquote(mark.spelling)[0], extra_layers(mark.spelling) + 1
     if mark.spelling.endswith("U0020"):
         name = "space as a legacy %u escape"
@@ -104,8 +104,7 @@ def _name(mark: Mark) -> str:
 
 
 def _describe(existing: str | None, rehearsed: Rehearsed) -> dict[str, Any]:
-    event = rehearsed.event
-    assert event is not None  # The site is asked only about a suspicious request.
+    event = rehearsed.event or _SERVED
     return {
         "if_exists": existing,
         "outcome": event.outcome,
@@ -117,11 +116,11 @@ def _describe(existing: str | None, rehearsed: Rehearsed) -> dict[str, Any]:
 
 
 def _print(link: dict[str, Any], rehearsal: Rehearsal) -> None:
-    if not link["kinds"]:
+    if not link["decisions"]:
         say(f"{link['url']}: nothing suspicious")
         say()
         return
-    say(f"most likely ends at {link['likeliest']}" if link["likeliest"] else "stays as it is")
+    say(_headline(link, rehearsal))
     say()
     say(link["path"])
     underline = ""
@@ -129,11 +128,23 @@ def _print(link: dict[str, Any], rehearsal: Rehearsal) -> None:
         underline = underline.ljust(mark["offset"]) + "^" * len(mark["spelling"])
     names = [mark["name"] for mark in link["marks"]]
     names += [name for kind, name in _OTHER_KINDS.items() if kind in link["kinds"]]
-    legend = "; ".join(dict.fromkeys(names))
+    legend = "; ".join(dict.fromkeys(names)) or "a space, where the option slug is set"
     say(f"{underline}  {legend}" if underline else legend)
     say()
     print_table(["if this exists", "the policy would"], _outcomes(link, rehearsal))
     say()
+
+
+def _headline(link: dict[str, Any], rehearsal: Rehearsal) -> str:
+    request = rehearsal.click(link["path"])
+    depends = len(link["decisions"]) > 1
+    if depends and not link["kinds"]:
+        return f"stays as it is if that page exists, or else ends at {link['likeliest'] or 'a 404'}"
+    if link["likeliest"]:
+        return f"most likely ends at {link['likeliest']}"
+    if depends and request.path.may_have_real_pluses():
+        return "stays as it is if that page exists, and its plus may well be real"
+    return "stays as it is"
 
 
 def _outcomes(link: dict[str, Any], rehearsal: Rehearsal) -> list[tuple[str, str]]:
@@ -143,7 +154,7 @@ def _outcomes(link: dict[str, Any], rehearsal: Rehearsal) -> list[tuple[str, str
         return [("(nobody is asked)", otherwise)]
     request = rehearsal.click(sent)
     pages = [request.target.path, _likeliest_page(request)]
-    pages += [repair.path for repair in request.possible_repairs()]
+    pages += [repair.removeprefix(request.target.mount) for repair in repairs_of(request)]
     rows = []
     for page in dict.fromkeys(pages):
         address = request.target.mount + page

@@ -24,7 +24,7 @@ class Rehearsed:
 
 
 class Rehearsal:
-    """A policy whose callbacks are never called."""
+    """A policy whose callbacks are never called, but for ``slug``."""
 
     def __init__(self, policy: Policy) -> None:
         self._events: list[Event] = []

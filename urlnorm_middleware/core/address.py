@@ -1,6 +1,7 @@
 """The address that a page gives as its own, and whether that is a repair of the request."""
 
 import re
+from collections.abc import Iterator
 from urllib.parse import urljoin, urlsplit
 
 from ..spelling.escapes import decode
@@ -15,13 +16,18 @@ _PARAMETER = re.compile(r'\s*+;\s*+([^\s;,=]*+)\s*+(?:=\s*+("(?:[^"\\]|\\.)*+"|[
 _LINK = re.compile(f"<([^<>]*+)>((?:{_PARAMETER.pattern})*+)")
 
 
-def link_in_headers(answer: Answer) -> str | None:
+def header_links(answer: Answer) -> Iterator[tuple[str, dict[str, str]]]:
+    """Yield each link of the ``Link`` headers, with its parameters in lower case."""
     for link in _LINK.finditer(",".join(answer.values("link"))):
-        pairs = _PARAMETER.findall(link[2].lower())
-        first = dict(reversed(pairs))
+        pairs = reversed(_PARAMETER.findall(link[2].lower()))  # The first of a name counts.
+        yield link[1], {name: value.strip('"') for name, value in pairs}
+
+
+def link_in_headers(answer: Answer) -> str | None:
+    for link, parameters in header_links(answer):
         # With an anchor, the link speaks of another resource.
-        if "canonical" in first.get("rel", "").strip('"').split() and "anchor" not in first:
-            return link[1]
+        if "canonical" in parameters.get("rel", "").split() and "anchor" not in parameters:
+            return link
     return None
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from .always import BLANK_AT_EDGE
-from .escapes import SLASH, SLASHES, has_odd_segment, shared_layers, unwrap
+from .escapes import SLASH, SLASHES, decode, has_odd_segment, shared_layers, unwrap
 from .marks import (
     LONE_PLUS,
     PLUS,
@@ -18,7 +18,7 @@ from .marks import (
     pattern_of,
     respell,
 )
-from .pluses import guess_spaces, has_plain_words
+from .pluses import ends_in_two_pluses, guess_spaces, has_plain_words
 
 MAX_CANDIDATES = 6
 # No real name has more. A path that does gets one plain candidate, and is not trimmed.
@@ -97,6 +97,27 @@ class MarkedPath:
             yield Repair(trimmed, False)
             for repair in MarkedPath(trimmed).repairs(limit - len(own) - 1):
                 yield Repair(repair.path, False)
+
+    def likeliest(self) -> str:
+        """Return the page that is most likely meant, which may be the path as it is."""
+        # Few names hold a stray blank or a soft hyphen.
+        is_stray = any(mark.role in (Role.STRAY, Role.HYPHEN) for mark in self.marks)
+        if is_stray and (trimmed := self.trim()):
+            lost = _LOST_PLUSES.search(self.text)
+            if lost and ends_in_two_pluses(self.text[: lost.start()]):
+                return _LOST_PLUSES.sub("%2B%2B", self.text)
+            return MarkedPath(trimmed).likeliest()
+        if self.may_have_real_pluses():
+            return self.text
+        return next((candidate.path for candidate in self.candidates()), self.text)
+
+    def may_have_real_pluses(self) -> bool:
+        """Tell whether all marks are pluses that look real, as in ``c++`` and ``2.1+cpu``."""
+        if not self.marks or any(mark.spelling not in ("+", "%2B") for mark in self.marks):
+            return False
+        if all(decode(self.text[: mark.start])[-1].isdigit() for mark in self.marks):
+            return True
+        return not (has_plain_words(self.text) or next(_guesses(self.text, self.marks)))
 
     def _all_candidates(self) -> Iterator[Repair]:
         path, spaced = self.text, self._with_spaces()

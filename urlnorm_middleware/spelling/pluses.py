@@ -33,6 +33,11 @@ def has_plain_words(path: str) -> bool:
     return not _HINT_OF_A_PLUS.search(path)
 
 
+def ends_in_two_pluses(text: str) -> bool:
+    """Tell whether the last word of this text is known to go on with "++"."""
+    return _first_word(_decode(text[-_CONTEXT:])[::-1])[::-1].lower() in _ENDS_IN_TWO_PLUSES
+
+
 def guess_spaces(path: str, spans: list[tuple[int, int]]) -> Iterator[list[int]]:
     """Yield guesses, likeliest first. Each lists the indexes of the spans that are spaces."""
     everything = list(range(len(spans)))

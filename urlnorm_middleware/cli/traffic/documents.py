@@ -1,8 +1,10 @@
 """Read files in which line breaks mean nothing: a JSON array, or a sitemap."""
 
-import html
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from xml.parsers import expat
 
 from ..errors import CannotRun
 from .fields import Hit, Source, describe, is_url
@@ -10,7 +12,7 @@ from .lines import MAX_LINE
 from .logs import JSON, LogReader
 
 _OBJECT = re.compile(r"\{")
-_LOCATION = re.compile(r"<loc>\s*+(?:<!\[CDATA\[([^<]*?)]]>|([^<]*+))|<sitemapindex")
+_WIDE_ENCODING = re.compile(r"<\?xml[^>]*utf-?(?:16|32)", re.IGNORECASE)
 
 
 class _Window:
@@ -53,9 +55,37 @@ def read_json_array(source: Source, pieces: Iterator[str]) -> Iterator[Hit | Non
 
 def read_sitemap(source: Source, pieces: Iterator[str]) -> Iterator[Hit | None]:
     source.note(describe("a sitemap", "<loc>", None))
-    window = _Window(pieces)
-    while found := window.find(_LOCATION):
-        if found.lastindex is None:
+    names, text, urls = list[str](), list[str](), list[str]()
+
+    def start(name: str, attributes: object) -> None:
+        names.append(name)
+        text.clear()
+        if name.endswith("sitemapindex"):
             raise CannotRun(f"{source.name} is an index: give the sitemaps that it lists")
-        url = (found[1] or html.unescape(found[2] or "")).strip(" \t\n")
-        yield (url, None, "", "") if is_url(url) else None
+
+    def end(name: str) -> None:
+        if name == names[0].removesuffix("urlset") + "loc":  # With another prefix, it is an image.
+            urls.append("".join(text).strip(" \t\n"))
+        names.pop()
+
+    def refuse(*entity: object) -> None:
+        raise ValueError("it declares entities, which are not expanded")
+
+    first = next(piece for piece in pieces if not piece.isspace()).lstrip()
+    # It gets the file's own bytes and reads them as declared, unless they were decoded already.
+    parser = expat.ParserCreate("utf-8" if _WIDE_ENCODING.match(first) else None)
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.CharacterDataHandler, parser.EntityDeclHandler = text.append, refuse
+    try:
+        for piece in chain([first], pieces, [""]):
+            if piece:
+                parser.Parse(piece.encode("utf-8", "surrogateescape"))
+            else:
+                with suppress(expat.ExpatError):  # The file may be cut off.
+                    parser.Parse(b"", True)
+            yield from ((url, None, "", "", "") if is_url(url) else None for url in urls)
+            urls.clear()
+    except (expat.ExpatError, LookupError, ValueError) as error:
+        raise CannotRun(f"cannot read {source.name} as XML: {error}") from None
+    if names:
+        source.note("warning: the XML is cut off")

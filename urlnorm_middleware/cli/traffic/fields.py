@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-Hit = tuple[str, int | None, str, str]
-"""The target or URL as it was sent, the status if it is evidence, the referrer and the host."""
+Hit = tuple[str, int | None, str, str, object]
+"""The target or URL, the status if it is evidence, the referrer, the origin, the whole entry."""
 
 # For names as ``words`` spells them: in English, German and the Romance languages.
 REFERRER = re.compile(
@@ -13,14 +13,17 @@ REFERRER = re.compile(
 )
 ASIDE = re.compile(
     f"{REFERRER.pattern}|redire|canoni|final|weiterleit|umleit|kanonisch"
-    r"|location|upstream|\borigin\b|backend|service|cache|template|route|pattern"
+    r"|location|upstream|\borigin\b(?! path)|backend|service|cache|template|route|pattern"
 )
 TARGET = re.compile(r"destin|target|broken|link|\bto\b|ziel|\bnach\b")
 ADDRESS = re.compile(r"^(?:url|address|adresse|dirección)$")
 NO_STATUS = re.compile(r"time|zeit|size|byte|length|duration|sub|win32")
 STATUS = re.compile(r"statu|estado|stato|(?:^|http |resp\w* )code$|^response$")
 
-_URL = re.compile(r"/|https?://", re.IGNORECASE)
+BARE_HOST = r"(?:[\w-]++(?:\.[\w-]++)++|localhost|[\w-]++(?=:[0-9]))(?::[0-9]++)?"
+
+_URL = re.compile(f"/|https?://|(?![0-9]++[.:][0-9]++/){BARE_HOST}/", re.IGNORECASE)
+_ORIGIN = re.compile(r"(?:\w+://)?[^/?#]*")
 _STATUS = re.compile(r"([1-5][0-9]{2})(?:[.,]0+)?(?: [^0-9]*)?")
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
@@ -33,6 +36,11 @@ class Source:
     url_field: str | None = None
     status_field: str | None = None
     notes: dict[str, None] = field(default_factory=dict)
+    is_log: bool = False
+    is_decoded: bool = False
+    is_encoded_again: bool = False
+    may_be_encoded_again: bool = False
+    may_have_status: bool = False  # In a field that was not taken for the status.
 
     def note(self, text: str) -> None:
         self.notes[text] = None
@@ -44,6 +52,20 @@ def words(name: str) -> str:
 
 def is_url(value: str) -> bool:
     return bool(_URL.match(value))
+
+
+def split_origin(url: str) -> tuple[str, str]:
+    origin = _ORIGIN.match(url)[0]  # type: ignore[index]
+    return origin, url.removeprefix(origin)
+
+
+def is_served(status: int | None) -> bool:
+    return status is not None and (200 <= status < 300 or status == 304)
+
+
+def is_referrers_status(name: str, names: list[str]) -> bool:
+    """Link tools name the two ends url_from and url_to. Their other fields describe the first."""
+    return bool(REFERRER.search(name) or ("url from" in names and not TARGET.search(name)))
 
 
 @lru_cache

@@ -18,7 +18,7 @@ EXPECTED = (
 )
 _SAMPLE_LINES = 200
 _JSON_DOCUMENT = re.compile(r"\s*(?:\[\s*\{|\{ *\n)")
-_XML = re.compile(r"\s*<(?:\?xml|urlset|sitemapindex)")
+_XML = re.compile(r"\s*<[?!A-Za-z]")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 
 
@@ -41,6 +41,7 @@ def read_hits(source: Source) -> Iterator[Hit | None]:
     is_text = len(_CONTROL.findall(start)) * 50 < len(start)
     if is_text and count_urls(others) > 10 * (len(sample) - len(others)):
         source.notes.clear()
+        source.is_log = source.is_decoded = source.may_have_status = False
         return read_export(source, sample, whole_lines(pieces))
     return log.read(whole_lines(pieces))
 

@@ -4,23 +4,27 @@ import codecs
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
-from .fields import Hit, Source, describe
-from .records import Record, RecordReader, flatten, refusal_of_iis
+from .fields import Hit, Source, describe, read_status
+from .records import Record, RecordReader, flatten
+from .respelling import refusal_of_iis
 
 JSON = json.JSONDecoder(strict=False)
 
 # Word by word: a lazy ".*?" would try what follows at every character.
-_REQUEST = r'(?P<method>[A-Z]++) (?P<target>[^ "]*+(?:[ "][^ "]*+)*?)(?: HTTP/[0-9.]++)?'
-_VIRTUAL_HOST = r"(?:(?P<host>[A-Za-z][\w.-]*+):[0-9]++ )?"
+_REQUEST = r'(?P<method>[A-Z]++) (?P<target>[^ "]*+(?:[ "][^ "]*+)*?)'
+_REQUEST += r"(?: HTTP/[0-9.]++|(?P<bare_version> 1\.[01]| [23]))?"
+_VIRTUAL_HOST = r"(?:(?P<host>[A-Za-z][\w.-]*+:[0-9]++) )?"
 _REFERRER = r'(?: ++[0-9-]++ ++"(?P<referrer>(?:[^"\\]++|\\.)*+)")?'
 _COMBINED = re.compile(rf'{_VIRTUAL_HOST}[^"]*+"{_REQUEST}" ++(?P<status>[0-9]{{3}})\b{_REFERRER}')
 _COMBINED_NOTE = describe("an access log", "the request line", "the number after it")
 _OTHER_LINES = {
-    # HAProxy and AWS's load balancers. Sizes come after the status, and -1 is none.
+    # HAProxy, and AWS's load balancers, which write three times first. Both write -1 for "none".
     "the first status code before it": re.compile(
-        rf'(?>[^"]*? (?P<status>[1-5][0-9]{{2}}|-1) )[^"]*+"{_REQUEST}"'
+        r'(?>[^"]*? (?:(?:(?:-1|[0-9]++\.[0-9]++) ){3}|(?=(?:[1-5][0-9]{2}|-1) ))(?P<status>\S++) )'
+        rf'[^"]*+"{_REQUEST}"'
     ),
     "the brackets after it": re.compile(  # uWSGI
         r"(?>.*?\b(?P<method>[A-Z]++) (?P<target>/\S*+) => generated )"
@@ -40,6 +44,7 @@ _INVALID_BYTE = re.compile("[\udc80-\udcff]")
 class LogReader:
     def __init__(self, source: Source) -> None:
         self._source = source
+        source.is_log = True
         self._records = RecordReader(source)
         self._field_names: list[str] = []
 
@@ -71,27 +76,26 @@ class LogReader:
                 return self._read_record(record, "a W3C log")
         if line[:2] != '{"' and (match := _COMBINED.match(line)):
             self._source.notes[_COMBINED_NOTE] = None
-            host, method, target, status, referrer = match.groups("")
+            host, method, target, bare_version, status, referrer = match.groups("")
+            if bare_version:  # As hypercorn writes it, which decodes the path.
+                self._source.is_decoded = True
             if "\\" in line:
                 target, referrer = (_LOG_ESCAPE.sub(_unescape, text) for text in (target, referrer))
             if "%2B" in target and _UVICORN.search(line):
                 self._source.note("uvicorn up to 0.54 logs + as %2B, so %2B is read as +")
                 target = target.replace("%2B", "+")
-            return _hit(method, target, int(status), referrer, host)
+            return _hit(method, target, int(status), referrer, host, line)
         return self._read_other_line(line)
 
     def _read_other_line(self, line: str) -> Hit | None:
         if found := _JSON_START.search(line):
-            try:
-                return self.read_json(
-                    JSON.raw_decode(line, found.start())[0]
-                )  # A comma may follow.
-            except (ValueError, RecursionError):
-                pass
+            with suppress(ValueError, RecursionError):  # Not loads(): a comma may follow.
+                return self.read_json(JSON.raw_decode(line, found.start())[0])
         for place, pattern in _OTHER_LINES.items():
             if match := pattern.match(line):
                 self._source.note(describe("an access log", "the request line", place))
-                return _hit(match["method"], match["target"], int(match["status"]), "", "")
+                method, target, status = match.group("method", "target", "status")
+                return _hit(method, target, read_status(status), "", "", line)
         pairs = {key: quoted or bare for key, quoted, bare in _PAIR.findall(line)}
         return self._read_record(pairs, "key=value pairs") if pairs else None
 
@@ -109,16 +113,14 @@ def _unescape(match: re.Match[str]) -> str:
     return raw.decode("utf-8", "surrogateescape")
 
 
-def _hit(method: str, target: str, status: int | None, referrer: str, host: str) -> Hit:
+def _hit(
+    method: str, target: str, status: int | None, referrer: str, host: str, entry: object
+) -> Hit:
     if not (target.isascii() and referrer.isascii()):
         target, referrer = (_INVALID_BYTE.sub(_escape_byte, text) for text in (target, referrer))
     # A CORS preflight succeeds whether or not the page exists.
-    return (
-        target,
-        None if method == "OPTIONS" else status,
-        "" if referrer == "-" else referrer,
-        host,
-    )
+    status = None if method == "OPTIONS" else status
+    return target, status, "" if referrer == "-" else referrer, host, entry
 
 
 def _escape_byte(match: re.Match[str]) -> str:

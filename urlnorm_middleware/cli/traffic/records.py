@@ -3,10 +3,11 @@
 import re
 from functools import lru_cache
 from typing import Any
+from urllib.parse import unquote
 
-from ..errors import CannotRun
 from . import fields
 from .fields import Hit, Source
+from .respelling import note_names
 
 Record = dict[str, str]
 
@@ -16,9 +17,10 @@ _REQUEST_LINE = re.compile(r"([A-Z]+) (.*?)(?: HTTP/[0-9.]+)?")
 # Best first. A plain "uri" or "path" may be nginx's $uri, which is decoded.
 _URL_NAMES = (r"request (?:uri|url|path|target)$", r"request(?: line)?$", r"\bur[il]\b", r"\bpath$")
 _NAMES = {
-    "url": [re.compile(name) for name in (*_URL_NAMES, "target$|address$")],
+    "url": [re.compile(name) for name in (*_URL_NAMES, r"target$|address$|\braw\b")],
     "status": [fields.STATUS],
     "method": [re.compile("method$")],
+    "scheme": [re.compile("scheme$|^cs protocol$|forwarded proto$")],
     "referrer": [re.compile("referr?er$")],
     # Not "hostname" or "client host", which are machines.
     "host": [
@@ -27,7 +29,6 @@ _NAMES = {
     ],
 }
 _IP_ADDRESS = re.compile(r"[0-9.:]++|[^:]*+:[^:]*+:.*")
-_ESCAPE_DECODED = str.maketrans({"%": "%25", " ": "%20", "?": "%3F", "#": "%23"})
 
 
 def flatten(entry: dict[str, Any], record: Record, prefix: str = "") -> Record:
@@ -46,55 +47,48 @@ class RecordReader:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._shapes: dict[tuple[str, ...], dict[str, list[str]]] = {}
-        self._decoded_keys: set[str] = set()
 
     def read(self, record: Record, form: str) -> tuple[str, Hit] | None:
         """Return the method and the hit, if the record is about a request."""
         keys = self._keys_by_role(tuple(record))
-        method = _first(record, keys["method"])
-        for url_key in keys["url"]:
-            url = record[url_key]
-            if " " in url and (request_line := _REQUEST_LINE.fullmatch(url)):
-                method, url = request_line.groups()
-            if fields.is_url(url) or url == "*":
-                break
-        else:
-            return None
+        method, url_key, url = _first(record, keys["method"]), "", ""
+        for key in keys["url"]:
+            value = record[key]
+            if " " in value and (request_line := _REQUEST_LINE.fullmatch(value)):
+                method, value = request_line.groups()
+            if (fields.is_url(value) or value == "*") and (not url or _is_raw_form(value, url)):
+                url_key, url = key, value
         status_key = status = None
         for status_key in keys["status"]:
             if status := fields.read_status(record[status_key]):
                 break
-        if form == "key=value pairs" and not (method or status_key):  # Any program logs a path.
-            return None
-        self._source.note(_describe(form, url_key, status_key))
-        host = _first(record, keys["host"])
+        if not url or (form == "key=value pairs" and not (method or status_key)):
+            return None  # Any program may log a path.
+        source = self._source
+        source.note(_describe(form, url_key, status_key))
+        # ingress-nginx's format has $uri, which is decoded.
+        source.is_decoded |= "vhost" in record and keys["url"] in (["path"], ["uri"])
+        source.may_have_status |= not status and any(map(fields.read_status, record.values()))
+        host, scheme = _first(record, keys["host"]), _first(record, keys["scheme"])
         host = "" if _IP_ADDRESS.fullmatch(host) else host  # Some call the client "host".
-        url = self._as_sent(record, url_key, url, status)
-        return method, (url, status, _first(record, keys["referrer"]), host)
-
-    def _as_sent(self, record: Record, key: str, url: str, status: int | None) -> str:
-        """Undo what the log's writer did to the path."""
-        if "sc-win32-status" in record or "s-sitename" in record:
-            raise refusal_of_iis(self._source)
-        if "x-edge-location" in record:
-            self._source.note("CloudFront encodes paths once more; that is undone")
-            return url.replace("%25", "%")
-        # The keys of ingress-nginx's format, or a space that no server would have let in.
-        if key in ("path", "uri") and ("vhost" in record or (status == 200 and " " in url)):
-            self._decoded_keys.add(key)
-        if key in self._decoded_keys:
-            self._source.note(f"{key!r} is decoded, so it is encoded again; %2B looks like +")
-            return url.translate(_ESCAPE_DECODED)
-        return url
+        origin = f"{scheme}://{host}" if scheme in ("http", "https") else host
+        return method, (url, status, _first(record, keys["referrer"]), origin, record)
 
     def _keys_by_role(self, keys: tuple[str, ...]) -> dict[str, list[str]]:
         if (roles := self._shapes.get(keys)) is None:
             if len(self._shapes) > _MAX_SHAPES:
                 self._shapes.clear()
+            note_names(self._source, keys)
             roles = self._shapes[keys] = {role: _best_first(role, keys) for role in _NAMES}
             given = {"url": self._source.url_field, "status": self._source.status_field}
             roles |= {role: [key] * (key in keys) for role, key in given.items() if key}
         return roles
+
+
+def _is_raw_form(url: str, other: str) -> bool:
+    """Tell whether the other URL's path is this one's, decoded."""
+    path, other = fields.split_origin(url)[1].partition("?")[0], fields.split_origin(other)[1]
+    return "%" in path and unquote(path) in (other, other.partition("?")[0])
 
 
 @lru_cache
@@ -104,12 +98,13 @@ def _describe(form: str, url_key: str, status_key: str | None) -> str:
 
 def _best_first(role: str, keys: tuple[str, ...]) -> list[str]:
     ranked: list[tuple[bool, int, int, str]] = []
-    for key in keys:
-        name = fields.words(key)
+    names = [*map(fields.words, keys)]
+    for key, name in zip(keys, names, strict=True):
         is_aside = role != "referrer" and bool(fields.ASIDE.search(name))
         ranks = [rank for rank, pattern in enumerate(_NAMES[role]) if pattern.search(name)]
         # What an upstream answered is better than no status.
-        if ranks and not (fields.NO_STATUS.search(name) if role == "status" else is_aside):
+        is_no_status = fields.NO_STATUS.search(name) or fields.is_referrers_status(name, names)
+        if ranks and not (is_no_status if role == "status" else is_aside):
             ranked.append((is_aside, ranks[0], len(ranked), key))
     return [key for *_, key in sorted(ranked)]
 
@@ -119,10 +114,3 @@ def _first(record: Record, keys: list[str]) -> str:
         if record[key] not in ("", "-"):
             return record[key]
     return ""
-
-
-def refusal_of_iis(source: Source) -> CannotRun:
-    return CannotRun(
-        f"{source.name} is a log of IIS, which writes a space as +, so that the two cannot be "
-        "told apart. Use the log of a proxy or of the app, or a crawler's export."
-    )

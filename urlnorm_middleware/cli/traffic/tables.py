@@ -11,9 +11,11 @@ from itertools import dropwhile
 from ..errors import CannotRun
 from . import fields
 from .fields import Hit, Source, is_url, read_status
+from .respelling import note_names
 
 _DELIMITERS = ",;\t|"
 _PADDING = " \t\n"
+_XPATH = re.compile(r"//(?![\w-]+\.)|/html/(?:body|head)\b")  # Where a link stands in its page.
 _KNOWN_STATUSES = frozenset(HTTPStatus)
 # In a table, a column must also hold statuses, so its name may be vaguer.
 _STATUS_NAME = re.compile(f"{fields.STATUS.pattern}|http|response|antwort")
@@ -86,7 +88,7 @@ def _read_list(lines: Iterable[str]) -> Iterator[Hit | None]:
         if url.startswith('"') and url.endswith('"'):  # A CSV file with one column.
             url = url[1:-1].replace('""', '"')
         if url and not url.startswith("#"):
-            yield (url, None, "", "") if is_url(url) else None
+            yield (url, None, "", "", "") if is_url(url) else None
 
 
 def _rows(delimiter: str, lines: Iterable[str]) -> Iterator[list[str] | None]:
@@ -111,12 +113,8 @@ def _read_table(columns: Columns, lines: Iterable[str]) -> Iterator[Hit | None]:
         if row is None or len(row) <= needed or not is_url(row[columns.url]):
             yield None
         else:
-            yield (
-                row[columns.url],
-                read_status(_cell(row, columns.status)),
-                _cell(row, columns.referrer),
-                "",
-            )
+            status = read_status(_cell(row, columns.status))
+            yield row[columns.url], status, _cell(row, columns.referrer), "", row
 
 
 def _cell(row: list[str], column: int | None) -> str:
@@ -139,26 +137,30 @@ def _find_table(delimiter: str, sample: list[str]) -> _Table | None:
 
 
 def _url_columns(table: _Table) -> list[int]:
-    counts = [sum(map(is_url, table.cells(column))) for column in range(table.width)]
+    columns = map(table.cells, range(table.width))
+    counts = [sum(is_url(cell) and not _XPATH.match(cell) for cell in each) for each in columns]
     enough = max(counts) / 2
     return [column for column, count in enumerate(counts) if count >= enough]
 
 
 def _choose_columns(table: _Table, source: Source) -> Columns:
     names = [fields.words(_cell(table.header, column)) for column in range(table.width)]
+    note_names(source, table.header)
     url = table.find(source.url_field) if source.url_field else _find_url(table, names, source)
-    if source.status_field:
-        status: int | None = table.find(source.status_field)
-    else:
-        status = _find_status(table, names) if table.header else _guess_status(table)
     referrers = (
         column
         for column, name in enumerate(names)
         if column != url and fields.REFERRER.search(name) and any(map(is_url, table.cells(column)))
     )
+    referrer = next(referrers, None)
+    if source.status_field:
+        status: int | None = table.find(source.status_field)
+    else:
+        status = _find_status(table, names, url, referrer) if table.header else _guess_status(table)
+    source.may_have_status = _guess_status(table) is not None
     status_label = None if status is None else table.label(status)
     source.note(fields.describe("CSV", table.label(url), status_label))
-    return Columns(table.delimiter, url, status, next(referrers, None))
+    return Columns(table.delimiter, url, status, referrer)
 
 
 def _find_url(table: _Table, names: list[str], source: Source) -> int:
@@ -184,12 +186,18 @@ def _count_names(row: list[str]) -> int:
     return sum(cell[:1].isalpha() for cell in row)
 
 
-def _find_status(table: _Table, names: list[str]) -> int | None:
+def _find_status(table: _Table, names: list[str], url: int, referrer: int | None) -> int | None:
+    def is_referrers(column: int) -> bool:
+        """In a list of links, a status that names no end belongs to the URL on its left."""
+        is_near = referrer is not None and referrer < column < url
+        is_unnamed = not fields.TARGET.search(names[column])
+        return (is_near and is_unnamed) or fields.is_referrers_status(names[column], names)
+
     counts = {
         column: sum(read_status(cell) is not None for cell in table.cells(column))
         for column, name in enumerate(names)
         if _STATUS_NAME.search(name)
-        and not (fields.NO_STATUS.search(name) or fields.ASIDE.search(name))
+        and not (fields.NO_STATUS.search(name) or fields.ASIDE.search(name) or is_referrers(column))
     }
     return max(
         filter(counts.get, counts),

@@ -1,0 +1,69 @@
+"""Fixtures that run the `urlnorm` command in-process, against sites on loopback."""
+
+import asyncio
+import json
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from socketserver import ThreadingMixIn
+from types import SimpleNamespace
+from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
+
+import pytest
+
+from urlnorm_middleware.cli import main
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def urlnorm(capsys, monkeypatch):
+    """Run the command. A policy is passed the way a site would pass it."""
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+
+    def run(*arguments, policy=None):
+        if policy is not None:
+            monkeypatch.setitem(sys.modules, "settings", SimpleNamespace(URLNORM=policy))
+            arguments += ("--policy", "settings:URLNORM")
+        code = main([str(argument) for argument in arguments])
+        return Run(code, *capsys.readouterr())
+
+    # On Python 3.11, a cancelled task makes coverage lose track of its thread's callers.
+    with ThreadPoolExecutor(1) as pool:
+        run_loop = asyncio.run
+        monkeypatch.setattr(asyncio, "run", lambda main: pool.submit(run_loop, main).result())
+        yield run
+
+
+class QuietHandler(WSGIRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+
+class Server(ThreadingMixIn, WSGIServer):
+    request_queue_size = 64
+
+
+@pytest.fixture
+def serve():
+    """Serve a WSGI app until the test ends, and return its address."""
+
+    def start(app):
+        server = stack.enter_context(make_server("127.0.0.1", 0, app, Server, QuietHandler))
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        stack.callback(server.shutdown)
+        return f"http://127.0.0.1:{server.server_port}"
+
+    with ExitStack() as stack:
+        yield start

@@ -1,0 +1,211 @@
+"""Whatever a site does, a crawl ends with what it has found and the cause."""
+
+import gzip
+import signal
+import socket
+import struct
+import subprocess
+import threading
+import time
+import tracemalloc
+from email.utils import formatdate
+from itertools import repeat
+
+import pytest
+
+from tests.crawl.planted import HTML, XML, links, static
+from tests.programs import find, free_port
+from urlnorm_middleware.cli import client
+
+HOME = links("/a b", "/bad")
+LAUGHS = '<!DOCTYPE r [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><rss><link>/&b; c</link></rss>'
+
+
+def dripping(path):
+    return 200, HTML, (time.sleep(0.05) or b"x" for _ in range(40))
+
+
+def bomb(path):
+    return 200, HTML | {"Content-Encoding": "gzip"}, gzip.compress(bytes(2**20)) * 500
+
+
+@pytest.mark.parametrize(
+    ("pages", "cause"),
+    [
+        ({"/bad": lambda path: time.sleep(1.5) or ""}, "no answer within"),
+        ({"/bad": dripping}, "no answer within"),
+        ({"/bad": (302, {"Location": "/bad"}, b"")}, "keeps redirecting"),
+        (
+            {
+                "*": lambda path: (302, {"Location": f"{path}x"}, b""),
+                "/robots.txt": "",
+                "/sitemap.xml": "",
+            },
+            "keeps redirecting",
+        ),
+        ({"/bad": links("/c+d"), "/c+d": (302, {"Location": "/c+d"}, b"")}, "keeps redirecting"),
+        ({"/bad": (429, {"Retry-After": "0"}, b"")}, "it answered 429"),
+        ({"/bad": (429, {"Retry-After": "3600"}, b"")}, "asks to wait 3,600 s"),
+        ({"/bad": (503, {"Retry-After": "soon"}, b"")}, "it answered 503"),
+        ({"/bad": (500, {}, b"")}, "it answered 500"),
+        ({"/bad": lambda path: (200, HTML, repeat(b"x" * 2**16, 10**4))}, "only its first 5 MiB"),
+        ({"/bad": bomb}, "only its first 5 MiB"),
+        ({"/bad": (200, HTML, gzip.compress(b"text")[:-9])}, "its gzip is broken"),
+        ({"/bad": (200, HTML, b"\x1f\x8b" + bytes(6 * 2**20))}, "only its first 5 MiB"),
+        ({"/bad": (200, HTML | {"Content-Encoding": "br"}, b"x")}, "compressed with br"),
+        ({"/bad": (200, XML, "<rss><link>/a b</link><a></b>")}, "its XML is broken"),
+        ({"/bad": (200, XML, LAUGHS)}, "entities, which are not expanded"),
+        ({"*": lambda path: links(f"{path}x")}, "more pages than the limit of 30"),
+    ],
+    ids=range(17),
+)
+def test_a_bad_page(urlnorm, serve, monkeypatch, pages, cause):
+    monkeypatch.setattr(client, "REQUEST_SECONDS", 1 if "no answer" in cause else 10)
+    run = urlnorm("crawl", serve(static({"/": HOME} | pages)), "--json", "--max-pages", 30)
+    assert (run.code, run.json["complete"], cause in run.err) == (1, False, True)
+    assert run.json["findings"][0]["path"] == "/a b"
+
+
+@pytest.mark.no_cover
+def test_a_gzip_bomb_is_not_unpacked(urlnorm, serve):
+    url = serve(static({"/": bomb}))
+    tracemalloc.start()
+    code, peak = urlnorm("crawl", url).code, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (code, peak < 50 * 2**20) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "html", ["<div>" * 200_000, "<p>" + "<b a=1>" * 9000 + "<p>x" * 9000, "<<\0</>"], ids=len
+)
+def test_broken_html_is_read_to_its_end(urlnorm, serve, html):
+    assert urlnorm("crawl", serve(static({"/": html + links("/a b")}))).code == 1
+
+
+def test_parsing_has_a_time_limit(urlnorm, serve, monkeypatch):
+    monkeypatch.setattr("urlnorm_middleware.crawl.finding.REQUEST_SECONDS", -1)
+    assert "too long to parse" in urlnorm("crawl", serve(static({"/": HOME}))).err
+
+
+def test_suspicious_links_have_a_limit(urlnorm, serve, monkeypatch):
+    monkeypatch.setattr("urlnorm_middleware.crawl.walking._MAX_SUSPICIOUS", 1)
+    run = urlnorm("crawl", serve(static({"/": links("/a b", "/c d")})), "--json")
+    assert (len(run.json["findings"]), run.json["complete"]) == (1, False)
+
+
+@pytest.mark.parametrize(
+    ("home", "cause"),
+    [
+        ((401, {}, b""), "it answered 401"),
+        ((200, {"Content-Type": "application/json"}, b"{}"), "it has no links to read"),
+        ((301, {"Location": "https://www.shop.example/?secret"}, b""), "www.shop.example/, which"),
+        ((301, {"Location": "/logout"}, b""), "it redirects to /logout"),
+    ],
+)
+def test_a_start_page_that_cannot_be_read_is_no_pass(urlnorm, serve, home, cause):
+    run = urlnorm("crawl", serve(static({"/": home})), "--json")
+    assert (run.code, run.json["complete"], cause in run.err) == (2, False, True)
+
+
+def test_a_site_that_wants_another_scheme_is_named(urlnorm, serve):
+    def app(environ, start_response):
+        start_response(
+            "301 -", [("Location", f"https://{environ['HTTP_HOST']}{environ['PATH_INFO']}")]
+        )
+        return []
+
+    assert "it redirects to https://127.0.0.1" in urlnorm("crawl", serve(app)).err
+
+
+def test_a_site_that_is_down(urlnorm):
+    run = urlnorm("crawl", f"http://u:secret@127.0.0.1:{free_port()}/")
+    assert (run.code, "the request failed" in run.err, "secret" in run.err) == (2, True, False)
+
+
+def test_a_site_that_keeps_resetting_is_given_up(urlnorm):
+    home, requests = links(*(f"/{n}" for n in range(100))).encode(), []
+
+    def answer(listener):
+        for _ in range(3 + 9):
+            with listener.accept()[0] as connection:
+                requests.append(path := connection.recv(9999).split()[1])
+                if path in (b"/", b"/robots.txt"):
+                    connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n" + home)
+                else:
+                    connection.setsockopt(
+                        socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
+                    )
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(10)
+        (server := threading.Thread(target=answer, args=[listener])).start()
+        run = urlnorm("crawl", f"http://127.0.0.1:{listener.getsockname()[1]}", "--concurrency", 1)
+        server.join()
+    assert (run.code, "stopped after 10 requests" in run.err.splitlines()[-2]) == (2, True)
+
+
+@pytest.mark.parametrize("retry_after", [None, "1", "date"])
+def test_it_waits_as_retry_after_says(urlnorm, serve, retry_after):
+    times = []
+
+    def busy(path):
+        times.append(time.monotonic())
+        value = formatdate(time.time() + 1, usegmt=True) if retry_after == "date" else retry_after
+        return (429, {"Retry-After": value} if value else {}, b"") if len(times) == 1 else ""
+
+    assert urlnorm("crawl", serve(static({"/": busy}))).code == 0
+    assert times[1] - times[0] >= 0.99
+
+
+def test_secrets_go_only_to_the_site_and_are_never_printed(urlnorm, serve, monkeypatch):
+    seen, strangers = set(), []
+    other = serve(static({}, strangers))
+    pages = {"/": links("/a b", "/away", other), "/away": (302, {"Location": other}, b"")}
+    pages["/robots.txt"] = 200, {}, f"Sitemap: {other}/sitemap.xml"
+
+    def app(environ, start_response):
+        seen.add((environ["HTTP_AUTHORIZATION"], environ["HTTP_X_KEY"], environ["REQUEST_METHOD"]))
+        return static(pages)(environ, start_response)
+
+    monkeypatch.setenv("HTTP_PROXY", other)
+    run = urlnorm("crawl", serve(app).replace("//", "//u:secret@"), "--header", "X-Key: secret")
+    assert (run.code, "secret" in run.out + run.err) == (1, False)
+    assert (seen, strangers) == ({("Basic dTpzZWNyZXQ=", "secret", "GET")}, [])
+
+
+@pytest.mark.parametrize("form", [[], ["--csv"]])
+def test_what_a_site_says_stays_text(urlnorm, serve, form):
+    sitemap = 200, XML, "<urlset><url><loc>http://\u202e.example/</loc></url></urlset>"
+    home = '<a\x1b[2J href="/a\x1b[2J b"><x=cmd() src="/c d">'
+    run = urlnorm("crawl", serve(static({"/": home, "/sitemap.xml": sitemap})), *form)
+    assert (run.out + run.err).replace("\n", "").isprintable()
+    assert "/a%1B%5B2J b" in run.out
+
+
+def test_ctrl_c_prints_what_was_found(serve):
+    is_waiting, is_over = threading.Event(), threading.Event()
+
+    def hang(path):
+        is_waiting.set()
+        is_over.wait(20)
+        return ""
+
+    url = serve(static({"/": HOME, "/bad": hang}))
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # A job in the background starts with Ctrl-C switched off.
+    listening = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen([find("urlnorm"), "crawl", url], **pipes, **listening) as process:
+        assert is_waiting.wait(20)
+        process.send_signal(signal.SIGINT)
+        out, err = process.communicate(timeout=20)
+    is_over.set()
+    assert (process.returncode, "/a b" in out, "it was interrupted" in err) == (1, True, True)
+
+
+def test_ctrl_c_before_anything_is_found_is_no_pass(urlnorm, monkeypatch):
+    def interrupted(main):
+        main.close()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("asyncio.run", interrupted)
+    assert urlnorm("crawl", f"http://127.0.0.1:{free_port()}/").code == 2

@@ -1,0 +1,216 @@
+"""`assert_no_mangled_links` with the frameworks' own test clients."""
+
+import re
+import subprocess
+import sys
+import time
+from itertools import repeat
+
+import flask
+import httpx
+import pytest
+import werkzeug
+from django.core.handlers.wsgi import WSGIHandler
+from django.http import HttpResponse, StreamingHttpResponse
+from django.test import AsyncClient, Client, override_settings
+from django.urls import re_path
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import HTMLResponse, StreamingResponse
+from starlette.testclient import TestClient
+
+from tests.crawl.planted import HTML, PLANTED, links, planted_site, static, view
+from tests.programs import ROOT, free_port
+from urlnorm_middleware import Policy, URLNormASGIMiddleware, URLNormWSGIMiddleware
+from urlnorm_middleware.testing import assert_no_mangled_links
+
+
+def flask_client(action, view=view):
+    app = flask.Flask(__name__, static_folder=None)
+    app.testing = True
+
+    @app.get("/")
+    @app.get("/<path:_>")
+    def page(_=""):
+        status, headers, body = view(flask.request.path, flask.request.host_url[:-1])
+        return body, status, headers
+
+    if action:
+        app.wsgi_app = URLNormWSGIMiddleware(app.wsgi_app, Policy(action=action))
+    return app.test_client()
+
+
+def fastapi_client(action, view=view):
+    app = FastAPI()
+
+    @app.get("/{_:path}")
+    async def page(request: Request):
+        status, headers, body = view(request.scope["path"], "http://testserver")
+        return Response(body, status, headers)
+
+    if action:
+        app.add_middleware(URLNormASGIMiddleware, policy=Policy(action=action))
+    return TestClient(app)
+
+
+def django_page(request):
+    status, headers, body = request.META["test.view"](request.path, f"http://{request.get_host()}")
+    kind = HttpResponse if isinstance(body, bytes) else StreamingHttpResponse
+    return kind(body, status=status, headers=headers)
+
+
+urlpatterns = [re_path("", django_page)]
+
+
+def django_client(action, view=view):
+    client = Client(**{"test.view": view})
+    with override_settings(URLNORM={"action": action or "report"}):
+        client.handler.load_middleware()
+    return client
+
+
+def httpx_client(action, view=view):
+    transport = httpx.WSGITransport(flask_client(action, view).application)
+    return httpx.Client(transport=transport, base_url="http://u:secret@site", follow_redirects=True)
+
+
+clients = pytest.mark.parametrize(
+    "client_for", [flask_client, fastapi_client, django_client, httpx_client]
+)
+
+
+@pytest.fixture(autouse=True)
+def _urls():
+    with override_settings(ROOT_URLCONF=__name__):
+        yield
+
+
+def failure(client, **options):
+    with pytest.raises(AssertionError) as raised:
+        assert_no_mangled_links(client, **options)
+    return str(raised.value)
+
+
+def pages(statuses):
+    """A view that raises for every path but these."""
+    return lambda path, origin: (
+        (200, HTML, page.encode()) if isinstance(page := statuses[path], str) else page
+    )
+
+
+@clients
+@pytest.mark.parametrize("action", [None, "redirect", "rewrite"])
+def test_the_planted_links_and_no_others(client_for, action, monkeypatch):
+    monkeypatch.setattr("urlnorm_middleware.crawl.report._EXAMPLES", 99)
+    report = failure(client_for(action))
+    assert dict(re.findall(r"\w: (/.*) -> (.*)", report)) == {
+        link: page for link, (_, page) in PLANTED.items()
+    }
+    assert ("not complete" in report, "secret" in report) == (False, False)
+
+
+@clients
+@pytest.mark.parametrize("action", [None, "redirect"])
+def test_a_view_may_raise_for_an_address_that_we_made_up(client_for, action):
+    site = {"/": links("/c++", "/x+y"), "/c++": "", "/x+y": (404, {}, b"")}
+    assert_no_mangled_links(client_for(action, pages(site)))
+
+
+@clients
+def test_a_page_that_raises_fails_the_test(client_for):
+    report = failure(client_for(None, pages({"/": links("/gone")})))
+    assert re.search("not complete: /gone: it (raised KeyError: '/gone'|answered 500)", report)
+
+
+def test_werkzeugs_own_client():
+    assert "/a b" in failure(werkzeug.Client(static({"/": links("/a b")})))
+
+
+def test_an_endless_stream_in_fastapi():
+    app = FastAPI()
+    app.get("/")(lambda: HTMLResponse(links("/events")))
+    app.get("/events")(lambda: StreamingResponse(repeat("1\n\n"), media_type="text/event-stream"))
+    assert_no_mangled_links(TestClient(app))
+
+
+@pytest.mark.parametrize("client_for", [flask_client, django_client, httpx_client])
+def test_endless_bodies(client_for):
+    site = {"/": links("/events", "/page"), "/page": (200, HTML, repeat(b"x" * 2**16))}
+    site["/events"] = 200, {"Content-Type": "text/event-stream"}, repeat(b"data: 1\n\n")
+    assert "/page: only its first 5 MiB" in failure(client_for(None, pages(site)))
+
+
+def test_an_async_stream_in_django():
+    async def stream():
+        yield links("/a b").encode()
+
+    assert "/a b" in failure(django_client(None, pages({"/": (200, HTML, stream())})))
+
+
+def test_a_body_that_drips(monkeypatch):
+    monkeypatch.setattr("urlnorm_middleware.crawl.clients.REQUEST_SECONDS", 0.01)
+    site = {"/": (200, HTML, (time.sleep(0.01) or b"x" for _ in range(99)))}
+    assert "its body took over" in failure(flask_client(None, pages(site)))
+
+
+def test_it_uses_the_clients_login():
+    app = flask.Flask(__name__)
+    app.secret_key = "only for tests"
+    app.get("/", endpoint="home")(lambda: links("/logout", "/account"))
+    app.get("/logout", endpoint="out")(lambda: flask.session.clear() or "")
+    app.get("/account")(lambda: links("/a b") if "user" in flask.session else ("", 403))
+    client = app.test_client()
+    assert_no_mangled_links(client)
+    with client.session_transaction() as session:
+        session["user"] = "ann"
+    assert "/a b" in failure(client)
+
+
+def test_its_keywords():
+    sitemap = 200, {}, b"<urlset><url><loc>https://shop.example/c d</loc></url></urlset>"
+    site = {"/": links("/2"), "/2": "", "/other": links("/a b"), "/sitemap.xml": sitemap}
+    client = flask_client(None, pages(site))
+    with pytest.warns(UserWarning, match="lists only URLs such as https://shop.example/"):
+        assert_no_mangled_links(client)
+    assert "/c d" in failure(client, hosts=["shop.example"])
+    assert "on https://site/other" in failure(client, start="https://site/other")
+    assert "limit of 1" in failure(client, max_pages=1)
+    assert_no_mangled_links(client, start="/other", policy=Policy(exclude=["/a ", "/sitemap"]))
+
+
+def test_httpx_on_a_live_site(serve):
+    with httpx.Client(base_url=serve(planted_site("redirect")), trust_env=False) as client:
+        assert f"{len(PLANTED)} mangled links" in failure(client)
+        assert "ConnectError" in failure(client, start=f"http://127.0.0.1:{free_port()}/")
+
+
+@pytest.mark.parametrize(
+    ("client", "options", "message"),
+    [
+        (AsyncClient, {}, "AsyncClient is async; pass a sync client"),
+        (httpx.AsyncClient, {}, "AsyncClient is async; pass a sync client"),
+        (WSGIHandler, {}, "client must be the test client of Flask"),
+        (httpx.Client, {}, "the client has no base_url"),
+        (Client, {"hosts": "shop.example"}, "hosts must be a list"),
+        (Client, {"max_pages": 0}, "max_pages must be 1 or more"),
+        (Client, {"policy": {}}, "policy must be a Policy"),
+    ],
+)
+def test_a_bad_argument_is_named(client, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        assert_no_mangled_links(client(), **options)
+
+
+def test_without_the_extra_it_says_what_to_install(monkeypatch):
+    code = "from urlnorm_middleware.testing import *; assert_no_mangled_links(None)"
+    run = subprocess.run([sys.executable, "-S", "-c", code], cwd=ROOT, capture_output=True)
+    assert b'needs the extra: pip install "urlnorm-middleware[cli]"' in run.stderr
+    monkeypatch.setitem(sys.modules, "lxml", None)
+    with pytest.raises(ImportError, match="needs the extra"):
+        assert_no_mangled_links(None)
+
+
+def test_djangos_database_sitemaps_and_feeds():
+    """The project has its own settings and a database in a file, so it needs its own process."""
+    command = [sys.executable, "-W", "error", "-m", "tests.crawl.django_project"]
+    run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert (run.returncode, "Ran 2 tests" in run.stderr) == (0, True), run.stderr

@@ -1,0 +1,81 @@
+"""The arguments of the ``urlnorm`` command."""
+
+import argparse
+from collections.abc import Sequence
+from importlib.metadata import distributions
+
+from ..crawl.fetching import MAX_PAGES
+
+_EXIT_CODES = "exit codes: 0 nothing found, 1 findings, 2 cannot run or cannot finish"
+# Each verb: what it does, how many inputs it takes, their name, and what they are.
+_VERBS: dict[str, tuple[str, int | str, str, str]] = {
+    "crawl": ("find mangled links in your site's pages", 1, "URL", "the page to start at"),
+    "audit": (
+        "find mangled links in your traffic",
+        "+",
+        "FILE",
+        "an access log, a sitemap, a URL list or a CSV export, gzipped or not; "
+        "- is standard input. Lines of over 1,048,576 characters are skipped.",
+    ),
+    "explain": ("say what happens to a link", "+", "URL", "a link or a path, as it was pasted"),
+    "check": (
+        "try mangled links on a live site",
+        "*",
+        "URL",
+        "a live page whose path contains a space or a plus; up to 50",
+    ),
+}
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = _parser()
+    arguments, unknown = parser.parse_known_args(argv)
+    if unknown:  # argparse would print them all, and one may be a secret.
+        flags = [each.partition("=")[0] for each in unknown if each.startswith("--")]
+        parser.error(f"unrecognized arguments: {' '.join(flags) or 'give the inputs in a row'}")
+    return arguments
+
+
+def _parser() -> argparse.ArgumentParser:
+    description = "Find mangled links, see what urlnorm-middleware would do, and verify that."
+    parser = argparse.ArgumentParser("urlnorm", description=description, epilog=_EXIT_CODES)
+    versions = (each.version for each in distributions(name="urlnorm-middleware"))
+    version = f"urlnorm {next(versions, '(not installed)')}"
+    parser.add_argument("--version", action="version", version=version)
+    verbs = parser.add_subparsers(dest="verb", required=True)
+    for name, (summary, count, metavar, inputs) in _VERBS.items():
+        # An abbreviation that works today would have to work forever.
+        verb = verbs.add_parser(
+            name, help=summary, description=summary, epilog=_EXIT_CODES, allow_abbrev=False
+        )
+        verb.add_argument("inputs", nargs=count, metavar=metavar, help=inputs)
+        verb.add_argument("--policy", metavar="MODULE:NAME", help="use the site's own Policy")
+        formats = verb.add_mutually_exclusive_group()
+        for form in ("json", "csv") if name in ("audit", "crawl") else ("json",):
+            formats.add_argument(
+                f"--{form}",
+                dest="format",
+                action="store_const",
+                const=form,
+                help=f"print {form.upper()} instead of text",
+            )
+    crawl, audit, check = (verbs.choices[name].add_argument for name in ("crawl", "audit", "check"))
+    crawl("--host", action="append", default=[], help="another name of the same site; repeatable")
+    crawl("--max-pages", type=_count, default=MAX_PAGES, metavar="N", help="default %(default)s")
+    audit("--url-field", metavar="NAME", help="the column, or the dotted key, of the URL")
+    audit("--status-field", metavar="NAME", help="the column, or the dotted key, of the status")
+    audit("--host", help="leave out the requests for other hosts")
+    audit("--site", metavar="URL", help="take only the paths from the files, and ask this site")
+    check("--from", dest="list", metavar="FILE", help="a sitemap or a list; - is standard input")
+    for add in (crawl, audit, check):
+        add("--header", action="append", default=[], metavar="'NAME: VALUE'", help="repeatable")
+    for add in (crawl, audit):
+        add("--concurrency", type=_count, default=4, metavar="N", help="requests at a time (4)")
+        add("--ignore-robots", action="store_true", help="also request what robots.txt forbids")
+    return parser
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be a whole number, 1 or more")
+    return int(text)

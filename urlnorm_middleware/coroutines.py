@@ -1,0 +1,13 @@
+"""Lets sync and async callers share code that is written once, with ``await``."""
+
+from collections.abc import Coroutine
+from typing import Any
+
+
+def run_sync(coroutine: Coroutine[Any, Any, Any]) -> Any:
+    """Run a coroutine that never suspends, which takes no event loop."""
+    try:
+        coroutine.send(None)
+    except StopIteration as done:
+        return done.value
+    raise RuntimeError("the coroutine was suspended outside an event loop")

@@ -1,0 +1,51 @@
+"""The middleware's repairs of a link, in as many hops as it takes. These need no extra."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..core.request import Request
+from ..links import click
+from ..spelling.escapes import decode
+
+
+class Verdict(NamedTuple):
+    word: str
+    canonical: str | None = None
+    """The repair, if there is one."""
+
+
+def may_be_mangled(request: Request) -> bool:
+    has_slug = request.policy.slug is not None and "%20" in request.target.path
+    return has_slug or request.path.is_suspicious()
+
+
+def repairs_of(request: Request) -> Iterator[str]:
+    """Yield the paths, with their mount, that the middleware could send this request to."""
+    mount = request.target.mount
+    yield from (mount + repair.path for repair in request.possible_repairs())
+    if slug := slug_of(request):
+        yield slug
+
+
+def slug_of(request: Request) -> str | None:
+    """Return the slug that the request gets, once its stray blanks are trimmed."""
+    if not request.rules.slug_prefixes or request.obstacle():
+        return None
+    while trimmed := request.path.trim():
+        request = click(request.target.mount + trimmed, request.rules)
+    slug = request.slug()
+    return slug and request.target.mount + slug
+
+
+def likeliest_repair(request: Request) -> str | None:
+    """With no evidence, guess which path is meant. ``None`` if that is the link as it stands."""
+    path = request.path.likeliest()
+    if path == request.path.text and " " not in (request.target.sent or ""):
+        return slug_of(request) if "%20" in path and not request.path.marks else None
+    is_allowed = not (request.obstacle() or request.is_excluded(path))
+    return request.target.mount + path if is_allowed else None
+
+
+def is_same_page(path: str, other: str) -> bool:
+    """Frameworks add or drop a final slash, and respell escapes as they do."""
+    return decode(path).removesuffix("/") == decode(other).removesuffix("/")
