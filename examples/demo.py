@@ -1,9 +1,14 @@
-"""Serve the Flask and the Starlette example, with and without the middleware, and try links."""
+"""Serve the Flask and the Starlette example, with and without the middleware, and try links.
+
+Then crawl a page that has a mangled link.
+"""
 
 import argparse
 import html
 import logging
 import socket
+import subprocess
+import sys
 import threading
 from contextlib import suppress
 
@@ -63,6 +68,12 @@ def print_table(title, without, with_it):
     Console(width=100).print(table, "")
 
 
+def print_crawl(url):
+    print(f"The middleware hides a bad link. To find where it stands:\n\n$ urlnorm crawl {url}")
+    command = [sys.executable, "-m", "urlnorm_middleware", "crawl", url]
+    print(subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout, flush=True)
+
+
 def links_page(sites):
     page = "<!doctype html><meta charset=utf-8><title>urlnorm-middleware</title>"
     for title, (without, with_it) in sites.items():
@@ -93,6 +104,7 @@ def main():
     }
     for title, addresses in sites.items():
         print_table(title, *addresses)
+    print_crawl(sites["WSGI: Flask on waitress"][1] + "/old-news")
     if stay_up:
         print(f"Open {serve(run_uvicorn, links_page(sites))}/ (Ctrl+C stops)", flush=True)
         with suppress(KeyboardInterrupt):

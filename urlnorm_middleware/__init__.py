@@ -1,6 +1,7 @@
 """Repair mangled spaces in URLs, without breaking a URL that works.
 
-These names and ``urlnorm_middleware.django.URLNormMiddleware`` are public. All else is private.
+These names are public, and so are ``urlnorm_middleware.django.URLNormMiddleware`` and
+``urlnorm_middleware.testing.assert_no_mangled_links``. All else is private.
 """
 
 from .adapters.asgi import URLNormASGIMiddleware

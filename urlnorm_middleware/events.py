@@ -29,7 +29,7 @@ class Event:
     reason: str
     """For people. The wording may change."""
     probes: int
-    """How many probes or attempts the decision took."""
+    """How many probes and rewritten calls the decision took."""
     referrer: str | None
 
 

@@ -1,5 +1,6 @@
 """`urlnorm crawl` on a local site with pages of 20 KB and 50 links, beside plain fetching."""
 
+import compileall
 import json
 import shutil
 import sys
@@ -7,7 +8,7 @@ import tempfile
 from statistics import median
 
 from tests.benchmarks.timing import measure
-from tests.programs import running
+from tests.programs import ROOT, running
 
 PAGES, RUNS = 3000, 5
 FETCH = """
@@ -52,6 +53,7 @@ def wget(url):
 
 
 def main():
+    compileall.compile_dir(ROOT / "urlnorm_middleware", quiet=1)  # As an installer does.
     command = f"uvicorn --no-access-log --lifespan off --port {{port}} {__name__}:site"
     with running(command) as port:
         url = f"http://127.0.0.1:{port}"

@@ -299,10 +299,13 @@ def test_progress_on_a_terminal(urlnorm, serve, monkeypatch):
     assert "\r\x1b[K0 pages read, 2 URLs to go" in urlnorm("crawl", serve(static(BAD))).err
 
 
-def test_a_count_must_be_positive(urlnorm, capsys):
+@pytest.mark.parametrize(
+    ("flag", "message"), [("--max-pages=0", "1 or more"), ("--concurrency=65", "64 at most")]
+)
+def test_a_count_has_limits(urlnorm, capsys, flag, message):
     with pytest.raises(SystemExit, match="2"):
-        urlnorm("crawl", "http://127.0.0.1/", "--max-pages", "0")
-    assert "1 or more" in capsys.readouterr().err
+        urlnorm("crawl", "http://127.0.0.1/", flag)
+    assert message in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("action", [None, "redirect", "rewrite"])
@@ -331,3 +334,9 @@ def test_audit_with_a_site_that_cannot_be_asked(urlnorm, serve, tmp_path):
     assert "1 unconfirmed: the site serves neither" in run.out
     run = urlnorm("audit", tmp_path / "list", "--site", serve(static({"*": (503, {}, b"")})))
     assert (run.code, "it answered 503" in run.err) == (2, True)
+
+
+def test_each_page_is_requested_once(urlnorm, serve):
+    requests, menu = [], links("/", "/1", "ORIGIN/2", "3#top")
+    urlnorm("crawl", serve(static(dict.fromkeys(["/", "/1", "/2", "/3"], menu), requests)))
+    assert sorted(requests) == ["/", "/1", "/2", "/3", "/robots.txt", "/sitemap.xml"]

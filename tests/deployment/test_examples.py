@@ -37,4 +37,6 @@ def test_demo():
     assert rows.count(["/tags/c++", "200", "200"]) == 2
     assert rows.count(["/product/Red+Shoes", "200", "301", "/product/Red%20Shoes"]) == 2
     assert rows.count(["/product/Salt+Pepper", "200", "200"]) == 2
+    assert ["redirected:", "/docs/Annual+Report+2024.txt", "->", REPORT] in rows
+    assert "1 mangled link in 2 pages" in tables
     assert page.count("/tags/c++'>") == 4

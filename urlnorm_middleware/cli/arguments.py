@@ -6,6 +6,7 @@ from importlib.metadata import distributions
 
 from ..crawl.fetching import MAX_PAGES
 
+_MAX_CONCURRENCY = 64
 _EXIT_CODES = "exit codes: 0 nothing found, 1 findings, 2 cannot run or cannot finish"
 # Each verb: what it does, how many inputs it takes, their name, and what they are.
 _VERBS: dict[str, tuple[str, int | str, str, str]] = {
@@ -70,7 +71,13 @@ def _parser() -> argparse.ArgumentParser:
     for add in (crawl, audit, check):
         add("--header", action="append", default=[], metavar="'NAME: VALUE'", help="repeatable")
     for add in (crawl, audit):
-        add("--concurrency", type=_count, default=4, metavar="N", help="requests at a time (4)")
+        add(
+            "--concurrency",
+            type=_concurrency,
+            default=4,
+            metavar="N",
+            help="requests at a time (4)",
+        )
         add("--ignore-robots", action="store_true", help="also request what robots.txt forbids")
     return parser
 
@@ -78,4 +85,10 @@ def _parser() -> argparse.ArgumentParser:
 def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError("must be a whole number, 1 or more")
+    return int(text)
+
+
+def _concurrency(text: str) -> int:
+    if _count(text) > _MAX_CONCURRENCY:
+        raise argparse.ArgumentTypeError(f"must be {_MAX_CONCURRENCY} at most")
     return int(text)

@@ -46,8 +46,10 @@ def without_login(url: httpx.URL) -> httpx.URL:
 
 class Client:
     def __init__(self, urls: Iterable[httpx.URL], headers: httpx.Headers, concurrency: int) -> None:
-        # A bare transport follows no redirect, and takes no proxy from the environment.
-        self.transport = httpx.AsyncHTTPTransport(verify=httpx.create_ssl_context())
+        # A bare transport follows no redirect, and takes no proxy from the environment. Each
+        # request in flight has its own, since a shared one looks at all its connections each time.
+        context = httpx.create_ssl_context()
+        self._transports = [httpx.AsyncHTTPTransport(verify=context) for _ in range(concurrency)]
         self.secrets: dict[tuple[str, int | None], httpx.Headers] = {}
         """For each host and port that was given, the headers and the login to send there."""
         self._concurrency = concurrency
@@ -73,10 +75,11 @@ class Client:
         while (pause := self._not_before - monotonic()) > 0:
             await asyncio.sleep(pause)
         body, deadline = bytearray(), asyncio.get_running_loop().time() + REQUEST_SECONDS
+        transport = self._transports.pop()
         try:
             async with (
                 asyncio.timeout_at(deadline) as timeout,
-                aclosing(await self.transport.handle_async_request(request)) as response,
+                aclosing(await transport.handle_async_request(request)) as response,
             ):
                 pairs = response.headers.raw
                 headers = [(name.decode("latin-1"), text.decode("latin-1")) for name, text in pairs]
@@ -94,6 +97,8 @@ class Client:
             raise NoAnswer(f"no answer within {REQUEST_SECONDS} s") from None
         except (httpx.HTTPError, OSError) as error:
             raise NoAnswer(f"the request failed: {str(error) or type(error).__name__}") from None
+        finally:
+            self._transports.append(transport)
         return answer, bytes(body)
 
     def fetch_from(self, url: httpx.URL) -> Fetch:
@@ -111,15 +116,26 @@ class Client:
         self, jobs: Jobs, show_progress: Callable[[], None], seconds: float | None = None
     ) -> None:
         """Work until no job is left, time is up, or Ctrl-C is pressed."""
+        group, workers = asyncio.TaskGroup(), list[asyncio.Task[None]]()
+
+        async def worker() -> None:
+            while jobs:
+                await jobs.take()
+                show_progress()
+                hire()  # That job may have added others.
+
+        def hire() -> None:
+            workers[:] = [each for each in workers if not each.done()]
+            for _ in range(min(len(jobs), self._concurrency - len(workers))):
+                workers.append(group.create_task(worker()))
 
         async def work() -> None:
-            running: set[asyncio.Task[None]] = set()
-            async with self.transport, asyncio.timeout(seconds), asyncio.TaskGroup() as tasks:
-                while jobs or running:
-                    while jobs and len(running) < self._concurrency:
-                        running.add(tasks.create_task(jobs.take()))
-                    _, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
-                    show_progress()
+            try:
+                async with asyncio.timeout(seconds), group:
+                    hire()
+            finally:
+                for transport in self._transports:
+                    await transport.aclose()
 
         try:
             asyncio.run(work())

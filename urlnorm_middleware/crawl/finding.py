@@ -55,7 +55,7 @@ def links_in_html(page: Page) -> tuple[str, list[Link]]:
     if not (encoding or _DECLARES_ENCODING.search(body, 0, 1024)):
         encoding = "utf-8"
     # With a target, no tree is built. Building one takes quadratic time on some broken pages.
-    collector: Any = _Collector()
+    collector: Any = _CollectorOutsideTemplates() if b"<template" in body.lower() else _Collector()
     parser = etree.HTMLParser(target=collector, encoding=encoding, huge_tree=True)
     with suppress(etree.LxmlError, OSError):  # For an empty page, or bytes outside its encoding.
         etree.parse(_Hurried(body), parser)
@@ -132,25 +132,31 @@ class _Collector:
     def __init__(self) -> None:
         self.base: str | None = None
         self.links: list[Link] = []
-        self._templates = 0  # What a <template> holds is not part of the page.
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        if tag == "template":
-            self._templates += 1
-        elif tag == "a" and "href" in attributes and not self._templates:  # By far the commonest.
+        if tag == "a" and "href" in attributes:  # By far the commonest.
             self.links.append((attributes["href"], "a[href]", "page"))
-        elif attributes and not (_ATTRIBUTES.isdisjoint(attributes) or self._templates):
-            if tag != "base":
-                self.links += _links_of_tag(tag, attributes)
-            elif self.base is None:
-                self.base = attributes.get("href")
-
-    def end(self, tag: str) -> None:
-        if tag == "template":
-            self._templates -= 1
+        elif tag == "base":
+            self.base = attributes.get("href") if self.base is None else self.base
+        elif attributes and not _ATTRIBUTES.isdisjoint(attributes):
+            self.links += _links_of_tag(tag, attributes)
 
     def close(self) -> None:
         pass
+
+
+class _CollectorOutsideTemplates(_Collector):
+    """What a ``<template>`` holds is not part of the page. Hearing of end tags takes time."""
+
+    _depth = 0
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self._depth += tag == "template"
+        if not self._depth:
+            super().start(tag, attributes)
+
+    def end(self, tag: str) -> None:
+        self._depth -= tag == "template"
 
 
 def _links_of_tag(tag: str, attributes: Mapping[str, str]) -> Iterator[Link]:

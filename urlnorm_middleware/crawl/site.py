@@ -25,6 +25,7 @@ _ROBOT_NAME = "urlnorm"
 _MAX_ROBOTS_BYTES = 500 * 1024  # RFC 9309 §2.5
 _FAILURES = {429: TooBusy, 503: NoAnswer}
 _CODINGS = {"", "gzip", "x-gzip", "identity"}
+_PLAIN_PATH = re.compile(r"(?:/[\w-][\w.-]{0,99}+){1,20}+/?", re.ASCII)
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 # Following one of these would end the session that the crawl was given.
 _LOG_OUT = re.compile(r"/(?:log|sign)[-_]?(?:out|off)(?:\.\w+)?/?(?:\?|\Z)", re.IGNORECASE)
@@ -56,6 +57,7 @@ class Site:
     def __init__(self, url: str, fetch: Fetch, rules: Rules, hosts: Iterable[str] = ()) -> None:
         address = urlsplit(url)
         self.origin = f"{address.scheme}://{address.netloc}"
+        self._root = f"{self.origin}/"
         self.rules = rules
         self.blocked = 0
         """How often robots.txt has forbidden a request."""
@@ -68,6 +70,8 @@ class Site:
 
         They are legal URL text, except that a literal space stays.
         """
+        if base.startswith(self._root) and _PLAIN_PATH.fullmatch(link):  # Most links are.
+            return link
         before, mark, query = as_a_browser_reads(link).partition("#")[0].partition("?")
         try:
             url = urlsplit(urljoin(base, before.replace("\\", "/") + mark + query))

@@ -209,10 +209,9 @@ class Crawl:
 
 
 def _size_to_read(leads: Leads, answer: Answer) -> int:
-    if leads != "page" or answer.has_type(*_FEED_TYPES):
-        return _MAX_SITEMAP_BYTES
-    is_xml = answer.has_type("application/xml", "text/xml")
-    return MAX_PAGE_BYTES if is_xml or is_html(answer) else 0
+    if leads == "page" and (is_html(answer) or answer.has_type("application/xml", "text/xml")):
+        return MAX_PAGE_BYTES
+    return _MAX_SITEMAP_BYTES if leads != "page" or answer.has_type(*_FEED_TYPES) else 0
 
 
 def _why_unread(page: Page) -> str:
