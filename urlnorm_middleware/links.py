@@ -35,7 +35,7 @@ def canonicalize(url: str, policy: Policy | None = None) -> str:
         return url  # mailto:, tel: and the like have no path.
     if not is_rooted:
         target = f"/{target}"
-    # A repair can move a path under another override, as a second redirect would find.
+    # The repaired path may fall under another override, which may repair it further.
     while location := _location_unasked(click(target, rules)):
         target = location
     return origin + (target if is_rooted else target[1:]) + fragment

@@ -104,10 +104,10 @@ def test_a_redirect_that_nobody_was_asked_for_is_not_private(host):
     assert (reply.headers["cache-control"], reply.seen) == ("max-age=3600", [])
 
 
-@pytest.mark.parametrize(("status", "twin"), [(301, 308), (302, 307), (307, 307), (308, 308)])
-def test_other_methods_get_the_twin_status(host, status, twin):
+@pytest.mark.parametrize(("status", "keeping"), [(301, 308), (302, 307), (307, 307), (308, 308)])
+def test_other_methods_get_the_status_that_keeps_the_method(host, status, keeping):
     get = host.client(Policy(when="always", status=status))
-    assert [get("/a+b", method=method).status for method in ("HEAD", "PUT")] == [status, twin]
+    assert [get("/a+b", method=method).status for method in ("HEAD", "PUT")] == [status, keeping]
 
 
 @pytest.mark.parametrize(
@@ -140,11 +140,11 @@ def test_a_respelling_joins_a_rewrite(host, target, status, served):
 def test_a_rewritten_call_keeps_the_request_and_is_the_response(host):
     headers = {"range": "bytes=0-1"}
     reply = host("/a+b?c", REWRITE, pages({"/a b": 416}), method="HEAD", headers=headers)
-    _, attempt = reply.seen
+    _, rewritten = reply.seen
 
     assert reply.status == 416
-    assert (attempt.method, attempt.headers, attempt.is_probe) == ("HEAD", headers, False)
-    assert attempt.original == "/a+b?c"
+    assert (rewritten.method, rewritten.headers, rewritten.is_probe) == ("HEAD", headers, False)
+    assert rewritten.original == "/a+b?c"
 
 
 def test_a_rewrite_keeps_the_body(host):

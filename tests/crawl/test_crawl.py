@@ -340,3 +340,10 @@ def test_each_page_is_requested_once(urlnorm, serve):
     requests, menu = [], links("/", "/1", "ORIGIN/2", "3#top")
     urlnorm("crawl", serve(static(dict.fromkeys(["/", "/1", "/2", "/3"], menu), requests)))
     assert sorted(requests) == ["/", "/1", "/2", "/3", "/robots.txt", "/sitemap.xml"]
+
+
+def test_audit_knows_a_literal_space_and_warns_of_a_site_that_has_moved(urlnorm, serve, tmp_path):
+    (tmp_path / "list").write_text("/a b\n")
+    url = serve(static({"*": (301, {"Location": "https://www.shop.example/"}, b"")}))
+    run = urlnorm("audit", tmp_path / "list", "--site", url)
+    assert ("1 literal" in run.out, "to https://www.shop.example/;" in run.err) == (True, True)

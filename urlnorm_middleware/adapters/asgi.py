@@ -127,8 +127,8 @@ class _Calls:
         elif isinstance(step, Serve) and len(self._responses) == 1 and not self._responses[0].held:
             return  # The original response goes out by itself.
         elif not isinstance(step, (Call, Read)) or step.deadline != inf:
-            self._start(self._follow_steps)  # The original call may have a long way to go yet.
-        self._client.wake_listeners()  # Of a call that has just been dropped.
+            self._start(self._follow_steps)  # The request's own task is still busy with the app.
+        self._client.wake_listeners()  # A call that was just dropped has to hear of it.
         if isinstance(step, Call):
             self._start(self._run, step)
 

@@ -123,7 +123,7 @@ class Response:
         self._notify()
         if fate == "drop":
             await self._throw_away(message)
-        elif not call.is_probe:  # Before the start, this is an early hint or the like.
+        elif not call.is_probe:  # It goes out. That includes early hints, before the start.
             await self._pass_on(message)
 
     def _report_body(self, message: Message) -> None:

@@ -56,7 +56,7 @@ class URLNormWSGIMiddleware:
         if is_clean(path, raw, query, self._rules):
             return app(environ, start_response)
         mount, path = environ.get("SCRIPT_NAME") or "", environ.get("PATH_INFO") or ""
-        target = parse_target(mount, path, raw, query, _CODECS)
+        target = parse_target(mount, path, raw, query or "", _CODECS)
         exchange = Exchange(read_request(self._rules, environ, target))
         if isinstance(exchange.step, Redirect):
             return _send_redirect(exchange.step, start_response)
@@ -123,7 +123,7 @@ class _Calls:
             share_environ(environ, self._environ)
 
     def _discard(self, calls: Iterable[Call]) -> None:
-        for call in reversed([*calls]):  # As contexts that were entered in turn must be left.
+        for call in reversed([*calls]):  # Newest first, like nested "with" blocks.
             self._responses.pop(call).discard()
 
 
@@ -153,7 +153,8 @@ def _to_raw(native: str) -> str:
 
 
 def _decode_like_cheroot(path: str) -> str:
-    return decode_bytes(path.replace("%2F", "%252F").replace("%2f", "%252F"))  # It keeps these.
+    """It leaves an encoded slash encoded."""
+    return decode_bytes(path.replace("%2F", "%252F").replace("%2f", "%252F"))
 
 
 _CODECS = (Codec(decode_bytes, _to_raw), Codec(_decode_like_cheroot, _to_raw))

@@ -43,7 +43,7 @@ def _complain(error: Exception) -> None:
     with suppress(OSError):
         if isinstance(error, CannotRun):
             warn(str(error))
-        elif not isinstance(error, BrokenPipeError):  # As after "| head".
+        elif not isinstance(error, BrokenPipeError):  # That is normal after "| head".
             warn(f"cannot go on: {type(error).__name__}: {error}".removesuffix(": "))
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
@@ -57,7 +57,7 @@ def _load_policy(reference: str) -> Policy:
     module, _, name = reference.partition(":")
     if not (module and name):
         raise CannotRun(f"--policy takes module:name, not {reference!r}")
-    sys.path.insert(0, os.getcwd())  # As servers do for the app.
+    sys.path.insert(0, os.getcwd())  # Servers find the app in the same way.
     try:
         policy = attrgetter(name)(import_module(module))
         if isinstance(policy, Mapping):  # Django's URLNORM may be a dict.

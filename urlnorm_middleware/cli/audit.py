@@ -3,10 +3,12 @@
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from ..core.rules import Rules
+from ..crawl.fetching import Unreadable
 from ..crawl.repairs import Verdict
 from ..links import click
 from ..policy import Policy
@@ -24,6 +26,7 @@ _FINE = ("working", "redirected")
 _MEANINGS = {
     "repairable": "missing, and a repair of it was served",
     "duplicate": 'served, and so was a repair of it: see when="canonical" in docs/seo.md',
+    "literal": "written with a space that is not encoded",
     "redirected": "redirected, and a repair of it was served",
     "working": 'served, and not listed here; when="always" could break it',
     "unconfirmed": "the statuses do not tell; --site URL asks the site",
@@ -66,7 +69,7 @@ def run(arguments: Namespace, policy: Policy) -> bool:
         print_csv([Finding._fields, *rows])
     else:
         _print(traffic, findings, was_asked=bool(arguments.site))
-    # What the site could not be asked about is no finding.
+    # If the site stopped answering, "unconfirmed" may only mean that it was not asked.
     harmless = (*_FINE, "unconfirmed") if problems else _FINE
     return conclude(any(finding.verdict not in harmless for finding in findings), problems)
 
@@ -84,12 +87,20 @@ def _ask_site(
 
     async def begin() -> None:
         await site.read_robots(obey=not arguments.ignore_robots)
+        with suppress(Unreadable):
+            if (home := await site.follow("/", lambda answer: 0)) and home.location:
+                moved = home.location.partition("?")[0]
+                warn(f"warning: the site redirects to {moved}; give --site that address")
         for path in dict.fromkeys(path for _, path in traffic.suspicious):
             jobs.add(path, partial(ask, path))
 
     async def ask(path: str) -> None:
         target = click(path, rules).target
-        verdicts[path] = await judge(site, target.mount + target.path)
+        escaped = target.mount + target.path
+        verdict = await judge(site, escaped)
+        verdicts[path] = (
+            Verdict("literal", verdict.canonical or escaped) if " " in path else verdict
+        )
 
     jobs.add("/robots.txt", begin)
     client.run(jobs, lambda: progress.show(f"{len(jobs):,} paths to go"))
@@ -102,7 +113,7 @@ def _ask_site(
 def _findings(traffic: Traffic, verdicts: Iterable[Verdict], rules: Rules) -> list[Finding]:
     findings = []
     for ((host, path), tally), verdict in zip(traffic.suspicious.items(), verdicts, strict=True):
-        # Under the option slug, every path with %20 is looked at. One that works is no news.
+        # With the option slug, every path with %20 is judged. Those that work are left out.
         is_plain = rules.slug_prefixes and not (" " in path or click(path, rules).path.marks)
         if not (is_plain and verdict.word == "working"):
             referrers = sorted(tally.referrers, key=tally.referrers.__getitem__, reverse=True)

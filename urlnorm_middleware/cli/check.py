@@ -25,7 +25,7 @@ MAX_PAGES = 50
 _TOTAL_SECONDS = 120
 _CONCURRENCY = 4
 
-# Spellings that every policy repairs: of the spaces in a name, and after its end.
+# Every policy repairs these: the first in place of a space, the second at the end of a path.
 _SPACES = ("+", "%2520", "%C2%A0")
 _STRAY_BLANKS = ("%20", "%E2%80%8B")
 _FINE = ("served", "repaired")
@@ -124,7 +124,7 @@ class _Check:
         request = self._rehearsal.click(_path(trail.urls[0]))
         paths = (_path(url).removesuffix("/") for url in trail.urls[1:])
         is_repair = any(named_repair(request, path + end) for path in paths for end in ("", "/"))
-        was_unasked = any(map(_was_sent_unasked, trail.answers))  # That may move a real plus.
+        was_unasked = any(map(_was_sent_unasked, trail.answers))  # when="always" moves real pluses.
         may_be_wrong = was_unasked and (request.policy.when == "always" or not self._knows_policy)
         return trail.is_served and is_repair and not may_be_wrong
 

@@ -30,7 +30,7 @@ def judge_by_statuses(traffic: Traffic, rules: Rules, progress: Progress) -> Ite
         if number % 1000 == 0:
             progress.show(f"{number:,} of {len(traffic.suspicious):,} suspicious paths")
         request, name = click(path, rules), unquote(path)
-        # Ranking a path's repairs is dear, and of use only if another path like it was served.
+        # Ranking a path's repairs is slow, and of use only if a similar path was served.
         is_alone = alike[letters_of(name)] <= (name in names and " " not in path)
         hosts = (host, "") if host else (ANY_HOST, ANY_HOST)
         was_served = any(is_served(status) for _, status in tally.latest)
@@ -62,11 +62,11 @@ def _judge(request: Request, tally: Tally, repair: str, served: dict[str, Moment
             faults["duplicate" if is_served(status) else "repairable", origin] = moment
         elif status in REDIRECTS:
             redirects[origin] = moment
-    # A fault is over only where it was, so a redirect from http or from www. hides none.
+    # Only a later redirect at the same origin ends a fault. One from http or from www. does not.
     live = [word for (word, at), moment in faults.items() if redirects.get(at, moment) <= moment]
     if live:
         return Verdict("duplicate" if "duplicate" in live else "repairable", repair)
-    # A log does not say where a redirect led. Ours stay at their origin, and the repair comes next.
+    # A log does not say where a redirect led. After ours, the same origin serves the repair.
     is_repaired = any(
         (at == origin or not (at and origin)) and (not faults or then > moment)
         for origin, moment in redirects.items()

@@ -142,7 +142,7 @@ class Traffic:
         self.skipped += skipped
 
     def _add(self, origin: str, path: str, referrer: str, status: int | None, number: int) -> None:
-        # No repair is longer than that, or holds a literal space.
+        # A path that is too long, or holds a literal space, cannot be a repair.
         if is_served(status) and len(path) <= MAX_LENGTH and " " not in path:
             self._served.add((origin, path, number))
         key = site_of(origin), path

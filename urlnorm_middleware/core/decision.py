@@ -25,8 +25,8 @@ _T = TypeVar("_T")
 Steps = Generator[Step, Any, _T]
 
 CANNOT_HOLD = "the response is over 1 MiB or cannot be held"
-# That a path is missing is no evidence against a request that creates it, and a repeated
-# DELETE must not move on to a neighbour.
+# A PUT may create a path that is missing, and a repeated DELETE must not move on to a file with a
+# similar name. So only these methods are repaired.
 _METHODS_THAT_NEED_THEIR_PATH = ("GET", "HEAD", "OPTIONS", "POST", "PATCH", "PROPFIND")
 _PAGE_SECONDS = 1.0  # How long a page that works may wait while its canonical link is sought.
 
@@ -61,7 +61,7 @@ def decide_unasked(request: Request) -> Decision | None:
         return _leave_path(request, "skipped", "nothing to repair")
     if request.policy.exists is not None:
         if request.method not in _METHODS_THAT_NEED_THEIR_PATH:
-            reason = f"a missing path is no evidence against a {request.method}"
+            reason = f"a {request.method} is never repaired by exists"
             return _leave_path(request, "skipped", reason)
     elif not request.is_replayable:
         return _leave_path(request, "skipped", "the request cannot be replayed")
@@ -197,9 +197,9 @@ def _find_link(
 
 
 def _read_to_end(call: Call, deadline: float = inf) -> Steps[bool]:
-    """Let a held response end, since the next call may need its database connection or the like.
+    """Read a held response to its end, since the next call may need its database connection.
 
-    Return whether it can be held on. Only with a deadline is it safe to leave this step out.
+    Return whether that worked. With a deadline, the procedure goes on either way.
     """
     if call.is_probe or call.error or evidence.is_event_stream(call.answer):
         return True

@@ -33,7 +33,7 @@ def doubt(request: Request, path: str, answer: Answer | None, *, is_probe: bool)
         return "redirects back to the request"
     if status == 403 and (request.target.query or "authorization" in request.headers):
         return "answered 403, as it would if the repair broke a signature"
-    # The view of a rewritten call has run for the client, who gets whatever it says.
+    # A rewritten call is the client's own request, so any other status goes out as it is.
     if is_probe and not (200 <= status < 400 or status in (401, 403)):
         return f"answered {status}, which proves nothing"
     return None

@@ -1,4 +1,4 @@
-"""The fast check, which spares clean requests the procedure.
+"""The fast check, which lets a clean request go straight to the app.
 
 It never lets a suspicious request pass. ``in`` tests are many times faster here than a regular
 expression. Even a call costs, so the WSGI and ASGI adapters check a plain ASCII path themselves.

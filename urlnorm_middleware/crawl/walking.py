@@ -216,5 +216,7 @@ def _size_to_read(leads: Leads, answer: Answer) -> int:
 
 def _why_unread(page: Page) -> str:
     if page.location:
-        return f"it redirects to {page.location.partition('?')[0]}, which is off limits from here"
+        return (
+            f"it redirects to {page.location.partition('?')[0]}, which is another site or forbidden"
+        )
     return "it has no links to read" if page.is_served else f"it answered {page.answer.status}"

@@ -24,8 +24,8 @@ MAX_CANDIDATES = 6
 # No real name has more. A path that does gets one plain candidate, and is not trimmed.
 _MAX_MARKS = 128
 
-# When a path holds several spellings, the earliest of these is likeliest to be its space.
-# Real names hold pluses and wide spaces far more often than those before them.
+# If a path holds several of these spellings, the one listed first most likely stands for a space.
+# Pluses and wide spaces come last, since real names often hold them.
 _LIKELIEST_FIRST = ("%0A", "%2520", "%25U0020", "%25C2%25A0", "%C3%82%C2%A0", "%A0", "%C2%A0", "+")
 # What is left of "c++" once it was decoded as a form.
 _LOST_PLUSES = re.compile(
@@ -60,7 +60,7 @@ class MarkedPath:
         return len(self.marks) > _MAX_MARKS
 
     def is_suspicious(self) -> bool:
-        # The commonest link is told without finding its marks.
+        # A shortcut for the commonest link, which has a lone plus.
         return bool(("%" not in self.text and LONE_PLUS.search(self.text)) or self.marks)
 
     def trim(self) -> str | None:
@@ -163,7 +163,7 @@ def _likely_spaces(path: str, marks: list[Mark]) -> Iterator[tuple[list[Mark], i
     by_spelling: dict[str, list[Mark]] = {}
     for mark in marks:
         by_spelling.setdefault(mark.spelling, []).append(mark)
-    # Three at most, to leave candidates for a mix.
+    # Only three spellings are tried alone, so that there is room for a mix of them.
     groups = sorted(by_spelling.values(), key=lambda group: _rank(group[0]))[:3]
     pluses = next((group for group in groups if group[0].kind == "plus"), [])
     guesses = _guesses(path, pluses)
@@ -194,7 +194,7 @@ def _guesses(path: str, pluses: list[Mark]) -> Iterator[list[Mark]]:
     """Yield which of these pluses, all spelled alike, may be the spaces."""
     if not pluses:
         return
-    # An encoder that escaped one plus once more than these has escaped every real one.
+    # In "C%2B%2B+Primer" the real pluses are escaped once more, so all the bare ones are spaces.
     escaped = ("%2B", "%252B") if pluses[0].spelling == "+" else ("%25" + pluses[0].spelling[1:],)
     if "%" in path and any(spelling in path.upper() for spelling in escaped):
         yield pluses

@@ -10,7 +10,7 @@ SLASH = "|".join(SLASHES)
 _DOT = r"(?:\.|%2[Ee])"  # RFC 3986 §3.3
 _ODD_SEGMENT = re.compile(rf"(?:{SLASH})(?:{_DOT}{{0,2}}(?:{SLASH})|{_DOT}{{1,2}}\Z)")
 # Every byte but letters, digits, "-._~", both slashes, the space and control characters.
-# A guard in front has judged the path with those still hidden, so they stay hidden.
+# Decoding those could turn a path that a guard in front has let pass into one that it would not.
 _UNWRAPPABLE = "2[1-9A-C]|3[A-F]|40|5[BDE]|60|7[B-D]|[89A-F][0-9A-F]"
 _MAX_LAYERS = 32
 WRAPPED = re.compile(f"%((?:25)+)(?:{_UNWRAPPABLE})", re.IGNORECASE)

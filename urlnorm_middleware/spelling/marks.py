@@ -53,7 +53,7 @@ def _between(first: int, last: int) -> str:
 _WIDE_SPACES = "\xa0\u202f\u205f\u3000" + _between(0x2000, 0x200A)
 _OTHER_WHITE_SPACE = "\v\f\x85\u1680\u2028\u2029"
 _OTHER_BIDI_CONTROLS = "\u061c" + _between(0x202A, 0x202E) + _between(0x2066, 0x2069)
-# The byte, unless it continues a UTF-8 sequence.
+# Latin-1's no-break space: the byte A0, unless it is part of a UTF-8 character.
 _LONE_A0 = "%A0(?<!%[C-F].%A0)(?<!%[EF].%[89AB].%A0)(?<!%F.%[89AB].%[89AB].%A0)"
 
 PLUS = r"\+|%(?:25)*2B"
@@ -114,7 +114,7 @@ class Mark:
     @property
     def layers(self) -> int:
         """How often a link must have been encoded again to spell a space like this."""
-        # A bare "+" counts as one, because servers and proxies decode a "%2B".
+        # A bare "+" counts as one layer: it may have been "%2B" until a server decoded it.
         return extra_layers(self.spelling) + (self.kind == "plus")
 
     @property

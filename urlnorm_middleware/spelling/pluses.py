@@ -136,6 +136,6 @@ def _cost_of_joining(before: str, length: int, after: str) -> float:
         return 0.5 if after == "." or "_" in (before, after) else -1
     if not (before.isalnum() and after.isalnum()):
         return 6
-    # A plus joins short words and words of a kind: Q1+Q2, 1+1, Tom+Jerry.
+    # A real plus tends to join short words that look alike: Q1+Q2, 1+1, Tom+Jerry.
     unlike = (before[0].isdigit(), before.isupper()) != (after[0].isdigit(), after.isupper())
     return 2 + unlike + min(len(before) + len(after), 10) / 10

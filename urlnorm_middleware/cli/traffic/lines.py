@@ -44,7 +44,7 @@ def read_pieces(name: str) -> Iterator[str]:
             while line := read_line(MAX_LINE + 1):
                 yield line
     except EOFError:
-        yield "(cut off)"  # An unfinished gzip ends like an unfinished line: unreadable.
+        yield "(cut off)"  # This counts as one unreadable line.
     except (OSError, zlib.error) as error:
         raise CannotRun(f"cannot read {name}: {getattr(error, 'strerror', '') or error}") from None
 

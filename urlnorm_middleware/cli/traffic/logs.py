@@ -36,7 +36,7 @@ _PAIR = re.compile(r'(?<!\S)([\w.-]++)=(?:"((?:[^"\\]++|\\.)*+)"|(\S*+))')
 _WRAPPING_KEY = re.compile(r"(?:log|message|msg|payload|line)\Z", re.IGNORECASE)
 _UVICORN = re.compile(r':[0-9]++ - "')
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-# As nginx and Apache write odd bytes. Not \t or \n: gunicorn logs a backslash as it came.
+# nginx and Apache escape odd bytes so. Not \t or \n: gunicorn logs a backslash as it came.
 _LOG_ESCAPE = re.compile(r'(?:\\x[0-9A-Fa-f]{2}|\\[\\"])+')
 _INVALID_BYTE = re.compile("[\udc80-\udcff]")
 
@@ -77,7 +77,7 @@ class LogReader:
         if line[:2] != '{"' and (match := _COMBINED.match(line)):
             self._source.notes[_COMBINED_NOTE] = None
             host, method, target, bare_version, status, referrer = match.groups("")
-            if bare_version:  # As hypercorn writes it, which decodes the path.
+            if bare_version:  # hypercorn writes "1.1" for "HTTP/1.1", and decodes the path.
                 self._source.is_decoded = True
             if "\\" in line:
                 target, referrer = (_LOG_ESCAPE.sub(_unescape, text) for text in (target, referrer))

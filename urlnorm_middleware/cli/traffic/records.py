@@ -102,7 +102,7 @@ def _best_first(role: str, keys: tuple[str, ...]) -> list[str]:
     for key, name in zip(keys, names, strict=True):
         is_aside = role != "referrer" and bool(fields.ASIDE.search(name))
         ranks = [rank for rank, pattern in enumerate(_NAMES[role]) if pattern.search(name)]
-        # What an upstream answered is better than no status.
+        # An upstream server's status is kept, in case the record has no other.
         is_no_status = fields.NO_STATUS.search(name) or fields.is_referrers_status(name, names)
         if ranks and not (is_no_status if role == "status" else is_aside):
             ranked.append((is_aside, ranks[0], len(ranked), key))

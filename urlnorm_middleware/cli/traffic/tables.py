@@ -128,7 +128,7 @@ def _find_table(delimiter: str, sample: list[str]) -> _Table | None:
     if not body or len(body) < 0.8 * count_urls(sample) - 1:
         return None
     width = Counter(map(len, body)).most_common(1)[0][0]
-    # A title may hold a URL as well, so the header is sought before most URLs, not the first.
+    # A title above the header may hold a URL too, so look above the middle row, not the first.
     middle = next(number for number, row in enumerate(rows) if row is body[len(body) // 2])
     headers = [row for row in rows[:middle] if _is_header(row, width)]
     table = _Table(delimiter, width, max(reversed(headers), key=_count_names, default=[]), body)
@@ -170,7 +170,7 @@ def _find_url(table: _Table, names: list[str], source: Source) -> int:
 
     columns = _url_columns(table)
     best = [column for column in columns if rank(column) == min(map(rank, columns))]
-    # In a list of links, few pages link to many.
+    # A list of links has few sources and many targets, so take the most varied column.
     url = max(best, key=lambda column: len(set(table.cells(column))))
     if len(best) > 1:
         labels = " and ".join(map(table.label, best[:5]))
