@@ -1,5 +1,7 @@
 """The recipes that need no further package, as the docs print them."""
 
+import uuid
+
 import flask
 import pytest
 from fastapi import FastAPI
@@ -7,7 +9,7 @@ from fastapi.responses import FileResponse, HTMLResponse
 from starlette.testclient import TestClient
 
 from tests.hosts import HOSTS, pages
-from tests.test_docs import run_example
+from tests.test_docs import examples_under, run_example
 from urlnorm_middleware import Policy, URLNormASGIMiddleware, URLNormWSGIMiddleware
 
 
@@ -64,9 +66,37 @@ def test_a_handler_that_redirects_home():
 
 
 def test_counting(caplog):
-    recipe = run_example("Counting repairs and finding bad referrers")
+    recipe = run_example("Counting repairs and finding bad referrers", "events.md")
     get = HOSTS["wsgi"].client(recipe["policy"], pages({"/a b": 200, "/c++": 200}))
     for link in ("/a+b?token", "/c++", "/plain"):
         get(link, headers={"Referer": "https://blog.example/"})
     assert recipe["outcomes"] == {"redirect": 1, "working": 1}
     assert caplog.messages == ["'https://blog.example/' links to '/a+b'"]
+
+
+def test_a_listing_with_no_rows():
+    app, jobs = flask.Flask(__name__), {"New York": ["cook"]}
+    heading = "A listing that answers 200 with no rows"
+    recipe = run_example(heading, app=app, find_jobs=lambda city: jobs.get(city, []))
+    app.wsgi_app = URLNormWSGIMiddleware(app.wsgi_app, recipe["policy"])
+    get = app.test_client().get
+    assert get("/jobs/New+York").location == "/jobs/New%20York"
+    assert (get("/jobs/Old+York").status_code, get("/jobs/Old+York").json) == (200, [])
+
+
+def test_uploads_under_a_safe_name():
+    for_flask, for_django = examples_under("Uploads that are stored under a safe name")
+    exec(for_flask + for_django, names := {})
+    for host, policy in {"wsgi": names["policy"], "django-wsgi": names["URLNORM"]}.items():
+        assert (
+            HOSTS[host]("/media/old%20barn%20(2).jpg", policy).location == "/media/old_barn_2.jpg"
+        )
+
+
+def test_a_view_that_fails_on_a_stray_space():
+    app, order = FastAPI(), uuid.UUID(int=1)
+    app.get("/orders/{id}")(lambda id: uuid.UUID(id))
+    policy = run_example("A view that answers 500 to a stray space")["policy"]
+    link = f"/orders/{order}%20"
+    assert TestClient(app, raise_server_exceptions=False).get(link).status_code == 500
+    assert TestClient(URLNormASGIMiddleware(app, policy)).get(link).json() == str(order)

@@ -1,0 +1,97 @@
+"""The SEO guide, step by step, with its commands and examples as it prints them."""
+
+import shlex
+import sys
+from types import SimpleNamespace
+from urllib.parse import quote, quote_plus
+
+import flask
+import pytest
+
+from tests.test_docs import examples_under
+from urlnorm_middleware import URLNormWSGIMiddleware
+
+PAGE = "seo.md"
+LISTED = ["/wiki/New+York", "/product/Red%2520Shoes"]
+
+
+@pytest.fixture
+def site(serve):
+    """A wiki whose sitemap encodes names as a form. A test changes it as its owner would."""
+    site = SimpleNamespace(app=flask.Flask(__name__), name="New York", encode=quote_plus)
+    site.app.get("/", endpoint="home")(lambda: '<a href="/product/Red%20Shoes">')
+
+    @site.app.get("/sitemap.xml")
+    def sitemap():
+        url = f"{flask.request.host_url}wiki/{site.encode('New York')}"
+        return f"<urlset><url><loc>{url}</loc></url></urlset>", {"Content-Type": "text/xml"}
+
+    @site.app.get("/wiki/<name>")
+    def article(name):
+        return "A city." if name == site.name else flask.abort(404)
+
+    @site.app.get("/product/<name>")
+    def product(name):
+        return '<link rel="canonical" href="/product/Red%20Shoes">'
+
+    site.url = serve(site.app)
+    return site
+
+
+@pytest.fixture
+def run(urlnorm, site, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = (f"https://example.org{path},2026-12-01\n" for path in LISTED)
+    (tmp_path / "Table.csv").write_text("URL,Last crawled\n" + "".join(rows))
+
+    def run(command):
+        program, *arguments = shlex.split(command.replace("https://example.org", site.url))
+        assert program == "urlnorm"
+        return urlnorm(*arguments)
+
+    return run
+
+
+def example(code):
+    exec(code, names := {})
+    return names
+
+
+def test_finding_and_fixing(run, site, tmp_path):
+    [audit] = examples_under("1. See which URLs are mangled", PAGE)
+    out = run(audit).out
+    assert ("1 repairable" in out, "1 duplicate" in out) == (True, True)
+
+    crawl, report, audit_log = examples_under("2. Find where the links stand", PAGE)
+    assert run(crawl).out.replace(site.url, "https://example.org").startswith(report)
+    line = '::1 - - [-] "GET /wiki/New+York HTTP/1.1" 404 1 "https://blog.example/" "-"'
+    (tmp_path / "access.log").write_text(line)
+    assert "from https://blog.example/" in run(audit_log).out
+
+    [as_csv] = examples_under("3. Fix them", PAGE)
+    assert "/wiki/New+York,repairable,/wiki/New%20York" in run(as_csv).out
+
+    test_links = example(*examples_under("4. Keep them out", PAGE))["test_links"]
+    with pytest.raises(AssertionError, match="use quote, not quote_plus"):
+        test_links(site.app.test_client())
+    site.encode = quote
+    test_links(site.app.test_client())
+    assert run(crawl).code == 0
+
+
+def test_redirecting(run, site):
+    code, check = examples_under("5. Redirect the links that you cannot fix", PAGE)
+    site.app.wsgi_app = URLNormWSGIMiddleware(site.app.wsgi_app, example(code)["policy"])
+    assert run(check).out.count("repaired") == 5
+    assert "2 redirected" in run(*examples_under("1. See which URLs are mangled", PAGE)).out
+
+
+def test_moving_to_slugs(run, site, monkeypatch):
+    code, crawl = examples_under("6. Move from spaces to slugs", PAGE)
+    policy = example(code)["policy"]
+    monkeypatch.setitem(sys.modules, "mysite.links", SimpleNamespace(policy=policy))
+    site.name, site.encode = "new-york", quote
+    site.app.wsgi_app = URLNormWSGIMiddleware(site.app.wsgi_app, policy)
+    get = site.app.test_client().get
+    assert {get(f"/wiki/New{space}York").location for space in ("%20", "+")} == {"/wiki/new-york"}
+    assert "redirected: /wiki/New%20York -> /wiki/new-york" in run(crawl).out
