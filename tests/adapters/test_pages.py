@@ -261,3 +261,15 @@ def test_under_wsgi_a_slow_page_goes_out_with_the_first_chunk_after_its_time(mon
     chunks = iter([b"<head>", b"<meta>", HEAD])
     body = wsgi_stream(chunks)(make_environ("/a+b"), lambda *_: None)
     assert (next(chunks), list(body)) == (b"<meta>", [b"<head>", HEAD])
+
+
+@pytest.mark.parametrize(("method", "kind"), [("GET", "text/event-stream"), ("HEAD", "text/plain")])
+def test_under_wsgi_a_duplicate_that_may_be_quiet_is_not_read(method, kind):
+    events = iter([b"first", b"second"])
+
+    def app(environ, start_response):
+        start_response("200 OK", [("Content-Type", kind), ("Link", "</a%20b>; rel=canonical")])
+        return events
+
+    reply = call_wsgi(URLNormWSGIMiddleware(app, CANONICAL), make_environ("/a+b", method))
+    assert (reply.status, next(events)) == (301, b"first")

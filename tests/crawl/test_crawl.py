@@ -2,10 +2,12 @@
 
 import csv
 import sys
+from urllib.parse import unquote
 
 import pytest
 
 from tests.crawl.planted import HTML, INNOCENT, PLANTED, XML, links, planted_site, static
+from tests.spelling.test_candidates import candidates
 from urlnorm_middleware import Policy, URLNormWSGIMiddleware
 from urlnorm_middleware.cli import output
 
@@ -266,8 +268,9 @@ def file(body, **headers):
         ({"/a b": (302, {"Location": "/login"}, b""), "/login": ""}, "/a%20b"),
         ({"/a+b": (302, {"Location": "/login"}, b""), "/login": "", "/a b": ""}, None),
         ({"/a+b": (403, {}, b""), "/a b": ""}, None),
+        ({"/a+b": file(b"one"), "/a b": (301, {"Location": "/a+b"}, b"")}, None),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_evidence(urlnorm, serve, pages, canonical):
     run = urlnorm("crawl", serve(static({"/": links("/a+b")} | pages)), "--json")
@@ -347,3 +350,9 @@ def test_audit_knows_a_literal_space_and_warns_of_a_site_that_has_moved(urlnorm,
     url = serve(static({"*": (301, {"Location": "https://www.shop.example/"}, b"")}))
     run = urlnorm("audit", tmp_path / "list", "--site", url)
     assert ("1 literal" in run.out, "to https://www.shop.example/;" in run.err) == (True, True)
+
+
+def test_it_tries_every_repair_that_the_middleware_would_get_to(urlnorm, serve):
+    last = candidates("/a+b+c+d")[-1]
+    url = serve(static({"/": links("/a+b+c+d%20"), unquote(last): ""}))
+    assert found(urlnorm("crawl", url, "--json")) == {"/a+b+c+d%20": last}

@@ -105,6 +105,7 @@ def test_the_planted_links_and_no_others(client_for, action, monkeypatch):
     assert dict(re.findall(r"\w: (/.*) -> (.*)", report)) == {
         link: page for link, (_, page) in PLANTED.items()
     }
+    assert ("repairable: /wiki/San%2520Jose" in report) == (action is None)
     assert ("not complete" in report, "secret" in report) == (False, False)
 
 

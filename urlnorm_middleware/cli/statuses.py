@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from ..core.request import Request
 from ..core.rules import Rules
 from ..crawl.fetching import REDIRECTS
-from ..crawl.repairs import Verdict, likeliest_repair, slug_of
+from ..crawl.repairs import Verdict, likeliest_repair, respellings_of, slug_of
 from ..links import click
 from ..policy import MISSING_STATUSES
 from ..spelling.escapes import decode
@@ -47,7 +47,7 @@ def judge_by_statuses(traffic: Traffic, rules: Rules, progress: Progress) -> Ite
 
 def _repairs(request: Request) -> Iterator[str]:
     target = request.target
-    yield from (target.mount + repair.path for repair in request.possible_repairs())
+    yield from respellings_of(request)
     if " " in (target.sent or "") and not request.obstacle():
         yield target.mount + target.path
 

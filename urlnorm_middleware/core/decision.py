@@ -85,7 +85,7 @@ def _ask_exists(request: Request, exists: Exists) -> Steps[Decision | None]:
         if (yield from _look_up(exists, request.target.path)):
             return None if request.asks_page else _leave_path(request, "working", "the path exists")
         # As no view runs, the trimmed path and its candidates can be tried too.
-        for repair in request.possible_repairs():
+        for repair in request.allowed(request.path.repairs()):
             if (yield from _look_up(exists, repair.path)):
                 return _make(request, repair, "the repaired path exists")
         if (slug := request.slug()) and (yield from _look_up(exists, slug)):

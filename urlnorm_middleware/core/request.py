@@ -89,10 +89,6 @@ class Request:
     def allowed(self, repairs: Iterable[Repair]) -> Iterator[Repair]:
         return (repair for repair in repairs if not self.is_excluded(repair.path))
 
-    def possible_repairs(self) -> Iterator[Repair]:
-        """Yield the paths that evidence could lead to, in one hop or more, likeliest first."""
-        return self.allowed(() if self.obstacle() else self.path.repairs())
-
     def slug(self) -> str | None:
         """Return where the option ``slug`` leads, if anywhere."""
         try:

@@ -14,7 +14,7 @@ from ..spelling.escapes import decode
 from ..spelling.legal import raw_text
 from ..spelling.marks import respell
 from .fetching import ServerError
-from .repairs import Verdict, is_same_page, repairs_of
+from .repairs import Verdict, is_same_page, repairs_of, respellings_of
 from .site import Page, Site, header_text
 
 MAX_PAGE_BYTES = 5 * 1024 * 1024
@@ -85,8 +85,7 @@ async def _original_of(site: Site, page: Page) -> str | None:
         named = site.resolve(site.origin + page.target, link.encode("latin-1").decode())
         if named and is_same_page(named.partition("?")[0], page.path):
             return None
-    for repair in request.possible_repairs():
-        path = request.target.mount + repair.path
+    for path in respellings_of(request):
         other = await _served(site, path, request)
         if other and is_same_page(other.path, path) and await _is_copy(site, page, other):
             if _shows_its_name(page, path) or await _takes_any_name(site, request, other):

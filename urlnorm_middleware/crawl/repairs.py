@@ -21,20 +21,34 @@ def may_be_mangled(request: Request) -> bool:
 
 def repairs_of(request: Request) -> Iterator[str]:
     """Yield the paths, with their mount, that the middleware could send this request to."""
-    mount = request.target.mount
-    yield from (mount + repair.path for repair in request.possible_repairs())
+    yield from respellings_of(request)
     if slug := slug_of(request):
         yield slug
 
 
+def respellings_of(request: Request) -> Iterator[str]:
+    """Yield all those paths but the slug, in the order in which the middleware gets to them."""
+    mount = request.target.mount
+    for hop in _hops(request):
+        if hop is not request:
+            yield mount + hop.target.path
+        yield from (mount + candidate.path for candidate in hop.allowed(hop.path.candidates()))
+
+
 def slug_of(request: Request) -> str | None:
     """Return the slug that the request gets, once its stray blanks are trimmed."""
-    if not request.rules.slug_prefixes or request.obstacle():
-        return None
-    while trimmed := request.path.trim():
-        request = click(request.target.mount + trimmed, request.rules)
-    slug = request.slug()
+    hops = [*_hops(request)] if request.rules.slug_prefixes else []
+    slug = hops[-1].slug() if hops else None
     return slug and request.target.mount + slug
+
+
+def _hops(request: Request) -> Iterator[Request]:
+    """Yield the request, and each that follows once the middleware has trimmed the one before."""
+    while not request.obstacle():
+        yield request
+        if not (trimmed := request.path.trim()) or request.is_excluded(trimmed):
+            break
+        request = click(request.target.mount + trimmed, request.rules)
 
 
 def likeliest_repair(request: Request) -> str | None:
