@@ -356,3 +356,12 @@ def test_it_tries_every_repair_that_the_middleware_would_get_to(urlnorm, serve):
     last = candidates("/a+b+c+d")[-1]
     url = serve(static({"/": links("/a+b+c+d%20"), unquote(last): ""}))
     assert found(urlnorm("crawl", url, "--json")) == {"/a+b+c+d%20": last}
+
+
+@pytest.mark.parametrize("route", ["/c++/", "/c++/7-"])
+def test_a_catch_all_below_a_real_plus_or_behind_an_id_is_not_blamed(urlnorm, serve, route):
+    def view(path):
+        return "the app" if path.startswith(route) else (404, {}, b"")
+
+    url = serve(static({"/": links(f"{route}any+thing"), "*": view}))
+    assert urlnorm("crawl", url).code == 0

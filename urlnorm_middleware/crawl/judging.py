@@ -10,6 +10,7 @@ from ..core.head import MAX_HEAD_BYTES, HeadReader, is_html
 from ..core.request import Request
 from ..core.steps import Answer
 from ..links import click
+from ..spelling.candidates import MarkedPath
 from ..spelling.escapes import decode
 from ..spelling.legal import raw_text
 from ..spelling.marks import respell
@@ -116,11 +117,8 @@ async def _is_copy(site: Site, page: Page, other: Page) -> bool:
         return False
     # A word that differs between two requests for the other page is a token or a time.
     with suppress(ServerError):
-        pages = [
-            other,
-            *[await site.get(each.target, _enough_to_compare) for each in (page, other)],
-        ]
-        before, between, after = map(_words, pages)
+        again = [await site.get(each.target, _enough_to_compare) for each in (page, other)]
+        before, between, after = map(_words, [other, *again])
         if len(before) == len(between) == len(after):
             return all(a == b or a != c for a, b, c in zip(before, between, after, strict=True))
     return False
@@ -139,8 +137,17 @@ def _shows_its_name(page: Page, repair: str) -> bool:
     return all(name == name.strip() and name.casefold() in text for name in names)
 
 
-async def _takes_any_name(site: Site, request: Request, page: Page) -> bool:
+async def _takes_any_name(site: Site, request: Request, repaired: Page) -> bool:
     """A catch-all route gives the same page for a name that is made up."""
-    path = request.target.mount + respell(request.path.text, request.path.marks, _MADE_UP)
-    made_up = await _served(site, path, request)
-    return made_up is not None and await _is_copy(site, made_up, page)
+    kept = decode(repaired.path).split("/")  # Such as a folder with a real plus.
+    segments = [
+        each if decode(each) in kept else _made_up(each) for each in request.path.text.split("/")
+    ]
+    page = await _served(site, request.target.mount + "/".join(segments), request)
+    return page is not None and await _is_copy(site, page, repaired)
+
+
+def _made_up(segment: str) -> str:
+    """Only the suspicious spellings change, since a route may go by an ID at the start."""
+    path = MarkedPath(f"/{segment}")
+    return respell(path.text, path.marks, _MADE_UP)[1:]
