@@ -638,3 +638,9 @@ def test_work_is_linear_in_the_hosts_that_share_a_path(audit):
         return next(lines)
 
     assert steps(1500) < 5 * steps(300)
+
+
+@pytest.mark.parametrize("target", ["*", "junk", "a.example:443"])
+def test_a_target_that_is_no_url_names_no_host(audit, target):
+    run = audit(log((target, 400), ("/a", 200)), flags=["--host", "b.example"])
+    assert (run.json["requests"], "--host keeps all" in run.err) == (2, True)

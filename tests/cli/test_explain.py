@@ -117,3 +117,8 @@ def test_a_slug(urlnorm):
     assert run.out.startswith("stays as it is if that page exists, or else ends at /night-shift\n")
     rows = [line.split() for line in urlnorm("explain", "/a+b", policy=options).out.splitlines()]
     assert (run.code, ["/a-b", "redirect", "(301)", "there"] in rows) == (1, True)
+
+
+def test_a_plain_path_is_no_finding_however_long(urlnorm):
+    run = urlnorm("explain", "/" + "a" * 4000)
+    assert (run.code, "nothing suspicious" in run.out) == (0, True)

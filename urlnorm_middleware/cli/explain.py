@@ -35,7 +35,12 @@ def run(arguments: Namespace, policy: Policy) -> bool:
     else:
         for link in links:
             _print(link, rehearsal)
-    return any(link["decisions"] for link in links)
+    return any(map(_is_suspicious, links))
+
+
+def _is_suspicious(link: dict[str, Any]) -> bool:
+    """A path that may only need a slug has no kinds, but what happens to it depends on the site."""
+    return bool(link["kinds"]) or len(link["decisions"]) > 1
 
 
 def _target_of(pasted: str) -> str:
@@ -116,7 +121,7 @@ def _describe(existing: str | None, rehearsed: Rehearsed) -> dict[str, Any]:
 
 
 def _print(link: dict[str, Any], rehearsal: Rehearsal) -> None:
-    if not link["decisions"]:
+    if not _is_suspicious(link):
         say(f"{link['url']}: nothing suspicious")
         say()
         return
