@@ -166,6 +166,7 @@ def test_the_link_header_comes_first(header, counts):
         ({"Content-Type": "text/html; charset=unknown"}, "utf-8", 301),
         ({"Content-Type": "text/html; charset=hex"}, "utf-8", 200),
         ({"Content-Type": "text/html; charset=zlib"}, "utf-8", 301),
+        ({"Content-Type": "text/html; charset*=a; charset*0=b"}, "utf-8", 301),
         ({"Content-Type": "text/plain"}, "utf-8", 200),
         ({"Content-Type": "text/html-ish"}, "utf-8", 200),
         (HTML | {"Content-Encoding": "br"}, "utf-8", 200),

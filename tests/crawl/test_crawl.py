@@ -128,6 +128,7 @@ def test_links_as_a_browser_reads_them(urlnorm, serve, html, paths):
         ("", "", "utf-16"),
         ("", "", "utf-8"),
         ("; charset=hex", "", "utf-8"),
+        ("; charset*=a; charset*0=b", "", "utf-8"),
     ],
 )
 def test_a_pages_encoding(urlnorm, serve, charset, meta, encoding):

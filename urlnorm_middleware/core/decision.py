@@ -54,15 +54,14 @@ def decide_unasked(request: Request) -> Decision | None:
     """Return the decision if it takes no evidence."""
     if obstacle := request.obstacle():
         return Decision("skipped", obstacle)
-    may_need_slug = request.policy.slug is not None and "%20" in request.target.path
-    if request.policy.when == "always" and (not may_need_slug or request.path.is_suspicious()):
+    needs_only_slug = request.may_need_slug() and not request.path.is_suspicious()
+    if request.policy.when == "always" and not needs_only_slug:
         return _repair_always(request)
-    if not (may_need_slug or request.path.is_suspicious()):
+    if not (needs_only_slug or request.path.is_suspicious()):
         return _leave_path(request, "skipped", "nothing to repair")
     if request.policy.exists is not None:
         if request.method not in _METHODS_THAT_NEED_THEIR_PATH:
-            reason = f"a {request.method} is never repaired by exists"
-            return _leave_path(request, "skipped", reason)
+            return _leave_path(request, "skipped", f"exists never repairs a {request.method}")
     elif not request.is_replayable:
         return _leave_path(request, "skipped", "the request cannot be replayed")
     return None

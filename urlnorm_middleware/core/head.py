@@ -4,6 +4,7 @@ import codecs
 import re
 import zlib
 from contextlib import suppress
+from email.message import Message
 from html.parser import HTMLParser
 from urllib.parse import quote, urljoin
 
@@ -12,7 +13,6 @@ from .steps import Answer
 
 MAX_HEAD_BYTES = 64 * 1024
 
-_CHARSET = re.compile(r'charset="?([\w-]+)', re.IGNORECASE)
 # Python's parser takes these for spaces. To a browser they are part of a link.
 _UNICODE_SPACE = re.compile(r"[^\S\x00-\x7f]")
 _GZIP_BITS = 16 + zlib.MAX_WBITS
@@ -30,6 +30,12 @@ def has_readable_head(answer: Answer) -> bool:
     return is_html(answer) and _codings(answer) in ([], ["identity"], *_GZIP)
 
 
+def charset_of(answer: Answer) -> str | None:
+    message = Message()
+    message["Content-Type"] = answer.values("content-type")[0]
+    return message.get_content_charset()
+
+
 def _codings(answer: Answer) -> list[str]:
     return [coding.strip().lower() for coding in answer.values("content-encoding")]
 
@@ -39,9 +45,8 @@ class HeadReader:
         self._parser = _Parser()
         self._gzip = zlib.decompressobj(_GZIP_BITS) if _codings(answer) in _GZIP else None
         self._decoder: codecs.IncrementalDecoder = codecs.getincrementaldecoder("utf-8")("replace")
-        if charset := _CHARSET.search(answer.values("content-type")[0]):
-            with suppress(LookupError, AssertionError):  # Codecs that are not for text refuse this.
-                self._decoder = codecs.getincrementaldecoder(charset[1])("replace")
+        with suppress(Exception):  # The charset may be malformed, unknown or not for text.
+            self._decoder = codecs.getincrementaldecoder(charset_of(answer) or "utf-8")("replace")
         self._received = self._unpacked = 0
 
     def feed(self, chunk: bytes) -> bool:

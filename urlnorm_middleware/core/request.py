@@ -72,6 +72,9 @@ class Request:
         is_wanted = self.policy.when == "canonical" and self.policy.action != "rewrite"
         return is_wanted and self.is_replayable and self.path.is_suspicious()
 
+    def may_need_slug(self) -> bool:
+        return self.policy.slug is not None and "%20" in self.target.path
+
     @property
     def is_replayable(self) -> bool:
         return self.method in SAFE_METHODS and "upgrade" not in self.headers

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from email.message import Message
-from functools import lru_cache
 from io import BytesIO
 from time import monotonic
 from typing import Any, Literal
@@ -13,6 +11,7 @@ from urllib.parse import urljoin
 from lxml import etree
 
 from ..core.address import header_links
+from ..core.head import charset_of
 from ..core.steps import Answer
 from ..spelling.legal import as_a_browser_reads
 from .fetching import REQUEST_SECONDS, Unreadable
@@ -49,8 +48,10 @@ def links_in_headers(answer: Answer) -> Iterator[Link]:
 def links_in_html(page: Page) -> tuple[str, list[Link]]:
     """Return the page's ``<base>``, or an empty string, and its links."""
     body, encoding = page.body, None
-    if charset := _charset("".join(page.answer.values("content-type")[:1])):
-        with suppress(LookupError, UnicodeError):
+    with suppress(
+        LookupError, TypeError, ValueError
+    ):  # For a charset that is unknown or malformed.
+        if charset := charset_of(page.answer):
             body, encoding = body.decode(charset, "replace").encode(), "utf-8"
     if not (encoding or _DECLARES_ENCODING.search(body, 0, 1024)):
         encoding = "utf-8"
@@ -183,10 +184,3 @@ def _refresh(content: str, place: str) -> Iterator[Link]:
 
 def _leads_by(relations: str) -> Leads:
     return "file" if _RELATIONS_OF_PAGES.isdisjoint(relations.lower().split()) else "page"
-
-
-@lru_cache(16)
-def _charset(content_type: str) -> str | None:
-    message = Message()
-    message["Content-Type"] = content_type
-    return message.get_content_charset()

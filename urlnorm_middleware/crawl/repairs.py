@@ -15,8 +15,7 @@ class Verdict(NamedTuple):
 
 
 def may_be_mangled(request: Request) -> bool:
-    has_slug = request.policy.slug is not None and "%20" in request.target.path
-    return has_slug or request.path.is_suspicious()
+    return request.may_need_slug() or request.path.is_suspicious()
 
 
 def repairs_of(request: Request) -> Iterator[str]:

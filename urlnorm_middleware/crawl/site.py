@@ -11,7 +11,7 @@ from urllib.parse import SplitResult, urljoin, urlsplit
 
 from protego import Protego
 
-from ..core.evidence import says_missing
+from ..core.evidence import is_success, says_missing
 from ..core.rules import Rules
 from ..core.steps import Answer
 from ..core.target import MAX_LENGTH
@@ -45,7 +45,7 @@ class Page:
 
     @property
     def is_served(self) -> bool:
-        return 200 <= self.answer.status < 300
+        return is_success(self.answer)
 
     @property
     def location(self) -> str | None:
@@ -124,7 +124,7 @@ class Site:
         """Request a target. Only a page that is served has a body."""
 
         def size(answer: Answer) -> int:
-            return limit(answer) if 200 <= answer.status < 300 else 0
+            return limit(answer) if is_success(answer) else 0
 
         answer, body = await self._fetch(target, size)
         if body and (codings := {*answer.values("content-encoding")} - _CODINGS):
