@@ -9,7 +9,6 @@ import pytest
 from fastapi import BackgroundTasks, Depends, FastAPI, Request
 from starlette.background import BackgroundTask
 from starlette.responses import FileResponse, Response, StreamingResponse
-from starlette.staticfiles import StaticFiles
 
 from tests.hosts import call_asgi, exchange, make_scope
 from urlnorm_middleware import Policy, URLNormASGIMiddleware
@@ -187,19 +186,18 @@ async def test_a_long_poll_hears_the_client_leave(action):
     assert len(polls) == 5
 
 
-@arrangements
-@pytest.mark.parametrize("how", [{}, {"method": "HEAD"}, {"headers": {"Range": "bytes=0-1"}}])
-async def test_a_probe_reads_no_static_file(arrangement, how, tmp_path):
-    (tmp_path / "a b").write_bytes(bytes(10**6))
-    app, messages = FastAPI(), []
+@pytest.mark.parametrize(
+    ("offered", "spec", "probes_spec"),
+    [({}, "2.1", "2.1"), ({}, "2.3", "2.3"), ({"http.response.pathsend": {}}, "2.5", "2.3")],
+    ids=["as hypercorn", "as uvicorn", "a server with pathsend"],
+)
+async def test_a_probe_offers_nothing_that_its_request_did_not(offered, spec, probes_spec):
+    offers = []
 
-    async def files(scope, receive, send):
-        async def recording_send(message):
-            messages.append(message["type"])
-            await send(message)
+    async def app(scope, receive, send):
+        offers.append((scope["extensions"], scope["asgi"]["spec_version"]))
+        await Response(status_code=404)(scope, receive, send)
 
-        await StaticFiles(directory=tmp_path)(scope, receive, recording_send)
-
-    app.mount("/", files)
-    assert (await call_asgi(arrange(app, arrangement), make_scope("/a+b", **how))).status == 301
-    assert messages == ["http.response.start", "http.response.pathsend"]
+    scope = make_scope("/a+b", extensions=offered, asgi={"spec_version": spec})
+    await exchange(URLNormASGIMiddleware(app), scope)
+    assert offers == [(offered, spec), (offered, probes_spec)]

@@ -15,6 +15,8 @@ from .asgi_response import START, ASGIApp, Client, Message, Receive, Response, S
 from .eventloop import Flag, Tasks
 from .scope import Scope, copy_scope, raw_path, read_request, rewrite_scope, share_scope
 
+_SPECS_BEFORE_2_4 = ("2.0", "2.1", "2.2", "2.3")
+
 
 class URLNormASGIMiddleware:
     """Repair mangled spaces in the URLs that reach an ASGI app.
@@ -105,10 +107,9 @@ class _Calls:
         if call.rewrite is not None:
             scope = rewrite_scope(copy_scope(self._pristine), call.rewrite)
             # From 2.4 on, Starlette does not listen for the disconnect that ends a dropped stream.
-            scope["asgi"] = {**scope.get("asgi", {}), "spec_version": "2.3"}
+            if scope.get("asgi", {}).get("spec_version", "2.0") not in _SPECS_BEFORE_2_4:
+                scope["asgi"] = {**scope["asgi"], "spec_version": "2.3"}
             send = _sharing(scope, self._scope, send)
-        if call.is_probe:  # The app can then name a file instead of reading it.
-            scope["extensions"] = {**(scope.get("extensions") or {}), "http.response.pathsend": {}}
         response = Response(self._exchange, call, self._client, send, self._notice)
         self._responses.append(response)
         await response.run(self._app, scope)
