@@ -99,6 +99,41 @@ def test_the_redirect_of_a_confirmed_candidate(host):
     }
 
 
+def test_a_redirect_takes_no_strict_transport_security_from_a_probe(host):
+    reply = host("/a+b", view=pages({"/a b": (200, {"Strict-Transport-Security": "x"}, b"")}))
+    assert (reply.status, reply.headers.get("strict-transport-security")) == (301, None)
+
+
+class Errors(Exception):
+    """It is falsy, like an empty list."""
+
+    def __len__(self):
+        return 0
+
+
+def raise_errors(*_):
+    raise Errors
+
+
+@pytest.mark.parametrize("name", [name for name in HOSTS if "django" not in name])
+@pytest.mark.parametrize("action", ["redirect", "rewrite"])
+def test_a_falsy_exception_reaches_the_server(name, action):
+    events = []
+    with pytest.raises(Errors):
+        HOSTS[name]("/a+b", Policy(action=action, on_event=events.append), raise_errors)
+    assert [event.reason for event in events] == ["the request ended with Errors"]
+
+
+@pytest.mark.parametrize("name", ["wsgi", "asgi"])
+def test_a_falsy_exception_of_a_probe_is_logged(name, caplog):
+    HOSTS[name]("/a+b", view=lambda seen: raise_errors() if seen.is_probe else 404)
+    assert [record.exc_info[0] for record in caplog.records] == [Errors]
+
+
+def test_a_falsy_exception_of_exists_is_no_answer(host):
+    assert host("/a%20", Policy(exists=raise_errors)).status == 404
+
+
 def test_a_redirect_that_nobody_was_asked_for_is_not_private(host):
     reply = host("/a+b", ALWAYS)
     assert (reply.headers["cache-control"], reply.seen) == ("max-age=3600", [])

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 import pytest
 from django.utils.text import slugify
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.hosts import HOSTS, make_scope, pages
@@ -156,6 +156,39 @@ def test_exists_is_asked_at_most_eight_times(target, policy):
     asked = []
     WSGI(target, replace(policy, exists=asked.append))
     assert len(asked) <= 8
+
+
+def reachable(target, options):
+    """The paths that a client gets to without `exists`, on a site that has none of them."""
+    get, found = WSGI.client(Policy(**options), pages({})), []
+    while target:
+        reply = get(target)
+        found += reply.paths
+        target = reply.location
+        if "-" in (target or ""):  # A slug's own repairs are no repairs of the link.
+            return [*found[1:], unquote(target)]
+    return found[1:]
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.sampled_from(SPACES), min_size=1, max_size=3),
+    st.sampled_from(["", "%20", "%E2%80%8B", "%C2%A0"]),
+    st.sampled_from([{}, {"slug": "-"}]),
+)
+@example(["%252B", "%C2%A0"], "%20", {})
+@example(["%20"], "%20", {"slug": "-"})
+def test_with_exists_a_repair_takes_one_redirect(spaces, blank, options):
+    target = "/Annual" + "".join(f"{space}Report" for space in spaces) + blank
+    repairs = reachable(target, options)
+    if len(repairs) > 7:  # There is no room to look them all up, so the likeliest must do.
+        trimmed = target.removesuffix(blank)
+        if MarkedPath(trimmed).trim():
+            return
+        repairs = [unquote(path) for path in [trimmed, *candidates(trimmed)[:4]] if path != target]
+    for page in repairs:
+        location = WSGI(target, Policy(exists=page.__eq__, **options)).location
+        assert unquote(location or "") == page
 
 
 @given(targets, policies)

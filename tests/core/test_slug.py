@@ -64,7 +64,7 @@ def test_only_a_missing_path_with_a_plain_space_gives_an_event(host, when):
     events = []
     policy = Policy(slug="-", when=when, exclude=["/x-"], on_event=events.append)
     get = host.client(policy, pages({"/day shift": (200, {"Content-Type": "text/html"}, b"")}))
-    assert len(get("/day%20shift", method="HEAD").seen) == 1
+    assert len(get("/day%20shift").seen) == 1
     get("/a%20b", method="POST")
     get("/a%20b")
     get("/x%20y")
@@ -79,6 +79,40 @@ def test_only_a_missing_path_with_a_plain_space_gives_an_event(host, when):
 )
 def test_no_slug_leads_to_where_it_would_be_sent_back(options):
     assert WSGI("/a%20b", Policy(slug="+", **options)).status == 404
+
+
+def naming(address):
+    page = 200, {"Content-Type": "text/html"}, f'<link rel=canonical href="{address}">'.encode()
+    return lambda seen: page
+
+
+@pytest.mark.parametrize(
+    ("slug", "target", "address", "location"),
+    [
+        ("-", "/tag/old%20barns?a=b", "/tag/old-barns", "/tag/old-barns?a=b"),
+        ("-", "/tag/old+barns", "https://site.example/tag/old-barns", "/tag/old-barns"),
+        ("-", "/tag/old%20barns%20", "/tag/old-barns", "/tag/old-barns"),
+        ("-", "/C++%20Primer", "/C%2B%2B-Primer", "/C++-Primer"),
+        (slugify, "/tag/Old%20Barns", "/tag/old-barns", "/tag/old-barns"),
+        ("-", "/tag/Old%20Barns", "/tag/old-barns", None),
+        ("_", "/tag/old%20barns", "/tag/old-barns", None),
+        (None, "/tag/old%20barns", "/tag/old-barns", None),
+        (None, "/tag/old+barns", "/tag/old-barns", None),
+    ],
+)
+def test_a_page_may_name_its_slug_which_is_not_probed(host, slug, target, address, location):
+    reply = host(target, Policy(when="canonical", slug=slug), naming(address))
+    assert (reply.location, len(reply.seen)) == (location, 1)
+
+
+@pytest.mark.parametrize(("site", "status"), [(["/a b", "/a-b"], 301), (["/a b"], 200)], ids=repr)
+def test_exists_is_asked_about_a_slug_that_a_page_names(host, site, status):
+    policy = Policy(when="canonical", slug="-", exists=site.__contains__)
+    assert host("/a%20b", policy, naming("/a-b")).status == status
+
+
+def test_a_page_is_not_sent_to_a_slug_whose_repair_it_is():
+    assert WSGI("/a%20b", Policy(when="canonical", slug="+"), naming("/a+b")).status == 200
 
 
 def test_where_no_slug_is_set_a_space_stays_on_the_fast_path(host, monkeypatch):

@@ -6,6 +6,7 @@ import pytest
 
 from tests.spelling.test_candidates import candidates, trim
 from urlnorm_middleware import Policy
+from urlnorm_middleware.cli.tally import letters_of
 from urlnorm_middleware.spelling import marks
 from urlnorm_middleware.spelling.always import repair_all
 
@@ -94,3 +95,9 @@ def test_the_fast_check_knows_every_character_of_the_table(host):
         if host.has_raw or "x%A0" not in path:
             get(path)
             assert events.pop().kinds == {*kinds(path)}
+
+
+def test_audit_knows_every_character_of_the_table():
+    blank = re.compile(marks.pattern_of(marks.SPELLINGS), re.IGNORECASE)
+    spellings = [each for each in [*map(quote, CHARACTERS), *SPELLINGS] if blank.fullmatch(each)]
+    assert [each for each in spellings if letters_of(f"/x{each}y") != "xy"] == []

@@ -42,7 +42,8 @@ class URLNormASGIMiddleware:
         ):  # fmt: skip
             await app(scope, receive, send)
             return
-        raw, query = raw_path(scope), query.decode("latin-1") if query else ""
+        raw = raw_path(scope)
+        query = query.decode("latin-1") if query else ""
         if is_clean(path, raw, query, self._rules):
             await app(scope, receive, send)
             return
@@ -98,9 +99,11 @@ class _Calls:
         for variable, value in (self._served_in or {}).items():
             variable.set(value)
         # Only now: the task group would wrap an error, and cancel the other calls.
+        if self._error is not None:
+            raise self._error
         ending = self._exchange.step
-        if failure := self._error or (isinstance(ending, Serve) and ending.call.error):
-            raise failure
+        if isinstance(ending, Serve) and ending.call.error is not None:
+            raise ending.call.error
 
     async def _run(self, call: Call) -> None:
         scope, send = self._scope, self._send

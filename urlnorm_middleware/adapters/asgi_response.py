@@ -127,10 +127,11 @@ class Response:
             await self._pass_on(message)
 
     def _report_body(self, message: Message) -> None:
-        exchange, call, path = self._exchange, self._call, message.get("path")
+        exchange, call = self._exchange, self._call
         if exchange.is_reading(call) and message["type"] == "http.response.zerocopysend":
             exchange.give_up()  # We cannot read it, and more may follow.
         elif exchange.is_reading(call):
+            path = message.get("path")
             exchange.feed(call, _start_of_file(path) if path else message.get("body", b""))
         if _is_last(message, self._has_trailers) and exchange.fate(call) == "hold":
             self._is_whole = True
@@ -142,8 +143,9 @@ class Response:
             self._size += len(message.get("body", b""))
             # The app may close or delete a file as soon as its send returns.
             must_wait = self._size > MAX_HELD_BYTES or "path" in message or "file" in message
-            if must_wait or self._exchange.fate(self._call) == "send":
-                self._released = self._released or self._client.loop.flag()
+            is_queued = self._exchange.fate(self._call) == "send"
+            if self._released is None and (must_wait or is_queued):
+                self._released = self._client.loop.flag()
             self._notify()
             if self._released is not None:
                 await self._released.wait()

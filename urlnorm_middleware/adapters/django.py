@@ -62,7 +62,8 @@ class _Calls:
             while isinstance(step := exchange.step, Step):
                 try:
                     if isinstance(step, Call):
-                        exchange.start(step, (await self._call(step)).answer)
+                        response = await self._call(step)
+                        exchange.start(step, response.answer)
                     elif isinstance(step, Read):
                         exchange.feed(step.call, await self._read(step))
                     else:
@@ -84,10 +85,13 @@ class _Calls:
         request = self._pristine
         if request is self._request:  # The first call. Views change what they are given.
             self._pristine = copy_request(request)
-            request = self._pristine if call.is_probe else request
+            if call.is_probe:
+                request = self._pristine
         if call.rewrite is not None:
-            request = self._copies[call] = rewrite_request(request, call.rewrite)
-        response = self._responses[call] = Response(await self._serve(request))
+            request = rewrite_request(request, call.rewrite)
+            self._copies[call] = request
+        response = Response(await self._serve(request))
+        self._responses[call] = response
         self._open.append(call)
         return response
 
@@ -104,7 +108,8 @@ class _Calls:
         if not isinstance(ending, Serve):
             request = rewrite_request(self._request, ending)
             return self._share(request, await self._serve(request))
-        if (call := ending.call).error is not None and call not in self._open:
+        call = ending.call
+        if call.error is not None and call not in self._open:
             raise call.error
         self._open.remove(call)
         response = self._responses[call].rewound(call.error)

@@ -29,7 +29,8 @@ def on_close(response: Any, function: Callable[[], object]) -> None:
 def close_quietly(response: Any) -> None:
     """Close a response without ``request_finished``, which would close the database connection."""
     del response._handler_class
-    response._handler_class = sender = close_quietly
+    sender = close_quietly  # Any object that no receiver listens to.
+    response._handler_class = sender
     request_finished.sender_receivers_cache[sender] = NO_RECEIVERS
     response.close()
 

@@ -38,7 +38,8 @@ class Response:
 
     def read(self) -> bytes | None:
         """Return the next chunk, or ``None`` at the end."""
-        self._rest = self._rest or iter(self.response)
+        if self._rest is None:
+            self._rest = iter(self.response)
         return self._hold(next(self._rest, None))
 
     async def read_async(self, deadline: float) -> bytes | None:
@@ -48,9 +49,12 @@ class Response:
             # We can stop waiting for a task without harming the stream.
             self._context = None if deadline == inf or has_sync_caller() else copy_context()
         if self._context is not None:
-            self._task = self._task or asyncio.create_task(self._fetch(), context=self._context)
+            if self._task is None:
+                self._task = asyncio.create_task(self._fetch(), context=self._context)
             await asyncio.wait([self._task], timeout=deadline - monotonic())
-        return None if self._task and not self._task.done() else self._hold(await self._next())
+            if not self._task.done():
+                return None
+        return self._hold(await self._next())
 
     async def _fetch(self) -> bytes | None:
         return await anext(self._rest, None)
@@ -63,14 +67,15 @@ class Response:
         return await (task or asyncio.create_task(self._fetch(), context=self._context))
 
     def _hold(self, chunk: bytes | None) -> bytes | None:
-        self._held += [chunk] if chunk else []
+        if chunk:
+            self._held.append(chunk)
         return chunk
 
     def rewound(self, error: Exception | None) -> Any:
         """Return Django's response, which goes out from its start however much was read."""
         if isinstance(self._rest, AsyncIterator):
             self.response.streaming_content = self._replay_async(error)
-        elif self.is_stream and (self._rest or error):
+        elif self.is_stream and (self._rest is not None or error is not None):
             self.response.streaming_content = self._replay(error, self._rest)
         return self.response
 

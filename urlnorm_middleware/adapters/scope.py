@@ -64,8 +64,8 @@ def rewrite_scope(scope: Scope, rewrite: Rewrite) -> Scope:
     if scope.get("raw_path") is not None:
         new["raw_path"] = target.raw_path.encode("latin-1")
     for name, value in rewrite.headers.items():
-        header = name.encode(), value.encode("latin-1")
-        new["headers"] = [*_headers_but(new, header[:1]), header]
+        raw_name = name.encode()
+        new["headers"] = [*_headers_but(new, [raw_name]), (raw_name, value.encode("latin-1"))]
     if rewrite.is_probe:
         # What a probe does to a session or to other shared state is not to be kept.
         new.update({key: copy(value) for key, value in scope.items() if isinstance(value, dict)})

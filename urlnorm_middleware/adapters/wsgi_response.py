@@ -50,13 +50,15 @@ class Response:
         try:
             if self._rest is None:
                 self._rest = iter(self._iterable)
-            if not self._is_whole and (chunk := next(self._rest, None)) is not None:
-                return self._keep(chunk)
+            chunk = None if self._is_whole else next(self._rest, None)
+            if chunk is not None:
+                self._keep(chunk)
+                return
         except Exception as error:
             self._fail(error)
         self._is_whole = True
         self.discard()  # The next call may need what this one holds.
-        return self._exchange.feed(self._call, None)
+        self._exchange.feed(self._call, None)
 
     def body(self) -> Iterable[bytes]:
         """Let the response go out: start it, and return the iterable for the server."""
@@ -70,7 +72,8 @@ class Response:
             return held
         if self._rest is None and not held:
             return self._iterable  # So that wsgi.file_wrapper and len() still work.
-        return Body(chain(held, self._iterable if self._rest is None else self._rest), self._close)
+        rest = self._iterable if self._rest is None else self._rest
+        return Body(chain(held, rest), self._close)
 
     @property
     def may_be_slow(self) -> bool:
@@ -156,6 +159,8 @@ class Response:
             self._server_write(chunk)
 
     def _close(self) -> None:
-        iterable, self._iterable, self._rest = self._iterable, (), iter(())
+        iterable = self._iterable
+        self._iterable = ()
+        self._rest = iter(())
         if hasattr(iterable, "close"):
             iterable.close()

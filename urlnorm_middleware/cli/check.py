@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import httpx
 
-from ..core.address import named_repair
+from ..core.address import named_address
 from ..core.steps import Answer
 from ..crawl.jobs import Jobs
 from ..policy import MISSING_STATUSES, Policy
@@ -123,7 +123,7 @@ class _Check:
         """Tell whether the URL that was given is itself mangled, as the site sees it."""
         request = self._rehearsal.click(_path(trail.urls[0]))
         paths = (_path(url).removesuffix("/") for url in trail.urls[1:])
-        is_repair = any(named_repair(request, path + end) for path in paths for end in ("", "/"))
+        is_repair = any(named_address(request, path + end) for path in paths for end in ("", "/"))
         was_unasked = any(map(_was_sent_unasked, trail.answers))  # when="always" moves real pluses.
         may_be_wrong = was_unasked and (request.policy.when == "always" or not self._knows_policy)
         return trail.is_served and is_repair and not may_be_wrong

@@ -7,6 +7,7 @@ from urllib.parse import urljoin, urlsplit
 from ..spelling.escapes import decode
 from ..spelling.legal import as_a_browser_reads, escape_path
 from ..spelling.matching import Match, match_repair
+from ..spelling.slugs import is_plainer
 from .request import Request
 from .steps import Answer
 from .target import MAX_LENGTH
@@ -31,20 +32,28 @@ def link_in_headers(answer: Answer) -> str | None:
     return None
 
 
-def named_repair(request: Request, link: str) -> Match | None:
-    """Return the path of a link, given as raw text, if it is a repair of the request."""
+def named_address(request: Request, link: str) -> Match | None:
+    """Return the path of a link, given as raw text, if it is the request's repair or its slug."""
+    for path in _paths_below_mount(request, link):
+        repair = match_repair(request.path, path)
+        if repair and not request.is_excluded(path):
+            return repair
+        slug = request.slug_once_trimmed()
+        if slug and decode(slug) == decode(path) and is_plainer(slug, request.path):
+            return Match(slug, may_be_probed=False)
+    return None
+
+
+def _paths_below_mount(request: Request, link: str) -> Iterator[str]:
     try:
         url = urljoin(request.mount + request.target.path, as_a_browser_reads(link))
         address = escape_path(urlsplit(url).path)
     except ValueError:
-        return None
+        return
     if len(address) > MAX_LENGTH:
-        return None
+        return
     # The app may know the public mount, or only the server's.
     for mount in dict.fromkeys([request.mount, request.target.mount]):
         head = "/".join(address.split("/")[: mount.count("/") + 1])
         if decode(head) == decode(mount):
-            repair = match_repair(request.path, address.removeprefix(head))
-            if repair and not request.is_excluded(repair.path):
-                return repair
-    return None
+            yield address.removeprefix(head)

@@ -21,10 +21,12 @@ def conclude(request: Request, calls: list[Call], decision: Decision) -> Ending:
         _report(request, calls, decision)
     if decision.outcome == "redirect" and policy.action != "report":
         return _redirect(request, calls, path or "", decision.confirmation)
+    is_rewritten = decision.outcome == "rewrite"
     if calls:
-        call = calls[-1] if decision.outcome == "rewrite" and decision.confirmation else calls[0]
-        return Serve(call, renewed_cookies(request, calls, [call.answer] if call.answer else []))
-    return request.rewrite(path, {}) if path and decision.outcome == "rewrite" else None
+        call = calls[-1] if is_rewritten and decision.confirmation else calls[0]
+        answers = [call.answer] if call.answer else []
+        return Serve(call, renewed_cookies(request, calls, answers))
+    return request.rewrite(path, {}) if path and is_rewritten else None
 
 
 def _redirect(request: Request, calls: list[Call], path: str, probed: Answer | None) -> Redirect:
@@ -51,7 +53,8 @@ def _carry_over(answers: list[Answer], caching: str) -> tuple[Headers, str]:
     cors: Headers = []  # Without these, a cross-origin fetch fails on the redirect.
     varying: dict[str, str] = {}
     for answer in answers:
-        is_original, lacks_cors = answer is answers[0], not cors
+        is_original = answer is answers[0]
+        lacks_cors = not cors
         for name, value in answer.headers:
             key = name.lower()
             if key == "set-cookie":
@@ -59,7 +62,8 @@ def _carry_over(answers: list[Answer], caching: str) -> tuple[Headers, str]:
             elif key == "vary":
                 varying |= {item.lower(): item for item in _items(value)}
             elif key == "cache-control":
-                if "no-store" in (directives := _items(value.lower())) or caching == "no-store":
+                directives = _items(value.lower())
+                if "no-store" in directives or caching == "no-store":
                     caching = "no-store"
                 elif is_original and ("no-cache" in directives or "max-age=0" in directives):
                     caching = "no-cache"
@@ -79,8 +83,8 @@ def _items(value: str) -> list[str]:
 def _report(request: Request, calls: list[Call], decision: Decision) -> None:
     kinds = kinds_of(request)
     # A path that only needs a slug has no kinds. Nor may an overlong one, whose middle is cut.
-    is_missing = decision.path is not None or decision.outcome == "missing"
-    if kinds or is_missing or len(request.target.path) > MAX_LENGTH:
+    needs_repair = decision.path is not None or decision.outcome == "missing"
+    if kinds or needs_repair or len(request.target.path) > MAX_LENGTH:
         event = Event(
             method=request.method,
             original=request.target.as_sent(request.mount),

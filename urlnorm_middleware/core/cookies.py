@@ -12,8 +12,11 @@ def newest_cookie_header(request: Request, calls: list[Call]) -> dict[str, str]:
     """Return the ``Cookie`` header for the next call, if it is not the request's."""
     if not (newest := _newest(request, calls)):
         return {}
-    pairs = [pair.strip(" \t") for pair in request.headers["cookie"].split(";")]
-    return {"cookie": "; ".join(newest.get(_name(pair), pair).partition(";")[0] for pair in pairs)}
+    pairs = []
+    for pair in request.headers["cookie"].split(";"):
+        cookie = newest.get(_name(pair), pair.strip(" \t"))
+        pairs.append(cookie.partition(";")[0])  # Without the attributes of a Set-Cookie.
+    return {"cookie": "; ".join(pairs)}
 
 
 def renewed_cookies(request: Request, calls: list[Call], answers: list[Answer]) -> Headers:
@@ -29,7 +32,8 @@ def _newest(request: Request, calls: list[Call]) -> dict[str, str]:
     if "cookie" not in request.headers or calls[0].answer is None:
         return {}
     answers = [call.answer.values("set-cookie") for call in calls if call.answer]
-    replaced = {*map(_name, answers[0])} & {*map(_name, request.headers["cookie"].split(";"))}
+    sent = {_name(pair) for pair in request.headers["cookie"].split(";")}
+    replaced = sent.intersection(map(_name, answers[0]))
     return {_name(each): each for cookies in answers for each in cookies if _name(each) in replaced}
 
 

@@ -14,7 +14,7 @@ from ..spelling.always import make_spaces, repair_all
 from ..spelling.candidates import Repair
 from ..spelling.escapes import decode
 from . import evidence
-from .address import link_in_headers, named_repair
+from .address import link_in_headers, named_address
 from .conclusion import conclude
 from .cookies import newest_cookie_header
 from .head import HeadReader, has_readable_head, is_html
@@ -28,6 +28,7 @@ CANNOT_HOLD = "the response is over 1 MiB or cannot be held"
 # A PUT may create a path that is missing, and a repeated DELETE must not move on to a file with a
 # similar name. So only these methods are repaired.
 _METHODS_THAT_NEED_THEIR_PATH = ("GET", "HEAD", "OPTIONS", "POST", "PATCH", "PROPFIND")
+_MAX_LOOK_UPS = 8
 _PAGE_SECONDS = 1.0  # How long a page that works may wait while its canonical link is sought.
 
 
@@ -83,11 +84,15 @@ def _ask_exists(request: Request, exists: Exists) -> Steps[Decision | None]:
     try:
         if (yield from _look_up(exists, request.target.path)):
             return None if request.asks_page else _leave_path(request, "working", "the path exists")
-        # As no view runs, the trimmed path and its candidates can be tried too.
-        for repair in request.allowed(request.path.repairs()):
+        # As no view runs, the trimmed path, its candidates and its slug can be tried too.
+        slug = request.slug_once_trimmed()
+        room = _MAX_LOOK_UPS - 1  # One was for the request's own path.
+        if slug is not None:
+            room -= 1
+        for repair in request.allowed(request.path.repairs(room)):
             if (yield from _look_up(exists, repair.path)):
                 return _make(request, repair, "the repaired path exists")
-        if (slug := request.slug()) and (yield from _look_up(exists, slug)):
+        if slug is not None and (yield from _look_up(exists, slug)):
             return _redirect(request, slug, "the slug exists")
     except GiveUp as reason:
         return Decision("skipped", str(reason))
@@ -102,8 +107,9 @@ def _ask_app(request: Request, calls: list[Call]) -> Steps[Decision]:
             raise GiveUp(CANNOT_HOLD)
         return (yield from _try_candidates(request, calls))
     if answer is None or answer.is_raised:
-        how = f"ended with {type(original.error).__name__}" if original.error else "got no answer"
-        raise GiveUp(f"the request {how}")
+        if original.error is None:
+            raise GiveUp("the request got no answer")
+        raise GiveUp(f"the request ended with {type(original.error).__name__}")
     if request.asks_page and answer.status in (200, 304):
         return (yield from _ask_page(request, calls, answer))
     return _leave_path(request, "working", f"the app answered {answer.status}")
@@ -140,7 +146,7 @@ def _try_candidates(request: Request, calls: list[Call]) -> Steps[Decision]:
 
 def _last_resort(request: Request, slug: str | None) -> Decision:
     """These paths are never probed: a guard in front has to see them before the app does."""
-    if (trimmed := request.path.trim()) and not request.is_excluded(trimmed):
+    if trimmed := request.trim():
         return _redirect(request, trimmed, "no candidate exists, so the path is trimmed")
     if slug is not None:
         return _redirect(request, slug, "no candidate exists, so the slug is tried")
@@ -150,7 +156,8 @@ def _last_resort(request: Request, slug: str | None) -> Decision:
 def _ask_page(request: Request, calls: list[Call], answer: Answer) -> Steps[Decision]:
     deadline = monotonic() + _PAGE_SECONDS
     link = yield from _find_link(request, calls, answer, deadline)
-    if not link or (address := named_repair(request, link)) is None:
+    address = named_address(request, link) if link else None
+    if address is None:
         return _leave_path(request, "working", "the page names no repair as its address")
     if obstacle := request.redirect_obstacle(address.path):
         raise GiveUp(obstacle)
@@ -158,7 +165,9 @@ def _ask_page(request: Request, calls: list[Call], answer: Answer) -> Steps[Deci
     confirmation = None
     if request.policy.exists is not None:
         is_served = yield from _look_up(request.policy.exists, address.path)
-    elif not (is_served := address.is_trim):  # A trimmed path is never probed.
+    elif not address.may_be_probed:
+        is_served = True
+    else:
         if request.method != "HEAD":
             yield from _read_to_end(calls[0], deadline)
         headers = newest_cookie_header(request, calls)
@@ -190,8 +199,10 @@ def _find_link(
     if link is not None or not is_readable:
         return link
     head, read = HeadReader(answer), Read(call, deadline)
-    while (chunk := (yield read)) is not None and head.feed(chunk) and monotonic() < deadline:
-        pass
+    while (chunk := (yield read)) is not None:
+        wants_more = head.feed(chunk)
+        if not wants_more or monotonic() >= deadline:
+            break
     return head.close()
 
 
@@ -200,7 +211,7 @@ def _read_to_end(call: Call, deadline: float = inf) -> Steps[bool]:
 
     Return whether that worked. With a deadline, the procedure goes on either way.
     """
-    if call.is_probe or call.error or evidence.is_event_stream(call.answer):
+    if call.is_probe or call.error is not None or evidence.is_event_stream(call.answer):
         return True
     size, read = 0, Read(call, deadline, is_optional=deadline != inf)
     while (chunk := (yield read)) is not None:

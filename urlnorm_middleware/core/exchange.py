@@ -45,7 +45,8 @@ class Exchange:
         return self._request.method != "HEAD" and not is_event_stream(call.answer)
 
     def start(self, call: Call, answer: Answer) -> None:
-        call.answer = call.answer or answer
+        if call.answer is None:
+            call.answer = answer
         if self.step is call:
             self.resume(answer)
 
@@ -56,9 +57,7 @@ class Exchange:
 
     def stop(self, call: Call, error: Exception | None = None) -> None:
         """Report that a call has ended. If its response goes out, so must ``call.error``."""
-        # A task group may have wrapped the error that our own Sink raised.
-        is_foreign = error and ExceptionGroup("", [error]).split(NobodyReads)[1]
-        call.error = error if is_foreign else None
+        call.error = None if error is None or _is_ours(error) else error
         if self.step is call:
             call.answer = _answer_in(error)
             self.resume(call.answer)
@@ -93,10 +92,14 @@ class Exchange:
                 self._calls.append(self.step)
 
     def _log_error(self, call: Call) -> None:
-        if call.error is not None and self.fate(call) == "drop":
-            answer = call.answer
-            if not (answer and answer.is_raised and answer.status < 500):
-                logger.warning("The app raised in a call that no client sees", exc_info=call.error)
+        error, answer = call.error, call.answer
+        if error is None or self.fate(call) != "drop":
+            return
+        if answer is not None and answer.is_raised and answer.status < 500:
+            return
+        # Given the exception alone, logging would leave out one that is falsy.
+        exc_info = type(error), error, error.__traceback__
+        logger.warning("The app raised in a call that no client sees", exc_info=exc_info)
 
 
 class NobodyReads(BrokenPipeError):
@@ -114,8 +117,16 @@ class Sink:
             raise NobodyReads("nobody reads this response")
 
 
+def _is_ours(error: Exception) -> bool:
+    """Tell whether this is only what a ``Sink`` raised, which a task group may have wrapped."""
+    if isinstance(error, ExceptionGroup):
+        return all(map(_is_ours, error.exceptions))
+    return isinstance(error, NobodyReads)
+
+
 def _answer_in(error: Exception | None) -> Answer | None:
     status, headers = getattr(error, "status_code", None), getattr(error, "headers", None)
     if not isinstance(status, int):
         return None
-    return Answer(status, list(headers.items()) if isinstance(headers, dict) else [], True)
+    pairs = list(headers.items()) if isinstance(headers, dict) else []
+    return Answer(status, pairs, is_raised=True)

@@ -65,7 +65,8 @@ class HeadReader:
         """Return the link as raw text, if there is one."""
         with suppress(Exception):
             self._parser.close()  # Newer parsers put text aside until enough has come.
-        return self._parser.link and raw_text(self._parser.link)
+        link = self._parser.link
+        return None if link is None else raw_text(link)
 
     def _unpack(self, chunk: bytes) -> bytes:
         chunk = chunk[: MAX_HEAD_BYTES - self._received]
@@ -93,20 +94,27 @@ class _Parser(HTMLParser):
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if self._opaque:
-            self._opaque += [tag] * (tag == self._opaque[0] == "template")
+            if tag == "template" and self._opaque[0] == "template":  # Only templates nest.
+                self._opaque.append(tag)
         elif tag in _OPAQUE:
             self._opaque.append(tag)
         elif tag not in _IN_HEAD:
             raise EOFError
-        elif (href := (first := dict(reversed(attrs))).get("href")) is not None:
-            if tag == "base" and self._base is None:
-                self._base = as_a_browser_reads(href)
-            elif tag == "link" and "canonical" in (first.get("rel") or "").lower().split():
-                self.link = urljoin(self._base or "", as_a_browser_reads(href))
-                raise EOFError
+        else:
+            self._read_tag(tag, dict(reversed(attrs)))  # Of two with one name, the first counts.
+
+    def _read_tag(self, tag: str, attributes: dict[str, str | None]) -> None:
+        href = attributes.get("href")
+        if href is None:
+            return
+        if tag == "base" and self._base is None:
+            self._base = as_a_browser_reads(href)
+        elif tag == "link" and "canonical" in (attributes.get("rel") or "").lower().split():
+            self.link = urljoin(self._base or "", as_a_browser_reads(href))
+            raise EOFError
 
     def handle_endtag(self, tag: str) -> None:
-        if tag in self._opaque[-1:]:
+        if self._opaque and tag == self._opaque[-1]:
             self._opaque.pop()
         elif tag == "head" and not self._opaque:
             raise EOFError

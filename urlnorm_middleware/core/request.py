@@ -39,13 +39,14 @@ class Request:
         self.headers = headers
         self.is_probe = is_probe
         self.path = MarkedPath(target.path)
-        self._here = here = rules.at(target.path)
+        here = rules.at(target.path)
+        self._here = here
         self.policy = here.policy
         # The mount as clients see it, and the query as every repair spells it.
         self.mount = target.mount if here.public_mount is None else here.public_mount
-        self.query = query = target.query and respell_query(target.query, here.policy.query)
+        self.query = respell_query(target.query, here.policy.query) if target.query else ""
         # A literal space and the option "query" are repaired whatever the app says.
-        self.needs_respelling = query != target.query or " " in (target.sent or "")
+        self.needs_respelling = self.query != target.query or " " in (target.sent or "")
         self._escaped_query = ""
 
     def obstacle(self) -> str | None:
@@ -54,10 +55,12 @@ class Request:
         if len(path) > MAX_LENGTH:
             return f"the path is longer than {MAX_LENGTH} bytes"
         whole = self.mount + path
-        if not whole or path[:1] not in "/" or has_odd_segment(whole):
+        is_relative = path[0] != "/" if path else not self.mount
+        if is_relative or has_odd_segment(whole):
             return "the path is relative, or has a dot segment or an empty one"
-        is_excluded = self.policy.exclude and self._here.excludes(path)
-        return "the path is excluded" if is_excluded else None
+        if self.policy.exclude and self._here.excludes(path):
+            return "the path is excluded"
+        return None
 
     def redirect_obstacle(self, path: str) -> str | None:
         if self.method == "OPTIONS" or "websocket" in self.headers.get("upgrade", "").lower():
@@ -70,7 +73,10 @@ class Request:
     def asks_page(self) -> bool:
         """Tell whether the canonical link of a page that is served counts."""
         is_wanted = self.policy.when == "canonical" and self.policy.action != "rewrite"
-        return is_wanted and self.is_replayable and self.path.is_suspicious()
+        return is_wanted and self.is_replayable and self.may_be_mangled()
+
+    def may_be_mangled(self) -> bool:
+        return self.may_need_slug() or self.path.is_suspicious()
 
     def may_need_slug(self) -> bool:
         return self.policy.slug is not None and "%20" in self.target.path
@@ -91,6 +97,22 @@ class Request:
 
     def allowed(self, repairs: Iterable[Repair]) -> Iterator[Repair]:
         return (repair for repair in repairs if not self.is_excluded(repair.path))
+
+    def redirected(self, path: str) -> "Request":
+        """Return the request that the client sends after a redirect to this path."""
+        target = self.target.repaired(path, self.query)
+        return Request(self.rules, self.method, target, self.headers, self.is_probe)
+
+    def trim(self) -> str | None:
+        path = self.path.trim()
+        return None if path is None or self.is_excluded(path) else path
+
+    def slug_once_trimmed(self) -> str | None:
+        """Return the slug that a client would get to, after a redirect for each trim."""
+        if not self.rules.slug_prefixes:
+            return None
+        path = self.trim()
+        return self.slug() if path is None else self.redirected(path).slug_once_trimmed()
 
     def slug(self) -> str | None:
         """Return where the option ``slug`` leads, if anywhere."""

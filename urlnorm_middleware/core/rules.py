@@ -12,9 +12,12 @@ class Rules:
     def __init__(self, policy: Policy | None) -> None:
         if not isinstance(policy, Policy | None):
             raise TypeError(f"policy must be a Policy or None, not {policy!r}")
-        self.policy = policy = policy or Policy()
-        prefix = policy.public_prefix
-        self.public_mount = prefix and escape_path(raw_text(prefix)).rstrip("/")
+        if policy is None:
+            policy = Policy()
+        self.policy = policy
+        self.public_mount: str | None = None
+        if policy.public_prefix is not None:
+            self.public_mount = escape_path(raw_text(policy.public_prefix)).rstrip("/")
         self._prefixes = tuple(item for item in policy.exclude if isinstance(item, str))
         self._patterns = tuple(item for item in policy.exclude if not isinstance(item, str))
         self._overrides: dict[str, Rules] = {

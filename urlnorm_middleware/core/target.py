@@ -68,8 +68,10 @@ def parse_target(
     raw = raw.partition("?")[0]
     if len(path) > MAX_LENGTH or len(raw) > 4 * MAX_LENGTH:
         # Work must not grow with a path that is too long to repair. Its event gets the two ends.
-        half, raw = MAX_LENGTH // 2, ""
-        path = path if len(path) <= MAX_LENGTH else f"{path[:half]}...{path[-half:]}"
+        raw = ""
+        if len(path) > MAX_LENGTH:
+            half = MAX_LENGTH // 2
+            path = f"{path[:half]}...{path[-half:]}"
     if raw:
         if "#" in raw and "#" not in path:
             raw = raw.partition("#")[0]
@@ -90,7 +92,8 @@ def parse_target(
 def _split_raw(mount: str, path: str, raw: str, query: str, codec: Codec) -> Target | None:
     """Cut a raw path that ends in the decoded one where the decoded one begins."""
     surplus = codec.decode(escape_path(raw)).count("/") - path.count("/")
-    cut = [*(slash.start() for slash in _SLASH.finditer(raw)), len(raw)][surplus]
+    slashes = [slash.start() for slash in _SLASH.finditer(raw)]
+    cut = slashes[surplus] if surplus < len(slashes) else len(raw)
     head, sent = raw[:cut], raw[cut:]
     legal_head, legal = escape_path(head), escape_path(sent)
     if codec.decode(legal) != path:

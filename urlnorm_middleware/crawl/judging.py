@@ -4,7 +4,7 @@ import html
 import re
 from contextlib import suppress
 
-from ..core.address import link_in_headers, named_repair
+from ..core.address import link_in_headers, named_address
 from ..core.evidence import is_event_stream
 from ..core.head import MAX_HEAD_BYTES, HeadReader, is_html
 from ..core.request import Request
@@ -60,7 +60,7 @@ def _first_repair(request: Request, page: Page) -> str | None:
     """Return the first repair of the request that the redirects to this page went through."""
     repairs = [*repairs_of(request)]
     for path in (target.partition("?")[0] for target in page.trail):
-        if named_repair(request, path) or any(is_same_page(path, each) for each in repairs):
+        if named_address(request, path) or any(is_same_page(path, each) for each in repairs):
             return path
     return None
 
@@ -79,7 +79,7 @@ async def _original_of(site: Site, page: Page) -> str | None:
     if not request.path.is_suspicious() or is_event_stream(page.answer):
         return None
     if link := _canonical_link(page):
-        if address := named_repair(request, link):
+        if address := named_address(request, link):
             path = request.target.mount + address.path
             found = await _served(site, path, request)
             return path if found and is_same_page(found.path, path) else None

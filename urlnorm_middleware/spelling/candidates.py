@@ -52,7 +52,8 @@ class MarkedPath:
     @property
     def marks(self) -> list[Mark]:
         if self._marks is None:
-            self._marks = [*islice(find_marks(self.text), _MAX_MARKS + 1)] or find_layer(self.text)
+            marks = list(islice(find_marks(self.text), _MAX_MARKS + 1))
+            self._marks = marks or find_layer(self.text)
         return self._marks
 
     @property
@@ -61,12 +62,15 @@ class MarkedPath:
 
     def is_suspicious(self) -> bool:
         # A shortcut for the commonest link, which has a lone plus.
-        return bool(("%" not in self.text and LONE_PLUS.search(self.text)) or self.marks)
+        if "%" not in self.text and LONE_PLUS.search(self.text):
+            return True
+        return bool(self.marks)
 
     def trim(self) -> str | None:
         """Return the path without its stray blanks, unless that would leave an odd segment."""
         stray = [mark for mark in self.marks if mark.role is Role.STRAY]
-        stray = stray or [mark for mark in self.marks if mark.may_be_trimmed]
+        if not stray:
+            stray = [mark for mark in self.marks if mark.may_be_trimmed]
         if not stray or self.is_crowded:
             return None
         trimmed = respell(self.text, stray, "")
@@ -91,12 +95,18 @@ class MarkedPath:
         trimmed = self.trim()
         if trimmed is None or not limit:
             yield from islice(self.candidates(), limit)
-        else:
-            own = list(islice(self.candidates(), limit // 2))
-            yield from own
-            yield Repair(trimmed, False)
-            for repair in MarkedPath(trimmed).repairs(limit - len(own) - 1):
-                yield Repair(repair.path, False)
+            return
+        # Few names hold a stray blank, so few of the candidates that keep one are sure of a place.
+        has_stray_blank = any(mark.role is Role.STRAY for mark in self.marks)
+        own = list(self.candidates())
+        reserved = min(len(own), limit // 2)
+        if has_stray_blank:
+            reserved = min(reserved, 1)
+        further = [trimmed]
+        further += (repair.path for repair in MarkedPath(trimmed).repairs(limit - reserved - 1))
+        yield from own[: limit - len(further)]
+        for path in further:
+            yield Repair(path, False)
 
     def likeliest(self) -> str:
         """Return the page that is most likely meant, which may be the path as it is."""

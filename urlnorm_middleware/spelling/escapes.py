@@ -21,7 +21,10 @@ _decode_backslashes = getdecoder("unicode_escape")
 
 def decode_bytes(path: str) -> str:
     """Decode to one character a byte. On many escapes, ``unquote`` is twenty times slower."""
-    return _decode_backslashes(path.replace("%", r"\x").encode())[0] if "%" in path else path
+    if "%" not in path:
+        return path
+    text, _ = _decode_backslashes(path.replace("%", r"\x").encode())
+    return text
 
 
 def decode(path: str) -> str:
@@ -36,12 +39,16 @@ def has_odd_segment(path: str) -> bool:
 
 def shared_layers(path: str) -> int:
     """Return how many extra layers of percent-encoding all escapes that have any have in common."""
-    return min(map(len, WRAPPED.findall(path)), default=0) // 2 if "%25" in path else 0
+    if "%25" not in path:
+        return 0
+    return min(map(len, WRAPPED.findall(path)), default=0) // 2
 
 
 def unwrap(path: str, layers: int) -> str:
     """Undo extra layers of percent-encoding."""
-    return _wrapping(min(layers, _MAX_LAYERS)).sub("%", path) if layers and "%25" in path else path
+    if not layers or "%25" not in path:
+        return path
+    return _wrapping(min(layers, _MAX_LAYERS)).sub("%", path)
 
 
 @cache

@@ -76,7 +76,8 @@ SPELLINGS = (
 
 def pattern_of(spellings: Iterable[Spelling], *roles: Role) -> str:
     """Return a pattern for any one of the spellings, or of those with one of these roles."""
-    return f"(?:{'|'.join(each.pattern for each in spellings if each.role in (roles or Role))})"
+    patterns = [each.pattern for each in spellings if not roles or each.role in roles]
+    return f"(?:{'|'.join(patterns)})"
 
 
 def _with_neighbours(spelling: Spelling) -> str:
@@ -115,7 +116,8 @@ class Mark:
     def layers(self) -> int:
         """How often a link must have been encoded again to spell a space like this."""
         # A bare "+" counts as one layer: it may have been "%2B" until a server decoded it.
-        return extra_layers(self.spelling) + (self.kind == "plus")
+        layers = extra_layers(self.spelling)
+        return layers + 1 if self.kind == "plus" else layers
 
     @property
     def may_be_space(self) -> bool:
@@ -128,8 +130,11 @@ class Mark:
 
 def extra_layers(spelling: str) -> int:
     found = _LAYERS.match(spelling)
+    if found is None:
+        return 0
+    layers = len(found[1]) // 2
     # In "%25U0020", the "%25" is our own escape of a stray percent sign.
-    return len(found[1]) // 2 - spelling.endswith("U0020") if found else 0
+    return layers - 1 if spelling.endswith("U0020") else layers
 
 
 def find_marks(path: str) -> Iterator[Mark]:

@@ -11,7 +11,8 @@ _MAX_DEPTHS = 4
 
 class Match(NamedTuple):
     path: str
-    is_trim: bool
+    may_be_probed: bool
+    """False for a trimmed path or a slug, which a guard in front has to see first."""
 
 
 def match_repair(path: MarkedPath, other: str) -> Match | None:
@@ -19,15 +20,15 @@ def match_repair(path: MarkedPath, other: str) -> Match | None:
     goal = decode_bytes(other)
     if goal == decode_bytes(path.text) or has_odd_segment(other):
         return None
-    depths = sorted({0, shared_layers(path.text), *(mark.layers for mark in path.marks)})[
-        :_MAX_DEPTHS
-    ]
+    depths = sorted({0, shared_layers(path.text), *(mark.layers for mark in path.marks)})
     for is_trim in (False, True):
-        for layers in depths:
+        for layers in depths[:_MAX_DEPTHS]:
             if _spells(goal, _choices(path, layers, is_trim)):
-                return Match(other, is_trim)
+                return Match(other, may_be_probed=not is_trim)
     trimmed = path.trim()  # It may have lost a blank last segment.
-    return Match(other, True) if trimmed and decode_bytes(trimmed) == goal else None
+    if trimmed and decode_bytes(trimmed) == goal:
+        return Match(other, may_be_probed=False)
+    return None
 
 
 def _choices(path: MarkedPath, layers: int, may_trim: bool) -> Iterator[set[str]]:

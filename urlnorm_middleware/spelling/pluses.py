@@ -35,7 +35,7 @@ def has_plain_words(path: str) -> bool:
 
 def ends_in_two_pluses(text: str) -> bool:
     """Tell whether the last word of this text is known to go on with "++"."""
-    return _first_word(_decode(text[-_CONTEXT:])[::-1])[::-1].lower() in _ENDS_IN_TWO_PLUSES
+    return _last_word(_decode(text[-_CONTEXT:])).lower() in _ENDS_IN_TWO_PLUSES
 
 
 def guess_spaces(path: str, spans: list[tuple[int, int]]) -> Iterator[list[int]]:
@@ -82,7 +82,7 @@ def _find_runs(path: str, spans: list[tuple[int, int]]) -> dict[_Run, list[int]]
         if last + 1 < len(spans) and spans[last + 1][0] == end:
             continue
         start = spans[first][0]
-        before = _first_word(_decode(path[max(start - _CONTEXT, 0) : start])[::-1])[::-1]
+        before = _last_word(_decode(path[max(start - _CONTEXT, 0) : start]))
         after = _first_word(_decode(path[end : end + _CONTEXT]))
         runs.setdefault((before, last + 1 - first, after), []).append(first)
         first = last + 1
@@ -96,6 +96,10 @@ def _decode(text: str) -> str:
 def _first_word(text: str) -> str:
     """Return the word that the text starts with, or else its first character."""
     return _FIRST_WORD.match(text)[0]  # type: ignore[index]
+
+
+def _last_word(text: str) -> str:
+    return _first_word(text[::-1])[::-1]
 
 
 def _ways(before: str, length: int, after: str) -> list[tuple[float, str]]:
@@ -137,5 +141,5 @@ def _cost_of_joining(before: str, length: int, after: str) -> float:
     if not (before.isalnum() and after.isalnum()):
         return 6
     # A real plus tends to join short words that look alike: Q1+Q2, 1+1, Tom+Jerry.
-    unlike = (before[0].isdigit(), before.isupper()) != (after[0].isdigit(), after.isupper())
-    return 2 + unlike + min(len(before) + len(after), 10) / 10
+    look_alike = before[0].isdigit() == after[0].isdigit() and before.isupper() == after.isupper()
+    return (2 if look_alike else 3) + min(len(before) + len(after), 10) / 10

@@ -31,6 +31,11 @@ def make_slug(path: MarkedPath, slug: Slug) -> str | None:
     return result.text if _weight(result) < _weight(path) else None
 
 
+def is_plainer(slug: str, path: MarkedPath) -> bool:
+    """Tell whether a slug has fewer spaces and marks than a path, so that no repair leads back."""
+    return len(MarkedPath(slug).marks) < len(path.marks) + path.text.count("%20")
+
+
 def has_slash_or_blank(text: str) -> bool:
     return bool(_SLASH_OR_SPACE.search(text)) or _has_blank(MarkedPath(f"/{_escape(text)}"))
 
