@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from .core.rules import Rules
 from .coroutines import run_sync
-from .crawl.clients import adapt
-from .crawl.fetching import MAX_PAGES, missing_extra
 from .crawl.report import problem_lines
 from .policy import Policy
+from .site.fetching import MAX_PAGES, missing_extra
+from .site.in_process import adapt
 
 __all__ = ["assert_no_mangled_links"]
 
@@ -29,8 +29,8 @@ def assert_no_mangled_links(
     __tracebackhide__ = True  # pytest then shows the report, and not this function.
     if message := missing_extra("assert_no_mangled_links", "lxml", "protego"):
         raise ImportError(message)
-    from .crawl.site import Site
     from .crawl.walking import Crawl
+    from .site.site import Site
 
     if isinstance(hosts, str):
         raise TypeError(f"hosts must be a list of names, such as [{hosts!r}]")

@@ -8,7 +8,9 @@ import pytest
 from examples import flask_app, werkzeug_app
 from tests.programs import free_port, running
 from urlnorm_middleware import Policy, URLNormWSGIMiddleware
-from urlnorm_middleware.cli import check, client, trail
+from urlnorm_middleware.cli import check
+from urlnorm_middleware.site import live as client
+from urlnorm_middleware.site import trail
 
 REPORT = "/docs/Annual%20Report%202024.txt"
 ALL_REPAIRED = ["served"] + ["repaired"] * 5

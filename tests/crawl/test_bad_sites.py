@@ -15,7 +15,7 @@ import pytest
 
 from tests.crawl.planted import HTML, XML, links, static
 from tests.programs import find, free_port
-from urlnorm_middleware.cli import client
+from urlnorm_middleware.site import live as client
 
 HOME = links("/a b", "/bad")
 LAUGHS = '<!DOCTYPE r [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><rss><link>/&b; c</link></rss>'
@@ -83,7 +83,7 @@ def test_broken_html_is_read_to_its_end(urlnorm, serve, html):
 
 
 def test_parsing_has_a_time_limit(urlnorm, serve, monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.crawl.finding.REQUEST_SECONDS", -1)
+    monkeypatch.setattr("urlnorm_middleware.crawl.links.REQUEST_SECONDS", -1)
     assert "too long to parse" in urlnorm("crawl", serve(static({"/": HOME}))).err
 
 

@@ -148,7 +148,7 @@ def test_an_async_stream_in_django():
 
 
 def test_a_body_that_drips(monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.crawl.clients.REQUEST_SECONDS", 0.01)
+    monkeypatch.setattr("urlnorm_middleware.site.in_process.REQUEST_SECONDS", 0.01)
     site = {"/": (200, HTML, (time.sleep(0.01) or b"x" for _ in range(99)))}
     assert "its body took over" in failure(flask_client(None, pages(site)))
 

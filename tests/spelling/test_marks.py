@@ -6,7 +6,7 @@ import pytest
 
 from tests.spelling.test_candidates import candidates, trim
 from urlnorm_middleware import Policy
-from urlnorm_middleware.cli.tally import letters_of
+from urlnorm_middleware.audit.tally import letters_of
 from urlnorm_middleware.spelling import marks
 from urlnorm_middleware.spelling.always import repair_all
 

@@ -9,10 +9,10 @@ from importlib import import_module
 from operator import attrgetter
 from pkgutil import resolve_name
 
-from ..crawl.fetching import missing_extra
+from ..errors import CannotRun
 from ..policy import Policy, policy_from_options
+from ..site.fetching import missing_extra
 from .arguments import parse
-from .errors import CannotRun
 from .output import warn
 
 

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from importlib.metadata import distributions
 
-from ..crawl.fetching import MAX_PAGES
+from ..site.fetching import MAX_PAGES
 
 _MAX_CONCURRENCY = 64
 _EXIT_CODES = "exit codes: 0 nothing found, 1 findings, 2 cannot run or cannot finish"

@@ -7,17 +7,18 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from ..audit.formats.fields import Source
+from ..audit.spool import Spool
+from ..audit.statuses import judge_by_statuses
+from ..audit.tally import Served, Traffic
 from ..core.rules import Rules
-from ..crawl.fetching import Unreadable
-from ..crawl.repairs import Verdict
+from ..errors import CannotRun
 from ..links import click
 from ..policy import Policy
-from .errors import CannotRun, conclude
+from ..site.fetching import Unreadable
+from ..site.repairs import Verdict
+from .errors import conclude
 from .output import Progress, print_csv, print_json, print_table, say, shortened, warn
-from .spool import Spool
-from .statuses import judge_by_statuses
-from .tally import Served, Traffic
-from .traffic.fields import Source
 
 _TOP_REFERRERS = 3
 _TABLE_ROWS = 50
@@ -78,8 +79,8 @@ def _ask_site(
     arguments: Namespace, traffic: Traffic, rules: Rules, progress: Progress
 ) -> tuple[list[Verdict], list[str]]:
     """Return a verdict for each suspicious path, and why some may lack evidence."""
-    from ..crawl.jobs import Jobs
-    from ..crawl.judging import judge
+    from ..site.jobs import Jobs
+    from ..site.judging import judge
     from .crawl import connect  # These need the extra.
 
     client, site = connect(arguments.site, arguments, rules)

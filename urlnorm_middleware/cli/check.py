@@ -9,17 +9,18 @@ from urllib.parse import unquote
 
 import httpx
 
+from ..audit.formats.detection import read_hits
+from ..audit.formats.fields import Source
 from ..core.address import named_address
 from ..core.steps import Answer
-from ..crawl.jobs import Jobs
+from ..errors import CannotRun
 from ..policy import MISSING_STATUSES, Policy
-from .client import Client, parse_headers, parse_url, without_login
-from .errors import CannotRun, conclude
+from ..site.jobs import Jobs
+from ..site.live import Client, parse_headers, parse_url, without_login
+from ..site.rehearsal import Rehearsal
+from ..site.trail import Trail, follow, is_ours
+from .errors import conclude
 from .output import Progress, print_json, print_table, say, warn
-from .rehearsal import Rehearsal
-from .traffic.fields import Source
-from .traffic.formats import read_hits
-from .trail import Trail, follow, is_ours
 
 MAX_PAGES = 50
 _TOTAL_SECONDS = 120

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 
 from ..core.rules import Rules
 from ..crawl.report import Finding, Report
-from ..crawl.site import Site
 from ..crawl.walking import Crawl
+from ..errors import CannotRun
 from ..policy import Policy
-from .client import Client, parse_headers, parse_url, without_login
-from .errors import CannotRun, conclude
+from ..site.live import Client, parse_headers, parse_url, without_login
+from ..site.site import Site
+from .errors import conclude
 from .output import Progress, print_csv, print_json, say, warn
 
 

@@ -1,11 +1,8 @@
 """How the command ends when it cannot do its job, or not all of it."""
 
 from ..crawl.report import problem_lines
+from ..errors import CannotRun
 from .output import warn
-
-
-class CannotRun(Exception):
-    """Ends the command with exit code 2. The message names the cause."""
 
 
 def conclude(has_findings: bool, problems: list[str]) -> bool:

@@ -7,17 +7,17 @@ from types import SimpleNamespace
 from typing import Any
 from urllib.parse import unquote
 
+from ..audit.formats.fields import BARE_HOST
 from ..core.request import Request
-from ..crawl.repairs import likeliest_repair, repairs_of
+from ..errors import CannotRun
 from ..links import split_url
 from ..policy import Policy
+from ..site.rehearsal import Rehearsal, Rehearsed
+from ..site.repairs import likeliest_repair, repairs_of
 from ..spelling.escapes import decode
 from ..spelling.legal import as_a_browser_reads
 from ..spelling.marks import Mark, Role, extra_layers
-from .errors import CannotRun
 from .output import print_json, print_table, say
-from .rehearsal import Rehearsal, Rehearsed
-from .traffic.fields import BARE_HOST
 
 _CONTROL_NAMES = {"\t": "tab", "\n": "line feed", "\v": "vertical tab", "\f": "form feed"}
 _CONTROL_NAMES |= {"\r": "carriage return", "\x85": "next line"}

@@ -72,6 +72,10 @@ class Progress:
         if self._is_terminal:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
+    def warn(self, text: str) -> None:
+        self.clear()
+        warn(text)
+
     def show(self, text: str) -> None:
         if monotonic() < self._due:
             return

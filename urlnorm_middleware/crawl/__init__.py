@@ -1,1 +1,1 @@
-"""Find mangled links by asking a site. It knows no HTTP client: a front passes in a ``Fetch``."""
+"""Walk a site: find the links in its documents, account for each, and report."""

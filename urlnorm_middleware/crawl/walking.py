@@ -11,14 +11,14 @@ from urllib.parse import urljoin
 from ..core.head import is_html
 from ..core.steps import Answer
 from ..links import click
+from ..site.fetching import ServerError, Unreadable
+from ..site.jobs import Jobs
+from ..site.judging import MAX_PAGE_BYTES, judge
+from ..site.repairs import Verdict, may_be_mangled
+from ..site.site import MAX_HOPS, Page, Site, escape_spaces
 from ..spelling.legal import as_a_browser_reads
-from .fetching import ServerError, Unreadable
-from .finding import Leads, Link, NoLinks, links_in_headers, links_in_html, links_in_xml
-from .jobs import Jobs
-from .judging import MAX_PAGE_BYTES, judge
-from .repairs import Verdict, may_be_mangled
+from .links import Leads, Link, NoLinks, links_in_headers, links_in_html, links_in_xml
 from .report import Finding, Report, Source
-from .site import MAX_HOPS, Page, Site, escape_spaces
 
 _MAX_SITEMAP_BYTES = 50 * 1024 * 1024  # As sitemaps.org allows.
 _MAX_SUSPICIOUS = 100_000

@@ -10,15 +10,15 @@ from urllib.parse import unquote
 from ..core.fastpath import is_clean
 from ..core.rules import Rules
 from ..core.target import MAX_LENGTH
-from ..crawl.repairs import may_be_mangled
+from ..errors import CannotRun
 from ..links import click
-from .errors import CannotRun
-from .output import Progress, warn
+from ..site.repairs import may_be_mangled
+from .formats.detection import EXPECTED, read_hits
+from .formats.fields import Source, is_served, split_origin
+from .formats.respelling import as_sent, settle
+from .progress import Progress
 from .spool import Spool
 from .timeline import Moment, Timeline
-from .traffic.fields import Source, is_served, split_origin
-from .traffic.formats import EXPECTED, read_hits
-from .traffic.respelling import as_sent, settle
 
 ANY_HOST = "*"
 Served = tuple[str, str, int]  # The origin, the path and the request's number.
@@ -82,9 +82,8 @@ class Traffic:
             settle(source, ((path, status) for _, path, status, _, _ in odd))
             for origin, logged, status, referrer, number in odd:
                 self._add(origin, *as_sent(source, logged, referrer), status, number)
-        progress.clear()
         for note in source.notes:
-            warn(f"{source.name}: {note}")
+            progress.warn(f"{source.name}: {note}")
 
     def served_like(self, paths: Iterable[str]) -> dict[tuple[str, str], dict[str, Moment]]:
         """Find what was served that has the letters of one of these paths.

@@ -6,8 +6,8 @@ import httpx
 
 from ..core.conclusion import REDIRECT_BY
 from ..core.steps import Answer
-from ..crawl.fetching import REDIRECTS, NoAnswer, TooBusy
-from .client import Client, without_login
+from .fetching import REDIRECTS, NoAnswer, TooBusy
+from .live import Client, without_login
 
 _MAX_HOPS = 5
 _BROWSER_HEADERS = {

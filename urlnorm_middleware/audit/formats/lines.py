@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from io import TextIOWrapper
 from typing import Any
 
-from ..errors import CannotRun
+from ...errors import CannotRun
 
 MAX_LINE = 1024 * 1024
 

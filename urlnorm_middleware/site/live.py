@@ -10,9 +10,9 @@ from time import monotonic, time
 import httpx
 
 from ..core.steps import Answer
-from ..crawl.fetching import BUSY_STATUSES, REQUEST_SECONDS, Fetch, Limit, NoAnswer, TooBusy
-from ..crawl.jobs import Jobs
-from .errors import CannotRun
+from ..errors import CannotRun
+from .fetching import BUSY_STATUSES, REQUEST_SECONDS, Fetch, Limit, NoAnswer, TooBusy
+from .jobs import Jobs
 
 _RETRIES = 2
 _MAX_WAIT_SECONDS = 60

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from ...errors import CannotRun
 from ...spelling.legal import escape_decoded, raw_text
-from ..errors import CannotRun
 from .fields import Source, is_served, words
 
 

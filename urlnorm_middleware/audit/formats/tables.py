@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from itertools import dropwhile
 
-from ..errors import CannotRun
+from ...errors import CannotRun
 from . import fields
 from .fields import Hit, Source, is_url, read_status
 from .respelling import note_names

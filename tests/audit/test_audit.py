@@ -454,7 +454,7 @@ def test_a_table_fits_a_page_and_cuts_no_path(audit):
 
 
 def test_a_repair_is_found_among_many_paths_and_referrers(audit, monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.cli.spool._BATCH", 10)
+    monkeypatch.setattr("urlnorm_middleware.audit.spool._BATCH", 10)
     requests = [((f"/{n}", 200), ("/7%20", 404, f"{BLOG}{n % 2 * n}")) for n in range(300)]
     [finding] = audit("".join(log(*each) for each in requests)).json["findings"]
     assert (finding["verdict"], finding["referrers"][0]) == ("repairable", f"{BLOG}0")

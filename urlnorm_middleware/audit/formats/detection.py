@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from ..errors import CannotRun
+from ...errors import CannotRun
 from .documents import read_json_array, read_sitemap
 from .fields import Hit, Source
 from .lines import MAX_LINE, read_pieces, whole_lines

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import chain
 from xml.parsers import expat
 
-from ..errors import CannotRun
+from ...errors import CannotRun
 from .fields import Hit, Source, describe, is_url
 from .lines import MAX_LINE
 from .logs import JSON, LogReader

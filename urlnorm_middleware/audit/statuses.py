@@ -7,15 +7,15 @@ from urllib.parse import unquote
 
 from ..core.request import Request
 from ..core.rules import Rules
-from ..crawl.fetching import REDIRECTS
-from ..crawl.repairs import Verdict, likeliest_repair, respellings_of, slug_of
 from ..links import click
 from ..policy import MISSING_STATUSES
+from ..site.fetching import REDIRECTS
+from ..site.repairs import Verdict, likeliest_repair, respellings_of, slug_of
 from ..spelling.escapes import decode
-from .output import Progress
+from .formats.fields import is_served
+from .progress import Progress
 from .tally import ANY_HOST, Tally, Traffic, letters_of
 from .timeline import Moment
-from .traffic.fields import is_served
 
 
 def judge_by_statuses(traffic: Traffic, rules: Rules, progress: Progress) -> Iterator[Verdict]:

@@ -13,9 +13,9 @@ from lxml import etree
 from ..core.address import header_links
 from ..core.head import charset_of
 from ..core.steps import Answer
+from ..site.fetching import REQUEST_SECONDS, Unreadable
+from ..site.site import Page, header_text
 from ..spelling.legal import as_a_browser_reads
-from .fetching import REQUEST_SECONDS, Unreadable
-from .site import Page, header_text
 
 Leads = Literal["page", "file", "sitemap", "guessed sitemap"]
 """What a link leads to. A file is requested only if its link is suspicious."""

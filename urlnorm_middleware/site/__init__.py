@@ -1,0 +1,1 @@
+"""Asking a site: the clients, following redirects, and judging one link by the answers."""
