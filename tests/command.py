@@ -13,7 +13,9 @@ from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
 
 import pytest
 
+from tests.crawl.planted import static
 from urlnorm_middleware.cli import main
+from urlnorm_middleware.site import client, pace
 
 
 @dataclass
@@ -25,6 +27,10 @@ class Run:
     @property
     def json(self):
         return json.loads(self.out)
+
+    def each(self, key):
+        """Map the path of each finding to one of its values."""
+        return {finding["path"]: finding[key] for finding in self.json["findings"]}
 
 
 @pytest.fixture
@@ -44,6 +50,14 @@ def urlnorm(capsys, monkeypatch):
         run_loop = asyncio.run
         monkeypatch.setattr(asyncio, "run", lambda main: pool.submit(run_loop, main).result())
         yield run
+
+
+@pytest.fixture
+def hurried(monkeypatch):
+    """Make each wait for a busy or failing site a fiftieth of what it is."""
+    for name in ("_FIRST_WAIT_SECONDS", "_PATIENCE_SECONDS", "_FIRST_GAP_SECONDS"):
+        monkeypatch.setattr(pace, name, getattr(pace, name) / 50)
+    monkeypatch.setattr(client, "_RETRY_SECONDS", client._RETRY_SECONDS / 50)
 
 
 class QuietHandler(WSGIRequestHandler):
@@ -67,3 +81,25 @@ def serve():
 
     with ExitStack() as stack:
         yield start
+
+
+@pytest.fixture
+def crawl(urlnorm, serve):
+    """Crawl a dict of pages, or a WSGI app. The run also has the site's URL and its requests."""
+
+    def run(site, *flags, start="/", form="--json", policy=None):
+        app, requests = static(site) if isinstance(site, dict) else site, []
+
+        def recording(environ, start_response):
+            query = environ["QUERY_STRING"]
+            path = environ["PATH_INFO"].encode("latin-1").decode(errors="replace")
+            requests.append(f"{path}?{query}" if query else path)
+            return app(environ, start_response)
+
+        url = serve(recording)
+        starts = [url + path for path in start.split()]
+        result = urlnorm("crawl", *starts, *filter(None, [form]), *flags, policy=policy)
+        result.url, result.requests = url, requests
+        return result
+
+    return run

@@ -1,4 +1,5 @@
 import asyncio
+from collections.abc import Mapping
 
 import django
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from tests.hosts import HOSTS
+from urlnorm_middleware import Policy
 
 pytest_plugins = ["tests.command"]
 
@@ -52,3 +54,25 @@ if hasattr(asyncio, "eager_task_factory"):  # Python 3.12
 @pytest.fixture(params=BACKENDS.values(), ids=BACKENDS)
 def anyio_backend(request):
     return request.param
+
+
+def pytest_make_parametrize_id(val):
+    """Name a case by its content, where pytest would give it a number."""
+    return describe(val)[:70].encode("unicode_escape").decode()
+
+
+def describe(value):
+    if isinstance(value, Policy):
+        options = {name: each for name, each in vars(value).items() if name[0] != "_"}
+        return describe({k: each for k, each in options.items() if each != getattr(Policy(), k)})
+    if isinstance(value, Mapping):
+        return ",".join(f"{describe(key)}={describe(each)}" for key, each in value.items()) or "{}"
+    if isinstance(value, set | frozenset):
+        return ",".join(sorted(map(describe, value))) or "{}"
+    if isinstance(value, list | tuple):
+        return ",".join(map(describe, value)) or "[]"
+    if isinstance(value, bytes):
+        return value[:70].decode("latin-1")
+    if isinstance(value, str | int | float | None):
+        return str(value)
+    return getattr(value, "__name__", type(value).__name__)

@@ -60,7 +60,8 @@ def example(code):
 def test_finding_and_fixing(run, site, tmp_path):
     [audit] = examples_under("1. See which URLs are mangled", PAGE)
     out = run(audit).out
-    assert ("1 repairable" in out, "1 duplicate" in out) == (True, True)
+    assert "1 repairable" in out
+    assert "1 duplicate" in out
 
     crawl, report, audit_log = examples_under("2. Find where the links stand", PAGE)
     assert run(crawl).out.replace(site.url, "https://example.org").startswith(report)

@@ -1,49 +1,91 @@
 """Keep mangled links out of a site, from its own tests."""
 
+import re
+import sys
 import warnings
 from collections.abc import Iterable
+from typing import TypeVar
 
 from .core.rules import Rules
 from .coroutines import run_sync
-from .crawl.report import problem_lines
+from .crawl.options import MAX_PAGES, Options, WaysOut, compile_exclusions
+from .errors import PACKAGES_TO_READ_A_SITE, missing_extra
 from .policy import Policy
-from .site.fetching import MAX_PAGES, missing_extra
-from .site.in_process import adapt
+from .site.failures import Stopped
+from .site.in_process import InProcessClient
 
 __all__ = ["assert_no_mangled_links"]
+
+_T = TypeVar("_T")
+_WAYS_OUT = WaysOut(
+    log_in="log the client in first",
+    after_lock_out="If a link ends the session, leave it out with exclude",
+    add_host='pass hosts=["{}"]',
+    ignore_robots="",  # It is never obeyed here.
+    exclude="pass exclude=[r'{}']",
+    raise_limit="raise max_pages",
+    change_start="pass another start",
+    start_at_sitemap='pass the sitemap as the start page, such as start="/sitemap.xml"',
+)
 
 
 def assert_no_mangled_links(
     client: object,
     *,
-    start: str = "/",
+    start: str | Iterable[str] = "/",
     hosts: Iterable[str] = (),
     policy: Policy | None = None,
     max_pages: int = MAX_PAGES,
+    exclude: Iterable[str | re.Pattern[str]] = (),
+    ignore: Iterable[str] = (),
+    exhaustive: bool = False,
 ) -> None:
     """Crawl a site, and fail if it links to a mangled URL or cannot be crawled whole.
 
-    ``client`` is the test client of Flask, Django or Starlette, or an ``httpx.Client``.
-    ``hosts`` are other names of the same site, such as the one in its sitemap.
+    ``client`` is the test client of Flask, Django, Starlette or Litestar, or an ``httpx.Client``.
+    ``hosts`` are other names of the same site. ``exclude`` holds regular expressions for links that
+    are not to be requested, and ``ignore`` the verdicts that may pass if their link is not broken.
+    ``exhaustive`` also reads pages that seem only to repeat others.
     """
     __tracebackhide__ = True  # pytest then shows the report, and not this function.
-    if message := missing_extra("assert_no_mangled_links", "lxml", "protego"):
+    if message := missing_extra("assert_no_mangled_links", *PACKAGES_TO_READ_A_SITE):
         raise ImportError(message)
+    from .crawl.report import as_text, problem_lines
     from .crawl.walking import Crawl
+    from .site.addresses import Addresses
     from .site.site import Site
 
     if isinstance(hosts, str):
         raise TypeError(f"hosts must be a list of names, such as [{hosts!r}]")
-    if not isinstance(max_pages, int) or max_pages < 1:
-        raise ValueError(f"max_pages must be 1 or more, not {max_pages!r}")
-    url, fetch = adapt(client, start)
-    crawl = Crawl(Site(url, fetch, Rules(policy), hosts), url, max_pages, obeys_robots=False)
-    while crawl.jobs:
-        run_sync(crawl.jobs.take())
+    starts = _as_list(start)
+    if not starts:
+        raise ValueError("start must name at least one page")
+    options = Options(
+        max_pages=max_pages,
+        obeys_robots=False,
+        is_exhaustive=exhaustive,
+        ignore=_as_list(ignore),
+        ways_out=_WAYS_OUT,
+    )
+    sender = InProcessClient(client, starts[0])
+    addresses = Addresses(sender.url_of(starts[0]), hosts)
+    site = Site(sender, addresses, Rules(policy), compile_exclusions(_as_list(exclude)))
+    crawl = Crawl(site, map(sender.url_of, starts), options)
+    try:
+        run_sync(crawl.run())
+        report = crawl.report(None)
+    except Stopped as error:
+        report = crawl.report(str(error))
 
-    report = crawl.report()
+    for remark in report.remarks():
+        print(f"urlnorm: {as_text(remark)}", file=sys.stderr)
+    notes = [as_text(warning) for warning in report.warnings]
     if report.findings or report.problems:
-        lines = [*report.lines(), *problem_lines(report.problems), *report.notes]
-        raise AssertionError("\n".join(lines))
-    for note in report.notes:
+        raise AssertionError("\n".join([*report.lines(), *problem_lines(report.problems), *notes]))
+    for note in notes:
         warnings.warn(note, stacklevel=2)
+
+
+def _as_list(values: Iterable[_T]) -> list[_T]:
+    """One value may be given without a list around it."""
+    return [values] if isinstance(values, str | re.Pattern) else list(values)  # type: ignore[list-item]

@@ -124,6 +124,13 @@ async def test_what_cannot_be_held_goes_out_as_it_was(messages):
     assert await exchange(middleware(sending(*messages)), make_scope("/a+b")) == messages
 
 
+async def test_only_the_first_start_of_a_response_counts():
+    events = []
+    app = sending(start(200), start(404), body())
+    await exchange(URLNormASGIMiddleware(app, Policy(on_event=events.append)), make_scope("/a+b"))
+    assert [event.outcome for event in events] == ["working"]
+
+
 async def test_headers_may_be_an_iterator():
     app = sending(start(200, headers=iter([(b"a", b"b")])), body())
     assert (await get(middleware(app))).headers == {"a": "b"}
@@ -347,7 +354,9 @@ async def test_cancellation_goes_through_and_sends_nothing(during):
     policy = Policy(on_event=events.append, exists=hang if during == "exists" else None)
     with anyio.move_on_after(0.02) as scope:
         await exchange(middleware(policy=policy, **options), make_scope("/a+b"), sent=sent)
-    assert (scope.cancelled_caught, sent, len(events)) == (True, [], 1)
+    assert scope.cancelled_caught is True
+    assert sent == []
+    assert len(events) == 1
 
 
 async def test_a_probe_shares_no_state():

@@ -401,7 +401,8 @@ def test_what_a_probe_writes_is_not_kept_without_end():
     tracemalloc.start()
     status, peak = get(app, "/a+b").status, tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert (status, peak < 10 * MIB) == (301, True)
+    assert status == 301
+    assert peak < 10 * MIB
 
 
 @pytest.mark.parametrize(

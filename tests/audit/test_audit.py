@@ -197,7 +197,6 @@ def test_other_lines_in_a_log_are_skipped(audit):
             for link in ("/%25C3%25B6%2520b", "/ö%u0020b", "/ö%C3%82%C2%A0b", "/ö%A0b%E2%80%A8")
         ),
     ],
-    ids=range(17),
 )
 def test_verdicts(audit, text, finding):
     assert finding in summary(audit(text))
@@ -238,11 +237,26 @@ def test_standard_input_and_files_are_one_body_of_evidence(urlnorm, tmp_path, mo
         (b"#Fields: cs-uri-stem sc-win32-status\n/a+b 0\n", "writes a space as +"),
         (b"<sitemapindex><sitemap><loc>/a.xml</loc>", "give the sitemaps that it lists"),
     ],
-    ids=range(12),
+    ids=[
+        "blank",
+        "prose",
+        "only headings",
+        "binary",
+        "zip",
+        "broken gzip",
+        "overlong line",
+        "random bytes",
+        "a log of no requests",
+        "IIS by name",
+        "IIS by field",
+        "sitemap index",
+    ],
 )
 def test_an_unreadable_file_is_never_a_clean_bill(audit, content, cause):
     run = audit(content)
-    assert (run.code, run.out, cause in run.err) == (2, "", True)
+    assert run.code == 2, run.err
+    assert run.out == ""
+    assert cause in run.err
 
 
 def test_the_longest_line(audit):
@@ -253,7 +267,8 @@ def test_the_longest_line(audit):
 @pytest.mark.no_cover
 def test_a_long_line_of_one_pattern_ends_in_a_short_report(audit, unit):
     run = audit(f"/a+b{unit * 200_000}c\n", form=None)
-    assert (run.code, len(run.out) < 4000) == (1, True)
+    assert run.code == 1, run.err
+    assert len(run.out) < 4000
 
 
 def test_a_missing_file(urlnorm, tmp_path):
@@ -279,7 +294,8 @@ def test_csv(audit):
 
 def test_a_long_table_is_cut(audit):
     out = audit(log(*((f"/a+{number}", 404) for number in range(53))), form=None).out
-    assert (out.count("unconfirmed  /a+"), "and 3 more" in out) == (50, True)
+    assert out.count("unconfirmed  /a+") == 50
+    assert "and 3 more" in out
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])
@@ -287,7 +303,8 @@ def test_progress(audit, monkeypatch, is_terminal):
     monkeypatch.setattr(output, "_FIRST_PROGRESS_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
     err = audit("/a\n" * 10_000).err
-    assert ("10,000 lines" in err, "\x1b" in err) == (True, is_terminal)
+    assert "10,000 lines" in err
+    assert ("\x1b" in err) == is_terminal
 
 
 @pytest.mark.no_cover
@@ -327,7 +344,8 @@ def test_the_logs_of_platforms(audit, name, save):
     run = audit(SAVED_AS[save]((TRAFFIC / name).read_text("utf-8")))
     words = {*SPECIAL.get(name, USUAL).values()}
     assert (verdicts(run), run.code) == (SPECIAL.get(name, USUAL), words > words & FINE)
-    assert (run.json["skipped"], "warning" in run.err) == (0, words == {"unconfirmed"})
+    assert run.json["skipped"] == 0
+    assert ("warning" in run.err) == (words == {"unconfirmed"})
 
 
 @pytest.mark.parametrize(
@@ -346,7 +364,17 @@ def test_the_logs_of_platforms(audit, name, save):
         ("#Fields: sc-status cs-uri\nS T\nbroken", "W3C"),
         ('a/b 0/0/0/1/1 S 200 - - ---- {x|y} "GET T HTTP/1.1"', "first status code"),
     ],
-    ids=range(9),
+    ids=[
+        "Traefik",
+        "nested keys",
+        "raw before decoded",
+        "status is a level",
+        "host is a client",
+        "JSON in JSON",
+        "key=value",
+        "W3C",
+        "HAProxy with headers",
+    ],
 )
 def test_other_members_of_those_families(audit, line, said):
     lines = [
@@ -354,7 +382,8 @@ def test_other_members_of_those_families(audit, line, said):
         for target, status in {"/a+b": "404", "/a%20b": "200"}.items()
     ]
     run = audit("\n".join(lines))
-    assert (verdicts(run), said in run.err) == ({"/a+b": "repairable"}, True)
+    assert verdicts(run) == {"/a+b": "repairable"}
+    assert said in run.err
 
 
 @pytest.mark.parametrize(
@@ -370,11 +399,12 @@ def test_other_members_of_those_families(audit, line, said):
         (log((r"/dir\new", 404), (r"/a\new+b", 200)), {r"/a\new+b": "working"}, ""),
         ('a/b 0/0/-1/-1/1 -1 200 - - CC-- "GET /a+b HTTP/1.1"', {"/a+b": "unconfirmed"}, ""),
     ],
-    ids=range(5),
+    ids=["decoded JSON", "uvicorn", "not uvicorn", "backslash", "HAProxy without a status"],
 )
 def test_logs_that_respell(audit, text, found, said):
     run = audit(text)
-    assert (verdicts(run), said in run.err) == (found, True)
+    assert verdicts(run) == found
+    assert said in run.err
 
 
 @pytest.mark.parametrize(
@@ -389,15 +419,18 @@ def test_logs_that_respell(audit, text, found, said):
 )
 def test_a_guess_is_said_and_the_flags_settle_it(audit, text, flags):
     guessed = audit(text)
-    assert (guessed.code, "--status-field" in guessed.err) == (0, True)
+    assert guessed.code == 0
+    assert "--status-field" in guessed.err
     assert ("--url-field" in guessed.err) == ("Mihin" in text)
     run = audit(text, flags=["--url-field", flags[0], "--status-field", flags[1]])
-    assert (verdicts(run), "warning" in run.err) == ({"/a+b": "repairable"}, False)
+    assert verdicts(run) == {"/a+b": "repairable"}
+    assert "warning" not in run.err
 
 
 def test_an_unknown_column_is_an_error(audit):
     run = audit("URL,Status\n/a,200", flags=["--url-field", "Link"])
-    assert (run.code, "no column 'Link', only 'URL', 'Status'" in run.err) == (2, True)
+    assert run.code == 2, run.err
+    assert "no column 'Link', only 'URL', 'Status'" in run.err
 
 
 HOSTS = "Address,Status\nhttps://WWW.a.example:443/a+b,404\nhttp://a.example/a%20b,200\n"
@@ -438,7 +471,8 @@ def test_a_sitemap_and_an_array_may_be_one_long_line(audit):
 
 def test_an_array_that_breaks_off_is_said(audit):
     run = audit('[{"uri": "/a+b"}, ' + '{"a":' * 600 + "1" + "}" * 600 + ', {"uri": "/c')
-    assert (run.json["requests"], "the rest was not read" in run.err) == (1, True)
+    assert run.json["requests"] == 1
+    assert "the rest was not read" in run.err
 
 
 def test_an_overlong_line_is_skipped_and_counted(audit):
@@ -450,7 +484,7 @@ def test_a_table_fits_a_page_and_cuts_no_path(audit):
     path = "/a+" + "b" * 1000
     out = audit(log((path, 404), ("/c+d", 200, BLOG * 40), ("/c%20d", 200)), form=None).out
     assert [line.split()[-1] for line in out.splitlines() if len(line) > 100] == [path]
-    assert 'when="canonical" in docs/seo.md' in out
+    assert 'when="canonical" in docs/duplicates.md' in out
 
 
 def test_a_repair_is_found_among_many_paths_and_referrers(audit, monkeypatch):
@@ -463,7 +497,9 @@ def test_a_repair_is_found_among_many_paths_and_referrers(audit, monkeypatch):
 def test_the_table_counts_working_paths_and_shows_no_guess(audit):
     text = log(("/tags/c++", 200), ("/pkg-2.1+cpu.pdf", 404), ("/a+b", 404))
     out = audit(text, form=None).out
-    assert ("/tags/c++" in out, "1 working" in out, "->" in out) == (False, True, False)
+    assert "/tags/c++" not in out
+    assert "1 working" in out
+    assert "->" not in out
     assert "--site" in out
     assert summary(audit(text))[1:] == [
         ("/pkg-2.1+cpu.pdf", "unconfirmed", None, 1),
@@ -474,7 +510,8 @@ def test_the_table_counts_working_paths_and_shows_no_guess(audit):
 @pytest.mark.parametrize("text", ["/a+b\n", "URL,Clicks\n/a+b,120\n/c,3\n", '{"uri": "/a+b"}\n'])
 def test_a_file_with_no_status_points_to_the_site(audit, text):
     err = audit(text).err
-    assert ("--site" in err, "--status-field" in err) == (True, False)
+    assert "--site" in err
+    assert "--status-field" not in err
 
 
 GRANIAN = '[2026-03-01 10:00:00 +0000] 192.0.2.1 - "GET {} HTTP/1.1" {} 0.412\n'
@@ -557,7 +594,17 @@ def test_a_redirect_from_another_origin_repairs_nothing(audit, elsewhere, status
         ("URL,Status\nwww.a.example:8080/a+b,200", "working"),
         ("a.example/a+b\nlocalhost/\n192.0.2.1/c", None),
     ],
-    ids=range(9),
+    ids=[
+        "status of the source",
+        "Ahrefs as CSV",
+        "Ahrefs as JSON",
+        "referrer's status",
+        "XPath column",
+        "ALB without a status",
+        "ALB's own status",
+        "no scheme",
+        "list without schemes",
+    ],
 )
 def test_the_right_column(audit, text, verdict):
     assert verdicts(audit(text)) == {"/a+b": verdict or "unconfirmed"}
@@ -598,7 +645,8 @@ def test_a_sitemap_is_read_as_it_declares(audit, encoding):
 )
 def test_a_sitemap_that_is_no_xml_is_an_error(audit, text, cause):
     run = audit(text)
-    assert (run.code, cause in run.err) == (2, True)
+    assert run.code == 2, run.err
+    assert cause in run.err
 
 
 def test_the_new_spellings_and_a_slug(audit):
@@ -643,4 +691,5 @@ def test_work_is_linear_in_the_hosts_that_share_a_path(audit):
 @pytest.mark.parametrize("target", ["*", "junk", "a.example:443"])
 def test_a_target_that_is_no_url_names_no_host(audit, target):
     run = audit(log((target, 400), ("/a", 200)), flags=["--host", "b.example"])
-    assert (run.json["requests"], "--host keeps all" in run.err) == (2, True)
+    assert run.json["requests"] == 2
+    assert "--host keeps all" in run.err

@@ -1,10 +1,12 @@
 """`urlnorm audit` on generated logs: half the lines have a path of their own."""
 
 import json
-import sys
+import os
 import tempfile
 from pathlib import Path
+from statistics import median
 
+from tests.benchmarks import baseline
 from tests.benchmarks.timing import measure
 
 AGENT = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0"
@@ -53,19 +55,29 @@ def on_many_hosts(count):
         yield f".{number}.example/a%20b", 200, "-"
 
 
-def audit(write, requests):
+def audit(write, requests, program=baseline.COMMAND):
     """Return the report, the seconds and the peak megabytes."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log")
         with log.open("w") as file:
             file.writelines(write(*request) for request in requests)
-        output, *cost = measure(
-            [sys.executable, "-m", "urlnorm_middleware", "audit", "--json", log]
-        )
+        output, *cost = measure([*program, "audit", "--json", log])
         return json.loads(output), *cost
 
 
+def compare(revision):
+    old = baseline.command(revision)
+    for write in (combined, json_line, csv_row):
+        ratios = [
+            audit(write, requests(200_000))[1] / audit(write, requests(200_000), old)[1]
+            for _ in range(7)
+        ]
+        print(f"{write.__name__:10}{median(ratios):5.2f}x the time of {revision}")
+
+
 def main():
+    if revision := os.environ.get("BASELINE"):
+        compare(revision)
     for write, count in [
         (combined, 10**6),
         (combined, 10**7),

@@ -2,11 +2,13 @@
 
 import compileall
 import json
+import os
 import shutil
 import sys
 import tempfile
 from statistics import median
 
+from tests.benchmarks import baseline
 from tests.benchmarks.timing import measure
 from tests.programs import ROOT, running
 
@@ -38,10 +40,11 @@ async def site(scope, receive, send):
     await send({"type": "http.response.body", "body": body})
 
 
-def crawl(url, count):
-    command = ["-m", "urlnorm_middleware", "crawl", f"{url}/{count}/0", "--json"]
-    output, seconds, megabytes = measure([sys.executable, *command, "--max-pages", str(count)])
-    assert json.loads(output) == {"pages": count, "complete": True, "findings": []}
+def crawl(url, count, program=baseline.COMMAND):
+    arguments = ["crawl", f"{url}/{count}/0", "--json", "--max-pages", str(count)]
+    output, seconds, megabytes = measure([*program, *arguments])
+    result = json.loads(output)
+    assert (result["pages"], result["complete"], result["findings"]) == (count, True, [])
     return seconds, megabytes
 
 
@@ -63,6 +66,9 @@ def main():
             )[1],
             "urlnorm crawl": lambda: crawl(url, PAGES)[0],
         }
+        if revision := os.environ.get("BASELINE"):
+            old = baseline.command(revision)
+            contenders[f"the same at {revision}"] = lambda: crawl(url, PAGES, old)[0]
         if shutil.which("wget"):
             contenders["wget --spider -r"] = lambda: wget(f"{url}/{PAGES}/0")
         rounds = [[run() for run in contenders.values()] for _ in range(RUNS)]

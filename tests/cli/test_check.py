@@ -9,8 +9,8 @@ from examples import flask_app, werkzeug_app
 from tests.programs import free_port, running
 from urlnorm_middleware import Policy, URLNormWSGIMiddleware
 from urlnorm_middleware.cli import check
+from urlnorm_middleware.site import browsing
 from urlnorm_middleware.site import live as client
-from urlnorm_middleware.site import trail
 
 REPORT = "/docs/Annual%20Report%202024.txt"
 ALL_REPAIRED = ["served"] + ["repaired"] * 5
@@ -85,11 +85,24 @@ def test_links_that_the_policy_leaves_are_not_tried(urlnorm, serve):
         (only_page(lambda path: 500), "broken: the site answers 500"),
         (lambda path: 200 if path == "/login" else "/login", "itself redirects to /login"),
     ],
-    ids=range(11),
+    ids=[
+        "no middleware",
+        "any spelling",
+        "two redirects",
+        "lost prefix",
+        "sent home",
+        "loop",
+        "bad Location",
+        "dead page",
+        "page moved to a 404",
+        "link answers 500",
+        "login",
+    ],
 )
 def test_faults_and_their_causes(urlnorm, serve, answer, line):
     run = urlnorm("check", serve(site(answer)) + "/app/a%20b")
-    assert (run.code, line in run.out) == (1, True)
+    assert run.code == 1, run.err
+    assert line in run.out
 
 
 def test_a_proxy_that_respells_the_space(urlnorm, serve):
@@ -113,7 +126,9 @@ def test_no_request_goes_to_a_host_that_was_not_given(urlnorm, serve, monkeypatc
     other = serve(site(lambda path: 200, requests))
     monkeypatch.setenv("HTTP_PROXY", other)
     run = urlnorm("check", serve(site(only_page(lambda path: other))) + "/app/a%20b")
-    assert (run.code, "which was not given" in run.out, requests) == (1, True, [])
+    assert run.code == 1, run.err
+    assert "which was not given" in run.out
+    assert requests == []
 
 
 @pytest.mark.parametrize(
@@ -126,7 +141,8 @@ def test_no_request_goes_to_a_host_that_was_not_given(urlnorm, serve, monkeypatc
 def test_time_is_bounded(urlnorm, serve, monkeypatch, limit, message):
     monkeypatch.setattr(*limit, 0.05)
     run = urlnorm("check", serve(site(lambda path: time.sleep(0.5) or 200)) + "/a%20b")
-    assert (run.code, message in run.err) == (2, True)
+    assert run.code == 2, run.err
+    assert message in run.err
 
 
 @pytest.mark.parametrize(
@@ -142,7 +158,8 @@ def test_time_is_bounded(urlnorm, serve, monkeypatch, limit, message):
 )
 def test_cannot_run(urlnorm, urls, message):
     run = urlnorm("check", *(url.format(port=free_port()) for url in urls))
-    assert (run.code, message in run.err) == (2, True)
+    assert run.code == 2, run.err
+    assert message in run.err
 
 
 def test_a_slash_redirect_is_the_pages_own(urlnorm, serve):
@@ -168,7 +185,8 @@ def test_pages_from_a_sitemap(urlnorm, serve, monkeypatch):
     )
     run = urlnorm("check", f"{url}/1+1", "--from", "-", "--json")
     pages = [result["page"].removeprefix(url) for result in run.json["results"]]
-    assert (pages, "leaving out 4" in run.err) == (["/1+1", "/a%201", "/c++"], True)
+    assert pages == ["/1+1", "/a%201", "/c++"]
+    assert "leaving out 4" in run.err
 
 
 def test_headers_a_login_and_cookies_are_sent_and_never_printed(urlnorm, serve):
@@ -183,7 +201,8 @@ def test_headers_a_login_and_cookies_are_sent_and_never_printed(urlnorm, serve):
 
     url = serve(app).replace("//", "//u:secret@")
     run = urlnorm("check", f"{url}/c++", "--header", "X-Key: secret", "--header", "Cookie:a=secret")
-    assert (run.code, "secret" in run.out + run.err) == (0, False)
+    assert run.code == 0, run.err
+    assert "secret" not in run.out + run.err
     assert seen == [
         ["Basic dTpzZWNyZXQ=", "secret", each] for each in ("a=secret", "a=secret; seen=1")
     ]
@@ -191,9 +210,8 @@ def test_headers_a_login_and_cookies_are_sent_and_never_printed(urlnorm, serve):
 
 def test_no_secret_follows_a_redirect_out_of_https():
     page = httpx.URL("https://u:secret@127.0.0.1/a+b")
-    hops = trail.Trail([page, httpx.URL("http://127.0.0.1/a+b")])
-    sender = client.Client([page], httpx.Headers({"X-Key": "k"}), 1)
-    request = trail._request(sender, hops, httpx.Cookies())
+    sender = client.LiveClient([page], httpx.Headers({"X-Key": "k"}), 1)
+    request = browsing._Tab(sender, page).request(httpx.URL("http://127.0.0.1/a+b"))
     assert {*request.headers} == {"host", "user-agent", "accept", "accept-encoding"}
 
 
@@ -208,31 +226,37 @@ def test_no_secret_follows_a_redirect_out_of_https():
         ["--header", "X-Key: secret\r\nB: c"],
         ["--header", "X-Key:", "secret"],
     ],
-    ids=range(7),
 )
 def test_no_error_tells_a_secret(urlnorm, arguments):
     run = urlnorm("check", *(each.format(port=free_port()) for each in arguments))
-    assert (run.code, bool(run.err), "secret" in run.err) == (2, True, False)
+    assert run.code == 2, run.err
+    assert bool(run.err)
+    assert "secret" not in run.err
 
 
 def test_at_its_time_limit_it_prints_what_it_has(urlnorm, serve, monkeypatch):
     monkeypatch.setattr(check, "_TOTAL_SECONDS", 1)
     url = serve(site(lambda path: time.sleep(1.5 * ("slow" in path)) or 200))
     run = urlnorm("check", f"{url}/c++", f"{url}/slow+page", "--json")
-    assert (run.code, verdicts(run), run.json["complete"]) == (2, ["served"], False)
+    assert run.code == 2, run.err
+    assert verdicts(run) == ["served"]
+    assert run.json["complete"] is False
 
 
 def test_a_page_that_cannot_be_reached_spoils_no_other(urlnorm, serve):
     down = f"http://127.0.0.1:{free_port()}/c++"
     run = urlnorm("check", down, serve(flask_app.app) + REPORT, "--json")
-    assert (run.code, verdicts(run), down in run.err) == (2, ALL_REPAIRED, True)
+    assert run.code == 2, run.err
+    assert verdicts(run) == ALL_REPAIRED
+    assert down in run.err
 
 
 @pytest.mark.parametrize("status", [429, 502, 503])
-def test_a_busy_site_is_not_the_middlewares_fault(urlnorm, serve, monkeypatch, status):
-    monkeypatch.setattr(client, "_USUAL_WAIT_SECONDS", 0)
+def test_a_busy_site_is_not_the_middlewares_fault(urlnorm, serve, hurried, status):
     run = urlnorm("check", serve(site(only_page(lambda path: status))) + "/app/a%20b", "--json")
-    assert (run.code, verdicts(run), f"it answered {status}" in run.err) == (2, ["served"], True)
+    assert run.code == 2, run.err
+    assert verdicts(run) == ["served"]
+    assert f"it answered {status}" in run.err
 
 
 def test_it_accepts_what_a_browser_accepts(urlnorm, serve):

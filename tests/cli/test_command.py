@@ -29,7 +29,8 @@ def test_without_the_extra_it_says_what_to_install(urlnorm, monkeypatch):
     monkeypatch.setitem(sys.modules, "httpx", None)
     run = urlnorm("check", "/")
     assert (run.code, run.err) == (result.returncode, result.stderr)
-    assert (run.code, "urlnorm-middleware[cli]" in run.err) == (2, True)
+    assert run.code == 2, run.err
+    assert "urlnorm-middleware[cli]" in run.err
 
 
 @pytest.mark.parametrize(
@@ -43,7 +44,9 @@ def test_without_the_extra_it_says_what_to_install(urlnorm, monkeypatch):
 )
 def test_a_bad_policy_is_named(urlnorm, reference, message):
     run = urlnorm("explain", "/", "--policy", reference)
-    assert (run.code, run.out, message in run.err) == (2, "", True)
+    assert run.code == 2, run.err
+    assert run.out == ""
+    assert message in run.err
 
 
 @pytest.mark.parametrize(
@@ -67,7 +70,9 @@ def test_a_full_output_is_a_message_and_exit_code_2(urlnorm, monkeypatch):
         monkeypatch.setattr(sys, "stdout", full)
         run = urlnorm("explain", "/a+b")
     assert (run.code, run.err) == (result.returncode, result.stderr)
-    assert (run.code, run.err.count("\n"), "No space left" in run.err) == (2, 1, True)
+    assert run.code == 2, run.err
+    assert run.err.count("\n") == 1
+    assert "No space left" in run.err
 
 
 def test_an_unknown_flag_is_named_without_its_value(urlnorm, capsys):

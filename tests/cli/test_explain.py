@@ -87,7 +87,8 @@ def test_a_link_as_it_is_pasted(urlnorm, pasted):
 @pytest.mark.parametrize("text", ["mailto:a+b@example.org", " "])
 def test_what_is_no_link_is_an_error(urlnorm, text):
     run = urlnorm("explain", text)
-    assert (run.code, "neither a web address nor a path" in run.err) == (2, True)
+    assert run.code == 2, run.err
+    assert "neither a web address nor a path" in run.err
 
 
 @pytest.mark.parametrize("link", ["/tags/c++", "/pkg-2.1+cpu.whl", "/1%2B1", "/Ctrl+C"])
@@ -116,9 +117,11 @@ def test_a_slug(urlnorm):
     run = urlnorm("explain", "/Night%20Shift", policy=options)
     assert run.out.startswith("stays as it is if that page exists, or else ends at /night-shift\n")
     rows = [line.split() for line in urlnorm("explain", "/a+b", policy=options).out.splitlines()]
-    assert (run.code, ["/a-b", "redirect", "(301)", "there"] in rows) == (1, True)
+    assert run.code == 1, run.err
+    assert ["/a-b", "redirect", "(301)", "there"] in rows
 
 
 def test_a_plain_path_is_no_finding_however_long(urlnorm):
     run = urlnorm("explain", "/" + "a" * 4000)
-    assert (run.code, "nothing suspicious" in run.out) == (0, True)
+    assert run.code == 0, run.err
+    assert "nothing suspicious" in run.out

@@ -188,7 +188,8 @@ def test_a_gzip_bomb_is_not_unpacked():
     reply = WSGI("/a+b", CANONICAL, view)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert (reply.body, peak < 2**20) == (bomb, True)
+    assert reply.body == bomb
+    assert peak < 2**20
 
 
 @pytest.mark.parametrize(

@@ -29,8 +29,12 @@ def test_a_probe_is_a_bare_get(host):
     reply = host("/wiki/New+York?a=b", method="HEAD", headers=kept | dropped, body=b"body")
     first, probe = reply.seen
 
-    assert (first.method, first.body, first.is_probe) == ("HEAD", b"body", False)
-    assert (probe.method, probe.body, probe.is_probe) == ("GET", b"", True)
+    assert first.method == "HEAD"
+    assert first.body == b"body"
+    assert first.is_probe is False
+    assert probe.method == "GET"
+    assert probe.body == b""
+    assert probe.is_probe is True
     assert (probe.target, probe.headers) == ("/wiki/New York?a=b", kept)
 
 
@@ -178,7 +182,9 @@ def test_a_rewritten_call_keeps_the_request_and_is_the_response(host):
     _, rewritten = reply.seen
 
     assert reply.status == 416
-    assert (rewritten.method, rewritten.headers, rewritten.is_probe) == ("HEAD", headers, False)
+    assert rewritten.method == "HEAD"
+    assert rewritten.headers == headers
+    assert rewritten.is_probe is False
     assert rewritten.original == "/a+b?c"
 
 

@@ -1,6 +1,7 @@
 """A site with a fault planted wherever a link can stand, and with names that only look bad."""
 
 import gzip
+import json
 import secrets
 from html import escape
 from urllib.parse import quote, unquote
@@ -145,3 +146,24 @@ def static(pages, requests=None):
         )
 
     return wsgi(view)
+
+
+def redirect(location):
+    return 302, {"Location": location}, b""
+
+
+def status(number):
+    return number, HTML, "no"
+
+
+def typed(media, body="data"):
+    return 200, {"Content-Type": media}, body
+
+
+def sitemap(*urls):
+    listed = "".join(f"<url><loc>{url}</loc></url>" for url in urls)
+    return 200, XML, f"<urlset>{listed}</urlset>"
+
+
+def as_json(value):
+    return typed("application/json", json.dumps(value))

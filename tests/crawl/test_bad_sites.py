@@ -3,6 +3,7 @@
 import gzip
 import signal
 import socket
+import ssl
 import struct
 import subprocess
 import threading
@@ -11,11 +12,13 @@ import tracemalloc
 from email.utils import formatdate
 from itertools import repeat
 
+import httpx
 import pytest
 
 from tests.crawl.planted import HTML, XML, links, static
 from tests.programs import find, free_port
 from urlnorm_middleware.site import live as client
+from urlnorm_middleware.site.failures import network_failure
 
 HOME = links("/a b", "/bad")
 LAUGHS = '<!DOCTYPE r [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><rss><link>/&b; c</link></rss>'
@@ -26,7 +29,7 @@ def dripping(path):
 
 
 def bomb(path):
-    return 200, HTML | {"Content-Encoding": "gzip"}, gzip.compress(bytes(2**20)) * 500
+    return 200, HTML | {"Content-Encoding": "gzip"}, gzip.compress(b"x" * 2**20) * 500
 
 
 @pytest.mark.parametrize(
@@ -57,12 +60,32 @@ def bomb(path):
         ({"/bad": (200, XML, LAUGHS)}, "entities, which are not expanded"),
         ({"*": lambda path: links(f"{path}x")}, "more pages than the limit of 30"),
     ],
-    ids=range(17),
+    ids=[
+        "silent",
+        "dripping",
+        "redirects to itself",
+        "endless redirects",
+        "suspicious loop",
+        "always 429",
+        "429 for an hour",
+        "503",
+        "500",
+        "endless body",
+        "gzip bomb",
+        "broken gzip",
+        "large and no gzip",
+        "brotli",
+        "broken XML",
+        "entities",
+        "endless site",
+    ],
 )
-def test_a_bad_page(urlnorm, serve, monkeypatch, pages, cause):
+def test_a_bad_page(urlnorm, serve, hurried, monkeypatch, pages, cause):
     monkeypatch.setattr(client, "REQUEST_SECONDS", 1 if "no answer" in cause else 10)
     run = urlnorm("crawl", serve(static({"/": HOME} | pages)), "--json", "--max-pages", 30)
-    assert (run.code, run.json["complete"], cause in run.err) == (1, False, True)
+    assert run.code == 1, run.err
+    assert run.json["complete"] is False
+    assert cause in run.err
     assert run.json["findings"][0]["path"] == "/a b"
 
 
@@ -72,7 +95,8 @@ def test_a_gzip_bomb_is_not_unpacked(urlnorm, serve):
     tracemalloc.start()
     code, peak = urlnorm("crawl", url).code, tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert (code, peak < 50 * 2**20) == (2, True)
+    assert code == 2
+    assert peak < 50 * 2**20
 
 
 @pytest.mark.parametrize(
@@ -83,28 +107,32 @@ def test_broken_html_is_read_to_its_end(urlnorm, serve, html):
 
 
 def test_parsing_has_a_time_limit(urlnorm, serve, monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.crawl.links.REQUEST_SECONDS", -1)
+    monkeypatch.setattr("urlnorm_middleware.crawl.links._PARSE_SECONDS", 0)
+    monkeypatch.setattr("urlnorm_middleware.crawl.links._SECONDS_BETWEEN_PAUSES", -1)
     assert "too long to parse" in urlnorm("crawl", serve(static({"/": HOME}))).err
 
 
 def test_suspicious_links_have_a_limit(urlnorm, serve, monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.crawl.walking._MAX_SUSPICIOUS", 1)
+    monkeypatch.setattr("urlnorm_middleware.crawl.suspects.MAX_SUSPICIOUS", 1)
     run = urlnorm("crawl", serve(static({"/": links("/a b", "/c d")})), "--json")
-    assert (len(run.json["findings"]), run.json["complete"]) == (1, False)
+    assert len(run.json["findings"]) == 1
+    assert run.json["complete"] is False
 
 
 @pytest.mark.parametrize(
     ("home", "cause"),
     [
         ((401, {}, b""), "it answered 401"),
-        ((200, {"Content-Type": "application/json"}, b"{}"), "it has no links to read"),
+        ((200, {"Content-Type": "image/png"}, b""), "it has no links to read"),
         ((301, {"Location": "https://www.shop.example/?secret"}, b""), "www.shop.example/, which"),
-        ((301, {"Location": "/logout"}, b""), "it redirects to /logout"),
+        ((301, {"Location": "/logout"}, b""), "/logout cannot be read: it would log the crawl out"),
     ],
 )
 def test_a_start_page_that_cannot_be_read_is_no_pass(urlnorm, serve, home, cause):
     run = urlnorm("crawl", serve(static({"/": home})), "--json")
-    assert (run.code, run.json["complete"], cause in run.err) == (2, False, True)
+    assert run.code == 2, run.err
+    assert run.json["complete"] is False
+    assert cause in run.err
 
 
 def test_a_site_that_wants_another_scheme_is_named(urlnorm, serve):
@@ -117,19 +145,27 @@ def test_a_site_that_wants_another_scheme_is_named(urlnorm, serve):
     assert "it redirects to https://127.0.0.1" in urlnorm("crawl", serve(app)).err
 
 
+def test_a_certificate_that_is_not_trusted_names_the_way_out():
+    error = httpx.ConnectError("no")
+    error.__context__ = ssl.SSLCertVerificationError()
+    assert "SSL_CERT_FILE" in str(network_failure(error))
+
+
 def test_a_site_that_is_down(urlnorm):
     run = urlnorm("crawl", f"http://u:secret@127.0.0.1:{free_port()}/")
-    assert (run.code, "the request failed" in run.err, "secret" in run.err) == (2, True, False)
+    assert run.code == 2, run.err
+    assert "the request failed" in run.err
+    assert "secret" not in run.err
 
 
-def test_a_site_that_keeps_resetting_is_given_up(urlnorm):
+def test_a_site_that_keeps_resetting_is_given_up(urlnorm, hurried):
     home, requests = links(*(f"/{n}" for n in range(100))).encode(), []
 
     def answer(listener):
-        for _ in range(3 + 9):
+        for _ in range(3 + 2 * 10):
             with listener.accept()[0] as connection:
                 requests.append(path := connection.recv(9999).split()[1])
-                if path in (b"/", b"/robots.txt"):
+                if path in (b"/", b"/robots.txt", b"/sitemap.xml"):
                     connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n" + home)
                 else:
                     connection.setsockopt(
@@ -141,7 +177,8 @@ def test_a_site_that_keeps_resetting_is_given_up(urlnorm):
         (server := threading.Thread(target=answer, args=[listener])).start()
         run = urlnorm("crawl", f"http://127.0.0.1:{listener.getsockname()[1]}", "--concurrency", 1)
         server.join()
-    assert (run.code, "stopped after 10 requests" in run.err.splitlines()[-2]) == (2, True)
+    assert run.code == 2, run.err
+    assert "stopped after 10 requests" in run.err.splitlines()[-2]
 
 
 @pytest.mark.parametrize("retry_after", [None, "1", "date"])
@@ -169,7 +206,8 @@ def test_secrets_go_only_to_the_site_and_are_never_printed(urlnorm, serve, monke
 
     monkeypatch.setenv("HTTP_PROXY", other)
     run = urlnorm("crawl", serve(app).replace("//", "//u:secret@"), "--header", "X-Key: secret")
-    assert (run.code, "secret" in run.out + run.err) == (1, False)
+    assert run.code == 1, run.err
+    assert "secret" not in run.out + run.err
     assert (seen, strangers) == ({("Basic dTpzZWNyZXQ=", "secret", "GET")}, [])
 
 
@@ -199,7 +237,9 @@ def test_ctrl_c_prints_what_was_found(serve):
         process.send_signal(signal.SIGINT)
         out, err = process.communicate(timeout=20)
     is_over.set()
-    assert (process.returncode, "/a b" in out, "it was interrupted" in err) == (1, True, True)
+    assert process.returncode == 1
+    assert "/a b" in out
+    assert "it was interrupted" in err
 
 
 def test_ctrl_c_before_anything_is_found_is_no_pass(urlnorm, monkeypatch):

@@ -29,7 +29,8 @@ def test_the_same_links_with_and_without_the_middleware(urlnorm, serve, action, 
     assert {
         path: (each["sources"][0]["place"], each["canonical"]) for path, each in findings.items()
     } == PLANTED
-    assert (run.code, run.json["complete"]) == (1, True)
+    assert run.code == 1, run.err
+    assert run.json["complete"] is True
     words = [findings[path]["verdict"] for path in ("/wiki/New+York", "/shop/Red+Shoes")]
     assert (words, findings["/wiki/El Paso"]["verdict"]) == ([usual, "duplicate"], "literal")
 
@@ -40,6 +41,8 @@ def test_the_report_groups_by_cause_place_and_folder(urlnorm, serve):
     pages["/more"] = links("/p/a+3", "/p/b%252Bc")
     url = serve(static(pages))
     assert urlnorm("crawl", url, "--concurrency", 1).out.replace(url, "").splitlines() == [
+        "Broken: a visitor who follows these links gets no page.",
+        "",
         "5 links under /p/ in a[href], seen 6 times",
         "  usual cause: encoded as a form: use quote, not quote_plus",
         "  repairable: /p/a+3 -> /p/a%203",
@@ -61,7 +64,8 @@ def test_the_report_groups_by_cause_place_and_folder(urlnorm, serve):
         "  repairable: /x%2520y -> /x%20y",
         "    on /",
         "",
-        "7 mangled links in 8 pages",
+        "7 mangled links in 8 pages, 7 broken",
+        "8 pages read; not read: none",
     ]
 
 
@@ -74,8 +78,9 @@ def test_a_long_report_is_cut_and_csv_lists_all(urlnorm, serve):
     url = serve(static({"/": links(*(f"/{n}/a b" for n in range(53)))}))
     assert "... and 3 more groups" in urlnorm("crawl", url).out
     header, first, *rest = csv.reader(urlnorm("crawl", url, "--csv").out.splitlines())
-    assert header == ["path", "verdict", "canonical", "hits", "sources", "places"]
-    assert (first, len(rest)) == (["/0/a b", "literal", "/0/a%20b", "1", f"{url}/", "a[href]"], 52)
+    assert header == ["path", "verdict", "canonical", "hits", "sources", "places", "broken"]
+    assert first == ["/0/a b", "literal", "/0/a%20b", "1", f"{url}/", "a[href]", "true"]
+    assert len(rest) == 52
 
 
 def test_ten_sources_are_kept_and_each_place_has_one(urlnorm, serve):
@@ -88,7 +93,12 @@ def test_ten_sources_are_kept_and_each_place_has_one(urlnorm, serve):
 
 def test_a_clean_site_passes(urlnorm, serve):
     run = urlnorm("crawl", serve(static({"/": links("/gone", "/c++"), "/c++": ""})))
-    assert (run.code, run.out) == (0, "0 mangled links in 2 pages\n")
+    assert run.code == 0, run.err
+    assert run.out.splitlines() == [
+        "0 mangled links in 2 pages",
+        "2 pages read; not read: 1 dead",
+        "  dead, such as /gone",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -114,10 +124,24 @@ def test_a_clean_site_passes(urlnorm, serve):
         ('<a href="ORIGIN//a b"><a href="ftp://127.0.0.1/a b"><a href="//127.0.0.1:1/a b">', []),
         (f'<a href="/a {"b" * 4000}">', []),
     ],
-    ids=range(13),
+    ids=[
+        "first base",
+        "base on another host",
+        "base is no URL",
+        "backslash and entity",
+        "blanks around",
+        "script and textarea",
+        "template",
+        "noscript and iframe",
+        "srcset",
+        "og:url",
+        "refresh",
+        "other sites",
+        "too long",
+    ],
 )
 def test_links_as_a_browser_reads_them(urlnorm, serve, html, paths):
-    assert [*found(urlnorm("crawl", serve(static({"/": html})), "--json"))] == paths
+    assert [*found(urlnorm("crawl", serve(static({"/": html, "/d e.png": ""})), "--json"))] == paths
 
 
 @pytest.mark.parametrize(
@@ -157,11 +181,13 @@ IMAGES = """<?xml version="1.0" encoding="ISO-8859-1"?>
         ),
         ((500, {}, ""), []),
     ],
-    ids=range(7),
+    ids=["Atom", "Latin-1 with images", "text", "SVG", "HTML", "headers", "500"],
 )
 def test_what_may_answer_at_the_usual_address_of_a_sitemap(urlnorm, serve, response, paths):
-    run = urlnorm("crawl", serve(static({"/": "", "/sitemap.xml": response})), "--json")
-    assert ([*found(run)], run.json["complete"]) == (paths, True)
+    pages = {"/": links("/2"), "/2": "", "/sitemap.xml": response}
+    run = urlnorm("crawl", serve(static(pages)), "--json")
+    assert [*found(run)] == paths
+    assert run.json["complete"] is True
 
 
 def test_a_page_that_the_sitemaps_address_redirects_to_is_read(urlnorm, serve):
@@ -175,10 +201,12 @@ def test_another_name_of_the_site_is_requested_at_the_given_address(urlnorm, ser
     robots = "Sitemap: https://www.shop.example/sitemap.xml\nSitemap: ORIGIN/gone.xml"
     pages = {"/": "", "/a b": "", "/sitemap.xml": (200, XML, sitemap)}
     run = urlnorm("crawl", serve(static(pages)))
-    assert (run.code, "give it with --host" in run.err) == (0, True)
+    assert run.code == 2, run.err
+    assert "pass --host www.shop.example" in run.err
     url = serve(static(pages | {"/robots.txt": (200, TEXT, robots)}))
     run = urlnorm("crawl", url, "--json", "--host", "WWW.shop.example")
-    assert (found(run), "/gone.xml was left out" in run.err) == ({"/a+b": "/a%20b"}, True)
+    assert found(run) == {"/a+b": "/a%20b"}
+    assert "/gone.xml was left out" in run.err
     assert "must be a name" in urlnorm("crawl", url, "--host", "a:b").err
 
 
@@ -194,26 +222,35 @@ def test_files_are_requested_only_if_their_link_is_suspicious(urlnorm, serve):
         "/c  .zip",
         "/c +.zip",
         "/c+ .zip",
+        "/c--.zip",
+        "/c__.zip",
     }
 
 
 def test_robots_txt_and_exclude(urlnorm, serve):
     requests = []
     robots = 200, TEXT, "User-agent: urlnorm\nDisallow: /a\nDisallow: /secret"
-    url = serve(static(BAD | {"/": links("/a+b", "/secret"), "/robots.txt": robots}, requests))
+    url = serve(
+        static(
+            BAD | {"/": links("/a+b", "/secret", "/2"), "/2": "", "/robots.txt": robots}, requests
+        )
+    )
     run = urlnorm("crawl", url)
-    assert (run.code, "robots.txt kept some links" in run.err) == (0, True)
+    assert run.code == 0, run.err
+    assert "robots.txt kept some links" in run.err
     assert urlnorm("crawl", url, "--ignore-robots", policy={"exclude": ["/a", "/sec"]}).code == 0
-    assert {*requests} == {"/", "/robots.txt", "/sitemap.xml"}
+    assert {*requests} == {"/", "/2", "/robots.txt", "/sitemap.xml"}
     assert urlnorm("crawl", url, "--ignore-robots").code == 1
     run = urlnorm("crawl", f"{url}/secret")
-    assert (run.code, "forbids the start page" in run.err) == (2, True)
+    assert run.code == 2, run.err
+    assert "the start page /secret cannot be read: robots.txt forbids it" in run.err
 
 
 def test_a_robots_txt_that_fails_forbids_everything(urlnorm, serve):
     url = serve(static(BAD | {"/robots.txt": (500, {}, b"")}))
     run = urlnorm("crawl", url)
-    assert (run.code, "pass --ignore-robots" in run.err) == (2, True)
+    assert run.code == 2, run.err
+    assert "pass --ignore-robots" in run.err
     assert urlnorm("crawl", url, "--ignore-robots").code == 1
 
 
@@ -242,11 +279,14 @@ def is_shell(path, status, headers):
 
 
 def test_the_policy_says_what_is_missing(urlnorm, serve):
-    url = serve(static({"/": links("/f/a+b"), "/f/a b": (200, TEXT, "file"), "*": "shell"}))
+    url = serve(
+        static({"/": links("/f/a+b"), "/f/a b": (200, TEXT, "file"), "*": str})
+    )  # It echoes.
     assert urlnorm("crawl", url).code == 0
     assert urlnorm("crawl", url, policy={"missing": f"{__name__}.is_shell"}).code == 1
     run = urlnorm("crawl", url, policy={"missing": "nowhere.is_shell"})
-    assert (run.code, "No module named 'nowhere'" in run.err) == (2, True)
+    assert run.code == 2, run.err
+    assert "No module named 'nowhere'" in run.err
 
 
 def file(body, **headers):
@@ -271,11 +311,27 @@ def file(body, **headers):
         ({"/a+b": (403, {}, b""), "/a b": ""}, None),
         ({"/a+b": file(b"one"), "/a b": (301, {"Location": "/a+b"}, b"")}, None),
     ],
-    ids=range(14),
+    ids=[
+        "same file",
+        "other file",
+        "same start, other length",
+        "canonical link",
+        "canonical link is dead",
+        "canonical link is itself",
+        "canonical link is unrelated",
+        "event streams",
+        "control fails",
+        "repair fails",
+        "repair is guarded",
+        "link is guarded",
+        "only the link is refused",
+        "repair leads back",
+    ],
 )
 def test_evidence(urlnorm, serve, pages, canonical):
-    run = urlnorm("crawl", serve(static({"/": links("/a+b")} | pages)), "--json")
-    assert (found(run).get("/a+b"), run.json["complete"]) == (canonical, True)
+    run = urlnorm("crawl", serve(static({"/": links("/a+b", "/2"), "/2": ""} | pages)), "--json")
+    assert found(run).get("/a+b") == canonical
+    assert run.json["complete"] is True
 
 
 @pytest.mark.parametrize("third", ["two words", (500, {}, b"")])
@@ -300,7 +356,7 @@ def test_a_link_is_followed_with_each_of_its_queries(urlnorm, serve):
 def test_progress_on_a_terminal(urlnorm, serve, monkeypatch):
     monkeypatch.setattr(output, "_FIRST_PROGRESS_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    assert "\r\x1b[K0 pages read, 2 URLs to go" in urlnorm("crawl", serve(static(BAD))).err
+    assert "\r\x1b[K1 pages read, 1 URLs to go" in urlnorm("crawl", serve(static(BAD))).err
 
 
 @pytest.mark.parametrize(
@@ -327,17 +383,22 @@ def test_audit_takes_the_paths_from_the_file_and_the_verdicts_from_the_site(
     assert {path: page for path, page in found(run).items() if page} == mangled
     words = {each["path"]: each["verdict"] for each in run.json["findings"]}
     assert (words["/wiki/c++"], words["/wiki/Gone+Page"]) == ("working", "unconfirmed")
-    assert (run.code, run.json["complete"], requests) == (1, True, [])
+    assert run.code == 1, run.err
+    assert run.json["complete"] is True
+    assert requests == []
 
 
 def test_audit_with_a_site_that_cannot_be_asked(urlnorm, serve, tmp_path):
     (tmp_path / "list").write_text("/a+b\n")
     url = serve(static(BAD | {"/robots.txt": (200, TEXT, "User-agent: *\nDisallow: /")}))
     run = urlnorm("audit", tmp_path / "list", "--site", url)
-    assert (run.code, "--ignore-robots" in run.err, "warning" in run.err) == (1, True, False)
+    assert run.code == 1, run.err
+    assert "--ignore-robots" in run.err
+    assert "warning" not in run.err
     assert "1 unconfirmed: the site serves neither" in run.out
     run = urlnorm("audit", tmp_path / "list", "--site", serve(static({"*": (503, {}, b"")})))
-    assert (run.code, "it answered 503" in run.err) == (2, True)
+    assert run.code == 2, run.err
+    assert "it answered 503" in run.err
 
 
 def test_each_page_is_requested_once(urlnorm, serve):
@@ -350,7 +411,8 @@ def test_audit_knows_a_literal_space_and_warns_of_a_site_that_has_moved(urlnorm,
     (tmp_path / "list").write_text("/a b\n")
     url = serve(static({"*": (301, {"Location": "https://www.shop.example/"}, b"")}))
     run = urlnorm("audit", tmp_path / "list", "--site", url)
-    assert ("1 literal" in run.out, "to https://www.shop.example/;" in run.err) == (True, True)
+    assert "1 literal" in run.out
+    assert "to https://www.shop.example/;" in run.err
 
 
 def test_it_tries_every_repair_that_the_middleware_would_get_to(urlnorm, serve):

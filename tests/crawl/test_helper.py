@@ -1,13 +1,16 @@
 """`assert_no_mangled_links` with the frameworks' own test clients."""
 
+import asyncio
 import re
 import subprocess
 import sys
 import time
 from itertools import repeat
+from urllib.parse import quote_plus
 
 import flask
 import httpx
+import httpx2
 import pytest
 import werkzeug
 from django.core.handlers.wsgi import WSGIHandler
@@ -19,6 +22,7 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 from starlette.testclient import TestClient
 
 from tests.crawl.planted import HTML, PLANTED, links, planted_site, static, view
+from tests.hosts import call_asgi, make_scope
 from tests.programs import ROOT, free_port
 from urlnorm_middleware import Policy, URLNormASGIMiddleware, URLNormWSGIMiddleware
 from urlnorm_middleware.testing import assert_no_mangled_links
@@ -106,7 +110,8 @@ def test_the_planted_links_and_no_others(client_for, action, monkeypatch):
         link: page for link, (_, page) in PLANTED.items()
     }
     assert ("repairable: /wiki/San%2520Jose" in report) == (action is None)
-    assert ("not complete" in report, "secret" in report) == (False, False)
+    assert "not complete" not in report
+    assert "secret" not in report
 
 
 @clients
@@ -140,6 +145,71 @@ def test_endless_bodies(client_for):
     assert "/page: only its first 5 MiB" in failure(client_for(None, pages(site)))
 
 
+class WaitingTransport(httpx2.BaseTransport):
+    """Returns only once the app has, as the transport of Starlette 0.50 does."""
+
+    def __init__(self, app):
+        self.app = app
+
+    def handle_request(self, request):
+        reply = asyncio.run(call_asgi(self.app, make_scope(request.url.raw_path.decode())))
+        return httpx2.Response(reply.status, headers=reply.headers, content=reply.body)
+
+
+def waiting_client(app):
+    client = TestClient(app)
+    client._transport = WaitingTransport(app)
+    return client
+
+
+@pytest.mark.parametrize(
+    ("media", "pause", "cause"),
+    [
+        ("text/event-stream", 0, "1 mangled link in 2 pages, 0 broken\n"),
+        ("text/html", 0, "/stream: only its first 5 MiB"),
+        ("text/html", 0.05, "/stream: its body took over"),
+    ],
+    ids=["events", "endless page", "dripping page"],
+)
+def test_an_endless_stream_with_a_client_that_waits(monkeypatch, media, pause, cause):
+    monkeypatch.setattr("urlnorm_middleware.site.streams.REQUEST_SECONDS", 0.1 if pause else 10)
+    monkeypatch.setattr("urlnorm_middleware.core.exchange._PATIENCE_SECONDS", 0.05)
+
+    async def app(scope, receive, send):
+        if scope["path"] != "/stream":
+            return await HTMLResponse(links("/stream", "/a b"))(scope, receive, send)
+        headers = [(b"content-type", media.encode())]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        while True:  # It does not listen for the client to leave.
+            await send({"type": "http.response.body", "body": b"x" * 2**16, "more_body": True})
+            time.sleep(pause)
+
+    assert cause in failure(waiting_client(app))
+
+
+def test_flask_that_prefers_https():
+    app = flask.Flask(__name__)
+    app.config["PREFERRED_URL_SCHEME"] = "https"
+    app.get("/")(
+        lambda: links("/a b") if flask.request.is_secure else flask.redirect("https://localhost/")
+    )
+    assert "on https://localhost/" in failure(app.test_client())
+
+
+def test_an_api_in_fastapi():
+    app = FastAPI()
+
+    @app.get("/")
+    def index(request: Request):
+        return {"cities": [str(request.url_for("city", name=quote_plus("New York")))]}
+
+    @app.get("/cities/{name}")
+    def city(name: str):
+        return {"name": name} if name == "New York" else Response(status_code=404)
+
+    assert "repairable: /cities/New+York -> /cities/New%20York" in failure(TestClient(app))
+
+
 def test_an_async_stream_in_django():
     async def stream():
         yield links("/a b").encode()
@@ -160,20 +230,22 @@ def test_it_uses_the_clients_login():
     app.get("/logout", endpoint="out")(lambda: flask.session.clear() or "")
     app.get("/account")(lambda: links("/a b") if "user" in flask.session else ("", 403))
     client = app.test_client()
-    assert_no_mangled_links(client)
+    assert "/account: it answered 403; log the client in first" in failure(client)
     with client.session_transaction() as session:
         session["user"] = "ann"
     assert "/a b" in failure(client)
 
 
 def test_its_keywords():
-    sitemap = 200, {}, b"<urlset><url><loc>https://shop.example/c d</loc></url></urlset>"
+    urls = "".join(f"<url><loc>https://shop.example/{name}</loc></url>" for name in ("c d", "e"))
+    sitemap = 200, {}, f"<urlset>{urls}</urlset>".encode()
     site = {"/": links("/2"), "/2": "", "/other": links("/a b"), "/sitemap.xml": sitemap}
     client = flask_client(None, pages(site))
-    with pytest.warns(UserWarning, match="lists only URLs such as https://shop.example/"):
+    with pytest.warns(UserWarning, match=r'pass hosts=\["shop.example"\]'):
         assert_no_mangled_links(client)
     assert "/c d" in failure(client, hosts=["shop.example"])
     assert "on https://site/other" in failure(client, start="https://site/other")
+    assert "on https://site/other" in failure(client, start=["https://site/2", "/other"])
     assert "limit of 1" in failure(client, max_pages=1)
     assert_no_mangled_links(client, start="/other", policy=Policy(exclude=["/a ", "/sitemap"]))
 
@@ -193,6 +265,12 @@ def test_httpx_on_a_live_site(serve):
         (httpx.Client, {}, "the client has no base_url"),
         (Client, {"hosts": "shop.example"}, "hosts must be a list"),
         (Client, {"max_pages": 0}, "max_pages must be 1 or more"),
+        (Client, {"exclude": ["("]}, "is no regular expression"),
+        (Client, {"exclude": [1]}, "exclude takes regular expressions"),
+        (Client, {"ignore": ["working"]}, "ignore takes literal, repairable"),
+        (Client, {"start": []}, "start must name at least one page"),
+        (Client, {"start": ["/", "http://other/"]}, "must be on one site"),
+        (Client, {"start": "ftp://site/"}, "not an http or https URL"),
         (Client, {"policy": {}}, "policy must be a Policy"),
     ],
 )
@@ -214,4 +292,5 @@ def test_djangos_database_sitemaps_and_feeds():
     """The project has its own settings and a database in a file, so it needs its own process."""
     command = [sys.executable, "-W", "error", "-m", "tests.crawl.django_project"]
     run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert (run.returncode, "Ran 2 tests" in run.stderr) == (0, True), run.stderr
+    assert run.returncode == 0, run.stderr
+    assert "Ran 2 tests" in run.stderr, run.stderr

@@ -102,4 +102,5 @@ def test_chromium_clicks_the_links_of_the_demo(tmp_path):
             eventually(lambda: evaluate(f"{loaded} && {links}.length"))
             evaluate(f"{links}[{number}].click()")
             landed_on, shown = eventually(lambda: evaluate(page))
-            assert (landed_on, text in shown) == (path, True)
+            assert landed_on == path
+            assert text in shown

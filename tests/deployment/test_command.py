@@ -54,6 +54,7 @@ def test_check_trusts_ssl_cert_file(tmp_path, monkeypatch, capsys):
     subprocess.run([find("openssl"), *request.split(), *files], check=True, capture_output=True)
     with server("uvicorn-h11", f"--ssl-keyfile {key} --ssl-certfile {certificate}") as port:
         command = ["check", f"https://127.0.0.1:{port}/wiki/New%20York"]
-        assert (main(command), "CERTIFICATE_VERIFY_FAILED" in capsys.readouterr().err) == (2, True)
+        assert main(command) == 2
+        assert "SSL_CERT_FILE" in capsys.readouterr().err
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
         assert main(command) == 0

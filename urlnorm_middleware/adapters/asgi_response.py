@@ -112,7 +112,7 @@ class Response:
         exchange, call = self._exchange, self._call
         if message["type"] == START:
             self._has_trailers = message.get("trailers", False)
-            exchange.start(call, _read_answer(message))
+            exchange.start(call, read_answer(message))
         elif exchange.fate(call) == "hold":
             self._report_body(message)
 
@@ -174,7 +174,7 @@ def encode_headers(headers: Headers) -> list[tuple[bytes, bytes]]:
     return encoded
 
 
-def _read_answer(start: Message) -> Answer:
+def read_answer(start: Message) -> Answer:
     pairs = start.get("headers", ())
     if isinstance(pairs, Iterator):  # It can be read only once.
         pairs = start["headers"] = list(pairs)

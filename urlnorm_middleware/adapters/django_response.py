@@ -49,8 +49,7 @@ class Response:
             # We can stop waiting for a task without harming the stream.
             self._context = None if deadline == inf or has_sync_caller() else copy_context()
         if self._context is not None:
-            if self._task is None:
-                self._task = asyncio.create_task(self._fetch(), context=self._context)
+            self._task = asyncio.create_task(self._fetch(), context=self._context)
             await asyncio.wait([self._task], timeout=deadline - monotonic())
             if not self._task.done():
                 return None

@@ -9,8 +9,9 @@ from ..core.request import Request
 from ..core.rules import Rules
 from ..links import click
 from ..policy import MISSING_STATUSES
-from ..site.fetching import REDIRECTS
-from ..site.repairs import Verdict, likeliest_repair, respellings_of, slug_of
+from ..site.pages import REDIRECTS
+from ..site.repairs import likeliest_repair, respellings_of, slugs_of
+from ..site.verdicts import Judgement
 from ..spelling.escapes import decode
 from .formats.fields import is_served
 from .progress import Progress
@@ -18,10 +19,12 @@ from .tally import ANY_HOST, Tally, Traffic, letters_of
 from .timeline import Moment
 
 
-def judge_by_statuses(traffic: Traffic, rules: Rules, progress: Progress) -> Iterator[Verdict]:
+def judge_by_statuses(traffic: Traffic, rules: Rules, progress: Progress) -> Iterator[Judgement]:
     """Yield a verdict for each suspicious path, in their order."""
     paths = {path for _, path in traffic.suspicious}
-    slugs = {path: slug_of(click(path, rules)) for path in paths if rules.slug_prefixes}
+    slugs = {
+        path: next(slugs_of(click(path, rules)), None) for path in paths if rules.slug_prefixes
+    }
     served = traffic.served_like([*paths, *filter(None, slugs.values())])
     names = {decoded for _, decoded in served}
     alike = Counter(map(letters_of, names))
@@ -42,7 +45,7 @@ def judge_by_statuses(traffic: Traffic, rules: Rules, progress: Progress) -> Ite
                 break
         else:
             guess = None if was_served else likeliest_repair(request)
-            yield Verdict("working" if was_served else "unconfirmed", guess)
+            yield Judgement("working" if was_served else "unconfirmed", guess)
 
 
 def _repairs(request: Request) -> Iterator[str]:
@@ -52,7 +55,7 @@ def _repairs(request: Request) -> Iterator[str]:
         yield target.mount + target.path
 
 
-def _judge(request: Request, tally: Tally, repair: str, served: dict[str, Moment]) -> Verdict:
+def _judge(request: Request, tally: Tally, repair: str, served: dict[str, Moment]) -> Judgement:
     """Judge a path whose repair was served, given when each origin last served that."""
     missing = MISSING_STATUSES if callable(request.policy.missing) else request.policy.missing
     redirects: dict[str, Moment] = {}
@@ -65,11 +68,11 @@ def _judge(request: Request, tally: Tally, repair: str, served: dict[str, Moment
     # Only a later redirect at the same origin ends a fault. One from http or from www. does not.
     live = [word for (word, at), moment in faults.items() if redirects.get(at, moment) <= moment]
     if live:
-        return Verdict("duplicate" if "duplicate" in live else "repairable", repair)
+        return Judgement("duplicate" if "duplicate" in live else "repairable", repair)
     # A log does not say where a redirect led. After ours, the same origin serves the repair.
     is_repaired = any(
         (at == origin or not (at and origin)) and (not faults or then > moment)
         for origin, moment in redirects.items()
         for at, then in served.items()
     )
-    return Verdict("redirected" if is_repaired else "unconfirmed", repair)
+    return Judgement("redirected" if is_repaired else "unconfirmed", repair)

@@ -12,7 +12,6 @@ from ..core.rules import Rules
 from ..core.target import MAX_LENGTH
 from ..errors import CannotRun
 from ..links import click
-from ..site.repairs import may_be_mangled
 from .formats.detection import EXPECTED, read_hits
 from .formats.fields import Source, is_served, split_origin
 from .formats.respelling import as_sent, settle
@@ -153,5 +152,5 @@ class Traffic:
         if not path.startswith("/") or is_clean(unquote(path), path, "", self._rules):
             return False
         request = click(path[:MAX_LENGTH], self._rules)
-        is_odd = " " in path or may_be_mangled(request)
+        is_odd = " " in path or request.may_be_mangled()
         return is_odd and not request.is_excluded(request.target.path)

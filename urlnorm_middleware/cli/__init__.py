@@ -9,9 +9,8 @@ from importlib import import_module
 from operator import attrgetter
 from pkgutil import resolve_name
 
-from ..errors import CannotRun
+from ..errors import PACKAGES_TO_READ_A_SITE, CannotRun, missing_extra
 from ..policy import Policy, policy_from_options
-from ..site.fetching import missing_extra
 from .arguments import parse
 from .output import warn
 
@@ -35,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _missing_extra(arguments: Namespace) -> str | None:
     if arguments.verb == "crawl" or getattr(arguments, "site", None):
         user = "crawl" if arguments.verb == "crawl" else "--site"
-        return missing_extra(user, "httpx", "lxml", "protego")
+        return missing_extra(user, "httpx", *PACKAGES_TO_READ_A_SITE)
     return missing_extra("check", "httpx") if arguments.verb == "check" else None
 
 

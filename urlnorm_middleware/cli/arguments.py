@@ -2,15 +2,17 @@
 
 import argparse
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import distributions
+from math import inf
 
-from ..site.fetching import MAX_PAGES
+from ..crawl.options import FAULTS, MAX_PAGES
 
 _MAX_CONCURRENCY = 64
 _EXIT_CODES = "exit codes: 0 nothing found, 1 findings, 2 cannot run or cannot finish"
 # Each verb: what it does, how many inputs it takes, their name, and what they are.
 _VERBS: dict[str, tuple[str, int | str, str, str]] = {
-    "crawl": ("find mangled links in your site's pages", 1, "URL", "the page to start at"),
+    "crawl": ("find mangled links in your site's pages", "+", "URL", "the pages to start at"),
     "audit": (
         "find mangled links in your traffic",
         "+",
@@ -63,6 +65,23 @@ def _parser() -> argparse.ArgumentParser:
     crawl, audit, check = (verbs.choices[name].add_argument for name in ("crawl", "audit", "check"))
     crawl("--host", action="append", default=[], help="another name of the same site; repeatable")
     crawl("--max-pages", type=_count, default=MAX_PAGES, metavar="N", help="default %(default)s")
+    crawl(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="REGEX",
+        help="never request a link whose path and query match this; repeatable",
+    )
+    crawl(
+        "--ignore",
+        action="append",
+        default=[],
+        choices=FAULTS,
+        metavar="VERDICT",
+        help="drop the findings of this verdict unless they are broken; repeatable",
+    )
+    crawl("--exhaustive", action="store_true", help="also read pages that seem to repeat others")
+    crawl("--delay", type=_seconds, default=0, metavar="SECONDS", help="between two requests")
     audit("--url-field", metavar="NAME", help="the column, or the dotted key, of the URL")
     audit("--status-field", metavar="NAME", help="the column, or the dotted key, of the status")
     audit("--host", help="leave out the requests for other hosts")
@@ -86,6 +105,13 @@ def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError("must be a whole number, 1 or more")
     return int(text)
+
+
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) < inf:
+            return float(text)
+    raise argparse.ArgumentTypeError("must be a number of seconds, 0 or more")
 
 
 def _concurrency(text: str) -> int:

@@ -2,31 +2,25 @@
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import suppress
-from functools import partial
-from typing import NamedTuple
 
+from ..audit.findings import Finding, findings_of
 from ..audit.formats.fields import Source
 from ..audit.spool import Spool
 from ..audit.statuses import judge_by_statuses
 from ..audit.tally import Served, Traffic
 from ..core.rules import Rules
 from ..errors import CannotRun
-from ..links import click
 from ..policy import Policy
-from ..site.fetching import Unreadable
-from ..site.repairs import Verdict
-from .errors import conclude
-from .output import Progress, print_csv, print_json, print_table, say, shortened, warn
+from ..site.verdicts import Judgement, Verdict
+from .ending import conclude
+from .output import Progress, print_csv, print_json, print_table, say, shortened
 
-_TOP_REFERRERS = 3
 _TABLE_ROWS = 50
 _REFERRER_WIDTH = 70
 _FINE = ("working", "redirected")
-_MEANINGS = {
+_MEANINGS: dict[Verdict, str] = {
     "repairable": "missing, and a repair of it was served",
-    "duplicate": 'served, and so was a repair of it: see when="canonical" in docs/seo.md',
+    "duplicate": 'served, and so was a repair of it: see when="canonical" in docs/duplicates.md',
     "literal": "written with a space that is not encoded",
     "redirected": "redirected, and a repair of it was served",
     "working": 'served, and not listed here; when="always" could break it',
@@ -35,17 +29,9 @@ _MEANINGS = {
 _UNCONFIRMED_BY_THE_SITE = "the site serves neither it nor a repair, or could not be asked"
 
 
-class Finding(NamedTuple):
-    path: str
-    verdict: str
-    canonical: str | None
-    hits: int
-    referrers: list[str]
-    host: str | None
-
-
 def run(arguments: Namespace, policy: Policy) -> bool:
-    rules, problems = Rules(policy), list[str]()
+    rules = Rules(policy)
+    problems: list[str] = []
     with Spool[Served]() as served, Progress() as progress:
         traffic = Traffic(rules, served, arguments.host, needs_statuses=not arguments.site)
         for name in arguments.inputs:
@@ -53,21 +39,18 @@ def run(arguments: Namespace, policy: Policy) -> bool:
         if not traffic.requests:
             raise CannotRun(f"found no request for the host {arguments.host}")
         if arguments.site:
-            verdicts, problems = _ask_site(arguments, traffic, rules, progress)
+            judgements, problems = _ask_site(arguments, traffic, rules, progress)
         else:
-            verdicts = [*judge_by_statuses(traffic, rules, progress)]
-    findings = _findings(traffic, verdicts, rules)
+            judgements = list(judge_by_statuses(traffic, rules, progress))
+    findings = findings_of(traffic, judgements, rules)
 
     if arguments.format == "json":
-        counts = {"requests": traffic.requests, "skipped": traffic.skipped}
-        counts |= {"complete": not problems} if arguments.site else {}
-        print_json({**counts, "findings": [finding._asdict() for finding in findings]})
+        document: dict[str, object] = {"requests": traffic.requests, "skipped": traffic.skipped}
+        if arguments.site:
+            document["complete"] = not problems
+        print_json({**document, "findings": [finding._asdict() for finding in findings]})
     elif arguments.format == "csv":
-        rows = [
-            (*f[:2], f.canonical or "", f.hits, " ".join(f.referrers), f.host or "")
-            for f in findings
-        ]
-        print_csv([Finding._fields, *rows])
+        print_csv([Finding._fields, *map(_as_row, findings)])
     else:
         _print(traffic, findings, was_asked=bool(arguments.site))
     # If the site stopped answering, "unconfirmed" may only mean that it was not asked.
@@ -77,58 +60,38 @@ def run(arguments: Namespace, policy: Policy) -> bool:
 
 def _ask_site(
     arguments: Namespace, traffic: Traffic, rules: Rules, progress: Progress
-) -> tuple[list[Verdict], list[str]]:
-    """Return a verdict for each suspicious path, and why some may lack evidence."""
-    from ..site.jobs import Jobs
-    from ..site.judging import judge
-    from .crawl import connect  # These need the extra.
+) -> tuple[list[Judgement], list[str]]:
+    """Return a judgement for each suspicious path, and why some may lack evidence."""
+    from ..audit.asking import Inquiry  # These need the extra.
+    from ..site.addresses import Addresses
+    from ..site.failures import problems_from
+    from ..site.live import LiveClient, parse_headers, parse_url, without_login
+    from ..site.site import Site
 
-    client, site = connect(arguments.site, arguments, rules)
-    jobs, verdicts = Jobs(), dict[str, Verdict]()
-
-    async def begin() -> None:
-        await site.read_robots(obey=not arguments.ignore_robots)
-        with suppress(Unreadable):
-            if (home := await site.follow("/", lambda answer: 0)) and home.location:
-                moved = home.location.partition("?")[0]
-                warn(f"warning: the site redirects to {moved}; give --site that address")
-        for path in dict.fromkeys(path for _, path in traffic.suspicious):
-            jobs.add(path, partial(ask, path))
-
-    async def ask(path: str) -> None:
-        target = click(path, rules).target
-        escaped = target.mount + target.path
-        verdict = await judge(site, escaped)
-        verdicts[path] = (
-            Verdict("literal", verdict.canonical or escaped) if " " in path else verdict
-        )
-
-    jobs.add("/robots.txt", begin)
-    client.run(jobs, lambda: progress.show(f"{len(jobs):,} paths to go"))
-    if site.blocked:
-        warn("robots.txt kept some paths unconfirmed; --ignore-robots asks all the same")
-    unknown = Verdict("unconfirmed")
-    return [verdicts.get(path, unknown) for _, path in traffic.suspicious], [*jobs.problems]
+    url = parse_url(arguments.site)
+    client = LiveClient([url], parse_headers(arguments.header), arguments.concurrency)
+    paths = [path for _, path in traffic.suspicious]
+    inquiry = Inquiry(Site(client, Addresses(str(without_login(url))), rules), paths, progress)
+    stop_cause = client.run(
+        lambda: inquiry.run(obeys_robots=not arguments.ignore_robots),
+        lambda: progress.show(f"{len(inquiry.waiting):,} paths to go"),
+    )
+    judgements = [inquiry.judgements.get(path, Judgement("unconfirmed")) for path in paths]
+    return judgements, problems_from(inquiry.failures, stop_cause)
 
 
-def _findings(traffic: Traffic, verdicts: Iterable[Verdict], rules: Rules) -> list[Finding]:
-    findings = []
-    for ((host, path), tally), verdict in zip(traffic.suspicious.items(), verdicts, strict=True):
-        # With the option slug, every path with %20 is judged. Those that work are left out.
-        is_plain = rules.slug_prefixes and not (" " in path or click(path, rules).path.marks)
-        if not (is_plain and verdict.word == "working"):
-            referrers = sorted(tally.referrers, key=tally.referrers.__getitem__, reverse=True)
-            top = referrers[:_TOP_REFERRERS]
-            findings.append(Finding(path, *verdict, tally.hits, top, host or None))
-    return sorted(findings, key=lambda finding: (-finding.hits, finding.path))
+def _as_row(finding: Finding) -> tuple[object, ...]:
+    path, verdict, canonical, hits, referrers, host = finding
+    return path, verdict, canonical or "", hits, " ".join(referrers), host or ""
 
 
 def _print(traffic: Traffic, findings: list[Finding], *, was_asked: bool) -> None:
     listed = [finding for finding in findings if finding.verdict != "working"]
     has_hosts = len({finding.host for finding in listed}) > 1
-    rows = []
+    rows: list[tuple[str, str, str]] = []
     for each in listed[:_TABLE_ROWS]:
-        rows.append((f"{each.hits:,}", each.verdict, (each.host or "") * has_hosts + each.path))
+        host = each.host if has_hosts and each.host else ""
+        rows.append((f"{each.hits:,}", each.verdict, host + each.path))
         details = [] if each.verdict == "unconfirmed" else [f"-> {each.canonical}"]
         details += [f"from {shortened(referrer, _REFERRER_WIDTH)}" for referrer in each.referrers]
         rows += [("", "", f"  {detail}") for detail in details]
@@ -139,6 +102,8 @@ def _print(traffic: Traffic, findings: list[Finding], *, was_asked: bool) -> Non
         say()
     lines = f"{traffic.requests:,} requests, {traffic.skipped:,} lines skipped"
     say(f"{lines}, {len(findings):,} suspicious paths")
-    meanings = _MEANINGS | ({"unconfirmed": _UNCONFIRMED_BY_THE_SITE} if was_asked else {})
+    meanings = dict(_MEANINGS)
+    if was_asked:
+        meanings["unconfirmed"] = _UNCONFIRMED_BY_THE_SITE
     for verdict, count in Counter(finding.verdict for finding in findings).most_common():
         say(f"{count:7,} {verdict}: {meanings[verdict]}")

@@ -175,4 +175,4 @@ def _in_words(hops: list[Rehearsed], page: str | None) -> str:
     if not last["applied"]:
         return f"only report a redirect {where}"
     how = f"redirect ({hops[0].status})" if hops[0].status else "rewrite"
-    return f"{how} {where}" + f", in {len(hops)} hops" * (len(hops) > 1)
+    return f"{how} {where}, in {len(hops)} hops" if len(hops) > 1 else f"{how} {where}"

@@ -67,11 +67,10 @@ def parse_target(
     """
     raw = raw.partition("?")[0]
     if len(path) > MAX_LENGTH or len(raw) > 4 * MAX_LENGTH:
-        # Work must not grow with a path that is too long to repair. Its event gets the two ends.
-        raw = ""
-        if len(path) > MAX_LENGTH:
-            half = MAX_LENGTH // 2
-            path = f"{path[:half]}...{path[-half:]}"
+        raw = ""  # Work must not grow with a path that is too long to repair.
+    if len(path) > MAX_LENGTH:  # Its event gets the two ends.
+        half = MAX_LENGTH // 2
+        path = f"{path[:half]}...{path[-half:]}"
     if raw:
         if "#" in raw and "#" not in path:
             raw = raw.partition("#")[0]

@@ -1,186 +1,128 @@
-"""Find the links in a response, wherever they stand."""
+"""What a document holds: its links, each with the place where it stands."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from io import BytesIO
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import lru_cache
 from time import monotonic
-from typing import Any, Literal
-from urllib.parse import urljoin
-
-from lxml import etree
 
 from ..core.address import header_links
-from ..core.head import charset_of
 from ..core.steps import Answer
-from ..site.fetching import REQUEST_SECONDS, Unreadable
-from ..site.site import Page, header_text
-from ..spelling.legal import as_a_browser_reads
+from ..site.failures import Unreadable
+from ..site.pages import header_text
 
-Leads = Literal["page", "file", "sitemap", "guessed sitemap"]
-"""What a link leads to. A file is requested only if its link is suspicious."""
-Link = tuple[str, str, Leads]
-"""The link as it is written, its place, and what it leads to."""
-
-_ATTRIBUTES = frozenset(["href", "src", "srcset", "poster", "content"])
-_TAGS_OF_PAGES = frozenset(["a", "area", "frame", "iframe"])
+_PARSE_SECONDS = 30
+_SECONDS_BETWEEN_PAUSES = 0.01
 _RELATIONS_OF_PAGES = frozenset(["alternate", "amphtml", "canonical", "next", "prev"])
-_OPEN_GRAPH: dict[str, Leads] = {"og:url": "page", "og:image": "file"}
-# The HTML Standard: "shared declarative refresh steps" and "parse a srcset attribute".
+# The HTML Standard: "shared declarative refresh steps".
 _REFRESH = re.compile(
     r"""\s*+[\d.]++\s*+[;,]?\s*+(?:url\s*+=\s*+)?(['"]?)(.*)""", re.A | re.I | re.S
 )
-_IMAGE_CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|([^,]*+))", re.ASCII)
-_DESCRIPTOR = re.compile(r"\s[\d.]++[wxh]\Z", re.ASCII)
-_DECLARES_ENCODING = re.compile(rb"\A(?:\xff\xfe|\xfe\xff)|charset\s*=", re.IGNORECASE)
-_LEADS_BY_PARENT: dict[str, Leads] = {"url": "page", "sitemap": "sitemap"}
-_XML_PLACES = {"urlset": "sitemap", "sitemapindex": "sitemap index"}
-_XML_PLACES |= dict.fromkeys(["rss", "RDF", "feed"], "feed")
+_LEADS_NOWHERE = re.compile(r"#|javascript:|\Z")
+_LOOKS_LIKE_A_LINK = re.compile(r"/(?!\s)|https?://", re.IGNORECASE)
+
+
+class LinkKind(IntEnum):
+    """What a link leads to. Of two links to one URL, the greater kind counts."""
+
+    FILE = 0
+    """It is requested only if its link is suspicious."""
+    STYLESHEET = 1
+    PAGE = 2
+    SITEMAP = 3
+    START = 4
+    """A page or a sitemap that the user gave."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Place:
+    """Where in a document a link stands, and what follows from that."""
+
+    label: str
+    kind: LinkKind
+    is_guess: bool = False
+    """The text may be no link at all, so it counts only if the site serves it."""
+    forbids_spaces: bool = False
+    """A browser gives up on a link with a raw space here, whatever the site would answer."""
+    names_the_site: bool = False
+    """The site says that links in this place are its own."""
+
+
+Link = tuple[str, Place]
+"""The text as it is written, and its place."""
+
+ANCHOR = Place("a[href]", LinkKind.PAGE)
+LISTED_PAGE = Place("sitemap", LinkKind.PAGE, names_the_site=True)
+place_of = lru_cache(4096)(Place)
+"""Makes each place once, since places are compared by identity, which is fast."""
+
+
+@dataclass(slots=True)
+class Document:
+    links: list[Link] = field(default_factory=list)
+    base: str = ""
+    is_page: bool = False
+    """True for HTML and JSON, as against a sitemap, a feed or a stylesheet."""
+    is_html: bool = False
+    is_stylesheet: bool = False
+    own_addresses: list[str] = field(default_factory=list)
+    """Its canonical link and ``og:url``."""
+    has_script: bool = False
+    has_password_field: bool = False
+    text: str = ""
+    """What a visitor sees."""
+    problem: str | None = None
+    """Why it could be read only in part."""
+
+    @property
+    def needs_scripts(self) -> bool:
+        """True if it has a script, and no ``<a>`` that leads anywhere without one."""
+        anchors = (text.strip().lower() for text, place in self.links if place is ANCHOR)
+        return self.has_script and all(_LEADS_NOWHERE.match(text) for text in anchors)
+
+
+class Deadline:
+    """Keeps the work on one document from blocking other requests, and from going on forever."""
+
+    def __init__(self, pause: Callable[[], Awaitable[None]]) -> None:
+        self._pause = pause
+        self._seconds_left = float(_PARSE_SECONDS)
+        self._resumed = monotonic()
+
+    async def check(self) -> None:
+        seconds = monotonic() - self._resumed
+        if seconds > _SECONDS_BETWEEN_PAUSES:
+            self._seconds_left -= seconds
+            if self._seconds_left < 0:
+                raise Unreadable("it takes too long to parse")
+            await self._pause()
+            self._resumed = monotonic()
 
 
 def links_in_headers(answer: Answer) -> Iterator[Link]:
-    for link, parameters in header_links(answer):
-        yield header_text(link), "Link header", _leads_by(parameters.get("rel", ""))
+    for text, parameters in header_links(answer):
+        yield header_text(text), place_of("Link header", kind_by(parameters.get("rel", "")))
     for value in answer.values("refresh"):
-        yield from _refresh(header_text(value), "Refresh header")
+        yield from refresh_link(header_text(value), "Refresh header")
 
 
-def links_in_html(page: Page) -> tuple[str, list[Link]]:
-    """Return the page's ``<base>``, or an empty string, and its links."""
-    body, encoding = page.body, None
-    with suppress(
-        LookupError, TypeError, ValueError
-    ):  # For a charset that is unknown or malformed.
-        if charset := charset_of(page.answer):
-            body, encoding = body.decode(charset, "replace").encode(), "utf-8"
-    if not (encoding or _DECLARES_ENCODING.search(body, 0, 1024)):
-        encoding = "utf-8"
-    # With a target, no tree is built. Building one takes quadratic time on some broken pages.
-    collector: Any = _CollectorOutsideTemplates() if b"<template" in body.lower() else _Collector()
-    parser = etree.HTMLParser(target=collector, encoding=encoding, huge_tree=True)
-    with suppress(etree.LxmlError, OSError):  # For an empty page, or bytes outside its encoding.
-        etree.parse(_Hurried(body), parser)
-    return collector.base or "", collector.links
-
-
-class NoLinks(Exception):
-    """The XML is neither a sitemap nor a feed."""
-
-
-def links_in_xml(body: bytes) -> Iterator[Link]:
-    """Yield the links of a sitemap or a feed. If it is broken, yield what can be made out first."""
-    options: Any = {"resolve_entities": False, "remove_comments": True, "remove_pis": True}
-    events = etree.iterparse(_Hurried(body.lstrip()), ("start", "end"), recover=True, **options)
-    place = None
-    with suppress(etree.XMLSyntaxError):  # The error log has it too.
-        for event, element in events:
-            if place is None:
-                place = _place_of(element)
-            elif event == "end":
-                yield from _links_of(element, place)
-                element.clear()
-                if (done := element.getprevious()) is not None:
-                    done.getparent().remove(done)
-    if place is None:
-        raise NoLinks
-    for error in events.error_log.filter_from_fatals():
-        raise Unreadable(f"its XML is broken in line {error.line}: {error.message}")
-
-
-def _place_of(root: Any) -> str:
-    if _name(root) not in _XML_PLACES:
-        raise NoLinks
-    if (dtd := root.getroottree().docinfo.internalDTD) is not None and dtd.entities():
-        raise Unreadable("it declares XML entities, which are not expanded")
-    return _XML_PLACES[_name(root)]
-
-
-def _links_of(element: Any, place: str) -> Iterator[Link]:
-    name, link = _name(element), None
-    leads: Leads = "file"
-    if name == "loc" or name.endswith("_loc"):  # Images and videos have those too.
-        link = element.text
-        leads = _LEADS_BY_PARENT.get(_name(element.getparent()), leads)
-    elif name == "link":
-        link, leads = element.get("href", element.text), _leads_by(element.get("rel", "alternate"))
-    elif name in ("enclosure", "content", "thumbnail", "image"):
-        link = element.get("url") or element.get("src") or element.get("href")
-    if link and (link := as_a_browser_reads(link)):
-        with suppress(ValueError):
-            yield urljoin(element.base or "", link), place, leads
-
-
-def _name(element: Any) -> str:
-    return str(element.tag).rpartition("}")[2]
-
-
-class _Hurried:
-    """A document that ends its parser's work once that has taken too long."""
-
-    def __init__(self, body: bytes) -> None:
-        self._deadline = monotonic() + 3 * REQUEST_SECONDS
-        self._file = BytesIO(body)
-
-    def read(self, size: int = -1, /) -> bytes:
-        if monotonic() > self._deadline:
-            raise Unreadable("it takes too long to parse")
-        return self._file.read(size)
-
-
-class _Collector:
-    """lxml calls these methods as it reads HTML."""
-
-    def __init__(self) -> None:
-        self.base: str | None = None
-        self.links: list[Link] = []
-
-    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        if tag == "a" and "href" in attributes:  # By far the commonest.
-            self.links.append((attributes["href"], "a[href]", "page"))
-        elif tag == "base":
-            self.base = attributes.get("href") if self.base is None else self.base
-        elif attributes and not _ATTRIBUTES.isdisjoint(attributes):
-            self.links += _links_of_tag(tag, attributes)
-
-    def close(self) -> None:
-        pass
-
-
-class _CollectorOutsideTemplates(_Collector):
-    """What a ``<template>`` holds is not part of the page. Hearing of end tags takes time."""
-
-    _depth = 0
-
-    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        self._depth += tag == "template"
-        if not self._depth:
-            super().start(tag, attributes)
-
-    def end(self, tag: str) -> None:
-        self._depth -= tag == "template"
-
-
-def _links_of_tag(tag: str, attributes: Mapping[str, str]) -> Iterator[Link]:
-    leads: Leads = "page" if tag in _TAGS_OF_PAGES else _leads_by(attributes.get("rel", ""))
-    for name in ("href", "src", "poster"):
-        if name in attributes:
-            yield attributes[name], f"{tag[:20]}[{name}]", leads
-    for url, rest in _IMAGE_CANDIDATE.findall(attributes.get("srcset", "")):
-        # Text between a URL and its size shows that the URL was written with a space.
-        link = _DESCRIPTOR.sub("", url.rstrip(",") + rest.rstrip(" \t\n\f\r"))
-        yield link, f"{tag[:20]}[srcset]", "file"
-    if tag == "meta" and (content := attributes.get("content")):
-        if (name := attributes.get("property") or attributes.get("name", "")) in _OPEN_GRAPH:
-            yield content, name, _OPEN_GRAPH[name]
-        elif attributes.get("http-equiv", "").lower() == "refresh":
-            yield from _refresh(content, "meta refresh")
-
-
-def _refresh(content: str, place: str) -> Iterator[Link]:
+def refresh_link(content: str, label: str) -> Iterator[Link]:
     if found := _REFRESH.match(content):
-        quote, link = found.groups()
-        yield link.partition(quote)[0] if quote else link, place, "page"
+        quote, text = found.groups()
+        if quote:
+            text = text.partition(quote)[0]
+        yield text, place_of(label, LinkKind.PAGE)
 
 
-def _leads_by(relations: str) -> Leads:
-    return "file" if _RELATIONS_OF_PAGES.isdisjoint(relations.lower().split()) else "page"
+def kind_by(relations: str) -> LinkKind:
+    """Tell what a link leads to by its ``rel``."""
+    words = relations.lower().split()
+    if "stylesheet" in words:
+        return LinkKind.STYLESHEET
+    return LinkKind.FILE if _RELATIONS_OF_PAGES.isdisjoint(words) else LinkKind.PAGE
+
+
+def looks_like_a_link(text: str) -> bool:
+    """A price may end in "/ month", and a site may well have a page "/month"."""
+    return bool(_LOOKS_LIKE_A_LINK.match(text))

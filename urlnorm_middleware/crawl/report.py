@@ -1,111 +1,165 @@
 """The report for whoever fixes the site. One template's fault shows on many links, so it groups."""
 
-from collections import Counter
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..spelling.candidates import MarkedPath
 from ..spelling.legal import escape_unprintable, raw_text
+from .findings import Cause, Finding, Source
+from .ledger import State
 
 _GROUPS = 50
 _EXAMPLES = 3
 _PAGES = 2
-_PROBLEMS = 10
-# Real names hold pluses most often, so any other fault in the same link is named first.
-_CAUSES = {
+_DEAD_LINKS = 20
+_LANGUAGE = re.compile(r"/[a-z]{2}(?:[-_][a-z]{2,4})?(?=/)", re.IGNORECASE)
+_HEADINGS = {
+    True: "Broken: a visitor who follows these links gets no page.",
+    False: "Untidy: these links are misspelled, but a visitor gets there.",
+}
+_ADVICE: dict[Cause, str] = {
+    "template": "a template's tag was printed as text: have it rendered",
+    "slug": (
+        "made from the title: build the link from the slug or the stored file name. "
+        "The option slug redirects such links"
+    ),
     "literal": "a space is not encoded: pass the name through quote, or a template's urlencode",
     "encoded": "encoded twice: do not quote a URL that url_for or reverse has made",
     "edge": "a blank was pasted at the start or end of a name: strip it where it is saved",
     "invisible": "an invisible character was pasted along: retype the link",
     "unicode": "a no-break or other Unicode space stands for a plain one: retype the link",
     "plus": "encoded as a form: use quote, not quote_plus",
-    "slug": "made from the title: build the link from the slug or the stored file name",
+}
+_STATE_NAMES: dict[State, str] = {
+    "failed": "failed",
+    "similar": "similar",
+    "robots": "forbidden by robots.txt",
+    "excluded": "excluded",
+    "logout": "logout",
+    "refused": "refused",
+    "dead": "dead",
 }
 
 
-class Source(NamedTuple):
-    url: str
+class _Group(NamedTuple):
+    is_broken: bool
+    cause: Cause
     place: str
+    folder: str
 
 
-class Finding(NamedTuple):
-    path: str
-    verdict: str
-    canonical: str
-    places: Counter[str]
-    sources: list[Source]
-
-    @property
-    def hits(self) -> int:
-        return self.places.total()
-
-    @property
-    def kind(self) -> str:
-        """The key of the cause. A spelling that the repair keeps is part of the name."""
-        if self.verdict == "literal":
-            return "literal"
-        path, canonical = self.path.upper(), self.canonical.upper()
-        kinds = {
-            "encoded" if mark.kind == "plus" and mark.layers > 1 else mark.kind
-            for mark in MarkedPath(path).marks
-            if mark.kind == "edge" or path.count(mark.spelling) != canonical.count(mark.spelling)
-        }
-        return next((kind for kind in _CAUSES if kind in kinds), "slug")
-
-    @property
-    def folder(self) -> str:
-        first, slash, _ = self.path.partition("?")[0][1:].partition("/")
-        return f"/{first}/" if slash and self.canonical.startswith(f"/{first}/") else "/"
-
-
-@dataclass
+@dataclass(kw_only=True)
 class Report:
     pages: int
     findings: list[Finding]
+    dead: dict[str, Source]
+    """Suspicious links that have no repair."""
+    unread: dict[State, list[str]]
     problems: list[str]
     """Why the crawl is not complete."""
-    notes: list[str]
+    warnings: list[str]
+    other_names: list[str]
 
     def lines(self) -> Iterator[str]:
-        groups: dict[tuple[str, str, str], list[Finding]] = {}
+        for lines in (self._findings(), self._dead_links(), self._account()):
+            yield from map(as_text, lines)
+
+    def remarks(self) -> Iterator[str]:
+        for host in self.other_names:
+            yield f"{host} is another name of this site, so its links were requested here"
+
+    def _findings(self) -> Iterator[str]:
+        groups: dict[_Group, list[Finding]] = {}
         for finding in self.findings:
-            kind, folder = finding.kind, finding.folder
+            cause, (_, folder) = finding.cause, _language_and_folder(finding)
             for place in finding.places:
-                groups.setdefault((kind, place, folder), []).append(finding)
-        largest_first = sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))
-        for (kind, place, folder), findings in largest_first[:_GROUPS]:
-            yield from map(_as_text, _group_lines(kind, place, folder, findings))
+                group = _Group(finding.is_broken, cause, place, folder)
+                groups.setdefault(group, []).append(finding)
+        worst_first = sorted(
+            groups, key=lambda each: (not each.is_broken, -len(groups[each]), each)
+        )
+        heading = None
+        for group in worst_first[:_GROUPS]:
+            if heading != _HEADINGS[group.is_broken]:
+                heading = _HEADINGS[group.is_broken]
+                yield heading
+                yield ""
+            yield from _group_lines(group, groups[group])
         if len(groups) > _GROUPS:
             yield f"... and {_count(len(groups) - _GROUPS, 'more group')}"
-        found = _count(len(self.findings), "mangled link")
-        yield f"{found} in {_count(self.pages, 'page')}" + ", not complete" * bool(self.problems)
+            yield ""
+
+    def _dead_links(self) -> Iterator[str]:
+        if not self.dead:
+            return
+        yield "Dead: these links look mangled, but no spelling of them has a page."
+        yield ""
+        for link, source in list(self.dead.items())[:_DEAD_LINKS]:
+            yield f"  {link}"
+            yield f"    on {source.url}"
+        if len(self.dead) > _DEAD_LINKS:
+            yield f"  ... and {len(self.dead) - _DEAD_LINKS:,} more"
+        yield ""
+
+    def _account(self) -> Iterator[str]:
+        pages = _count(self.pages, "page")
+        summary = f"{_count(len(self.findings), 'mangled link')} in {pages}"
+        if self.findings:
+            summary += f", {sum(finding.is_broken for finding in self.findings):,} broken"
+        if self.problems:
+            summary += ", not complete"
+        yield summary
+        unread = {
+            name: self.unread[state] for state, name in _STATE_NAMES.items() if state in self.unread
+        }
+        counts = ", ".join(f"{len(links):,} {name}" for name, links in unread.items())
+        yield f"{pages} read; not read: {counts or 'none'}"
+        for name, links in unread.items():
+            yield f"  {name}, such as {links[0]}"
 
 
 def problem_lines(problems: list[str]) -> Iterator[str]:
-    yield from (_as_text(f"not complete: {problem}") for problem in problems[:_PROBLEMS])
-    if len(problems) > _PROBLEMS:
-        yield f"not complete: {_count(len(problems) - _PROBLEMS - 1, 'more problem')}, and last:"
-        yield _as_text(f"not complete: {problems[-1]}")
+    return (as_text(f"not complete: {problem}") for problem in problems)
 
 
-def _group_lines(kind: str, place: str, folder: str, findings: list[Finding]) -> Iterator[str]:
-    hits = sum(finding.places[place] for finding in findings)
-    yield f"{_count(len(findings), 'link')} under {folder} in {place}, seen {_count(hits, 'time')}"
-    yield f"  usual cause: {_CAUSES[kind]}"
+def as_text(line: str) -> str:
+    """What a site says must not be able to steer a terminal."""
+    return escape_unprintable(raw_text(line))
+
+
+def _group_lines(group: _Group, findings: list[Finding]) -> Iterator[str]:
+    links = _count(len(findings), "link")
+    hits = _count(sum(finding.places[group.place] for finding in findings), "time")
+    languages = {_language_and_folder(finding)[0] for finding in findings}
+    language = languages.pop() if len(languages) == 1 else "/*"
+    yield f"{links} under {language}{group.folder} in {group.place}, seen {hits}"
+    yield f"  usual cause: {_ADVICE[group.cause]}"
     for finding in findings[:_EXAMPLES]:
-        yield f"  {finding.verdict}: {finding.path} -> {finding.canonical}"
-        urls = [source.url for source in finding.sources if source.place == place]
+        yield f"  {finding.verdict}: {finding.path} {_advice_for(finding)}"
+        urls = [source.url for source in finding.sources if source.place == group.place]
         yield from (f"    on {url}" for url in urls[:_PAGES])
     if len(findings) > _EXAMPLES:
         yield f"  ... and {len(findings) - _EXAMPLES:,} more"
     yield ""
 
 
+def _advice_for(finding: Finding) -> str:
+    if finding.is_canonical_known:
+        return f"-> {finding.canonical}"
+    return "(no page under any spelling)" if finding.is_broken else "(not checked)"
+
+
+def _language_and_folder(finding: Finding) -> tuple[str, str]:
+    """Split off a folder such as /de, and then take the first one, unless it is itself mangled."""
+    path = finding.path.partition("?")[0]
+    found = _LANGUAGE.match(path)
+    language = found[0] if found else ""
+    first, slash, _ = path.removeprefix(language)[1:].partition("/")
+    if slash and finding.canonical.startswith(f"{language}/{first}/"):
+        return language, f"/{first}/"
+    return language, "/"
+
+
 def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _as_text(line: str) -> str:
-    """What a site says must not be able to steer a terminal."""
-    return escape_unprintable(raw_text(line))
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

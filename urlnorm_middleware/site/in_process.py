@@ -1,61 +1,92 @@
-"""Send the crawler's requests through a framework's test client."""
+"""The test helper's client. It sends each request through a framework's test client."""
 
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from inspect import iscoroutinefunction
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from ..core.steps import Answer
-from .fetching import REQUEST_SECONDS, Fetch, Limit, NoAnswer, ServerError, Unreadable
+from .client import Client, Headers, Job
+from .failures import REQUEST_SECONDS, NoAnswer, Unreadable, network_failure
+from .pages import Limit, Page
+from .streams import ending_streams
 
 _Response = tuple[Answer, Iterable[bytes]]
-_Get = Callable[[str, str], AbstractContextManager[_Response]]
+_Get = Callable[[str, str, Limit], AbstractContextManager[_Response]]
+
+_ASGI_CLIENTS = ("starlette.testclient", "litestar.testing")
 
 
-def adapt(client: Any, start: str) -> tuple[str, Fetch]:
-    """Return the absolute URL of the start page, and a way to request the pages of its site."""
+class InProcessClient(Client):
+    def __init__(self, client: Any, start: str) -> None:
+        super().__init__()
+        self._get, url = _adapt(client, start)
+        address = urlsplit(url)
+        if not address.hostname:
+            raise ValueError("the client has no base_url, so start must be an absolute URL")
+        # httpx takes a login from the URL. It is to be sent, but not printed.
+        self._origin = f"{address.scheme}://{address.netloc}"
+        self._client = client
+
+    def url_of(self, start: str) -> str:
+        """Return the absolute URL of a start page, without a login."""
+        # A path is on the first start page's site, also if the client has another in mind.
+        url = _adapt(self._client, start)[1]
+        address = urlsplit(url if "://" in start else urljoin(self._origin, _path_of(url)))
+        return address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()
+
+    async def work(self, next_job: Callable[[], Job | None]) -> None:
+        while job := next_job():
+            await job()
+
+    async def pause(self) -> None:
+        pass
+
+    async def _sleep(self, seconds: float) -> None:
+        sleep(seconds)
+
+    async def _send(self, origin: str, target: str, limit: Limit, headers: Headers | None) -> Page:
+        try:
+            with self._get(self._origin, target, limit) as (answer, chunks):
+                return Page(origin, target, answer, _read(chunks, limit(answer)))
+        except Unreadable:
+            raise
+        except Exception as error:
+            if any(each.__name__ == "TransportError" for each in type(error).__mro__):
+                raise network_failure(error) from error
+            return Page(origin, target, Answer(500, []), raised=f"{type(error).__name__}: {error}")
+
+
+def _path_of(url: str) -> str:
+    return urlsplit(url)._replace(scheme="", netloc="").geturl()
+
+
+def _adapt(client: Any, start: str) -> tuple[_Get, str]:
+    """Return a way to send requests through a client, and the absolute URL of a start page."""
     if iscoroutinefunction(getattr(client, "get", None)):
         raise TypeError(
             f"{type(client).__name__} is async; pass a sync client, such as Django's Client "
             "or Starlette's TestClient"
         )
-    get: _Get
     if hasattr(client, "build_request"):
-        url, get = str(client.build_request("GET", start).url), _httpx(client)
-    elif hasattr(client, "raise_request_exception"):
+        return _httpx(client), str(client.build_request("GET", start).url)
+    if hasattr(client, "raise_request_exception"):
         headers = client.defaults
         host = headers.get("HTTP_HOST") or headers.get("SERVER_NAME") or "testserver"
-        url, get = urljoin(f"http://{host}", start), _django(client)
-    elif hasattr(client, "run_wsgi_app"):
-        host = getattr(client.application, "config", {}).get("SERVER_NAME") or "localhost"
-        url, get = urljoin(f"http://{host}", start), _werkzeug(client)
-    else:
-        raise TypeError(
-            "client must be the test client of Flask, Django or Starlette, or an httpx.Client, "
-            f"not a {type(client).__name__}"
-        )
-    address = urlsplit(url)
-    if not address.hostname:
-        raise ValueError("the client has no base_url, so start must be an absolute URL")
-    # httpx takes a login from the URL. It is to be sent, but not printed.
-    origin = f"{address.scheme}://{address.netloc}"
-
-    async def fetch(target: str, limit: Limit) -> tuple[Answer, bytes]:
-        try:
-            with get(origin, target) as (answer, chunks):
-                return answer, _read(chunks, limit(answer))
-        except Unreadable:
-            raise
-        except Exception as error:
-            is_network = any(each.__name__ == "TransportError" for each in type(error).__mro__)
-            failure = NoAnswer if is_network else ServerError
-            raise failure(f"it raised {type(error).__name__}: {error}") from error
-
-    return address._replace(netloc=address.netloc.rpartition("@")[2]).geturl(), fetch
+        return _django(client), urljoin(f"http://{host}", start)
+    if hasattr(client, "run_wsgi_app"):
+        config = getattr(client.application, "config", {})
+        scheme = config.get("PREFERRED_URL_SCHEME") or "http"
+        host = config.get("SERVER_NAME") or "localhost"
+        return _werkzeug(client), urljoin(f"{scheme}://{host}", start)
+    raise TypeError(
+        "client must be the test client of Flask, Django, Starlette or Litestar, or an "
+        f"httpx.Client, not a {type(client).__name__}"
+    )
 
 
 def _read(chunks: Iterable[bytes], limit: int) -> bytes:
@@ -71,7 +102,7 @@ def _read(chunks: Iterable[bytes], limit: int) -> bytes:
 
 def _werkzeug(client: Any) -> _Get:
     @contextmanager
-    def get(origin: str, target: str) -> Iterator[_Response]:
+    def get(origin: str, target: str, limit: Limit) -> Iterator[_Response]:
         with closing(client.get(target, base_url=origin)) as response:
             yield Answer(response.status_code, [*response.headers]), response.iter_encoded()
 
@@ -82,7 +113,7 @@ def _django(client: Any) -> _Get:
     from ..adapters.django_private import close_quietly, stream_of
 
     @contextmanager
-    def get(origin: str, target: str) -> Iterator[_Response]:
+    def get(origin: str, target: str, limit: Limit) -> Iterator[_Response]:
         scheme, _, host = origin.partition("://")
         # The client would also raise what a view raised for one of the middleware's probes.
         was_raising, client.raise_request_exception = client.raise_request_exception, False
@@ -108,13 +139,17 @@ def _django(client: Any) -> _Get:
 
 def _httpx(client: Any) -> _Get:
     respell = _respelling_for(client)
+    is_asgi = any(map(_is_asgi_client, type(client).__mro__))
 
     @contextmanager
-    def get(origin: str, target: str) -> Iterator[_Response]:
+    def get(origin: str, target: str, limit: Limit) -> Iterator[_Response]:
         path, mark, query = target.partition("?")
         url = origin + respell(path) + mark + query
         headers = {"Accept-Encoding": "identity"}
-        with client.stream("GET", url, headers=headers, follow_redirects=False) as response:
+        with (
+            ending_streams(client, limit) if is_asgi else nullcontext(),
+            client.stream("GET", url, headers=headers, follow_redirects=False) as response,
+        ):
             yield (
                 Answer(response.status_code, response.headers.multi_items()),
                 response.iter_bytes(),
@@ -123,8 +158,12 @@ def _httpx(client: Any) -> _Get:
     return get
 
 
+def _is_asgi_client(kind: type) -> bool:
+    return kind.__name__ == "TestClient" and kind.__module__.startswith(_ASGI_CLIENTS)
+
+
 def _respelling_for(client: Any) -> Callable[[str], str]:
-    """Two transports hand the app another path than a server would. Make up for that."""
+    """Some transports hand the app another path than a server would. Make up for that."""
     transport, paths = getattr(client, "_transport", None), []
 
     def wsgi_app(environ: Any, start_response: Any) -> list[bytes]:
@@ -139,7 +178,7 @@ def _respelling_for(client: Any) -> Callable[[str], str]:
 
     # Try them, since a later version may be right.
     for kind in (*type(client).__mro__, type(transport)):
-        if kind.__module__ == "starlette.testclient" and kind.__name__ == "TestClient":
+        if _is_asgi_client(kind):
             kind(asgi_app).get("/%2541")
         elif kind.__name__ == "WSGITransport":
             kind(wsgi_app).handle_request(client.build_request("GET", "http://test/%C3%B6")).close()

@@ -2,97 +2,200 @@
 
 import html
 import re
-from contextlib import suppress
 
 from ..core.address import link_in_headers, named_address
 from ..core.evidence import is_event_stream
-from ..core.head import MAX_HEAD_BYTES, HeadReader, is_html
-from ..core.request import Request
+from ..core.head import HeadReader, is_html
 from ..core.steps import Answer
 from ..links import click
-from ..spelling.candidates import MarkedPath
 from ..spelling.escapes import decode
-from ..spelling.legal import raw_text
-from ..spelling.marks import respell
-from .fetching import ServerError
-from .repairs import Verdict, is_same_page, repairs_of, respellings_of
-from .site import Page, Site, header_text
+from ..spelling.legal import escape_path, raw_text
+from .control import Evidence, Sample, Unsteady
+from .pages import Page, header_text
+from .redirects import Trail
+from .repairs import guessed_slugs_of, is_same_page, repairs_of, respellings_of, without_prefix
+from .site import Site
+from .verdicts import Judgement
 
-MAX_PAGE_BYTES = 5 * 1024 * 1024
-
-_MADE_UP = "zqxj"
-_WORD_BREAKS = bytes.maketrans(b"<>\"'", b"    ")
 _TAG = re.compile(r"<[^<>]*+>")
+_DIGITS = re.compile(r"\d+")
 
 
-async def judge(site: Site, target: str) -> Verdict:
-    request = click(target, site.rules)
-    page = None if request.obstacle() else await site.follow(target, _enough_to_compare)
-    if page is None:
-        return Verdict("unconfirmed")
-    if site.is_missing(page):
-        for repair in repairs_of(request):
-            if found := await _served(site, repair, request):
-                return Verdict("repairable", await _address(site, found, repair))
-    elif page.is_served and is_same_page(page.path, target.partition("?")[0]):
-        original = await _original_of(site, page)
-        return Verdict("duplicate", original) if original else Verdict("working")
-    elif page.is_served and (repair_taken := _first_repair(request, page)):
-        return Verdict("redirected", await _address(site, page, repair_taken))
-    return Verdict("unconfirmed")
+class Judge:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._honest_folders: set[str] = set()
+
+    async def judge(self, link: str, trail: Trail) -> Judgement:
+        """Judge a link as it is written, given where a request for it has led."""
+        name = _whole_name(link)
+        if name is not None and await Evidence(self._site).is_served(name):
+            return Judgement("repairable", name, is_broken=True, has_query=False)
+        case = _Case(self._site, trail, self._honest_folders)
+        try:
+            return await case.judge()
+        except Unsteady:
+            return case.as_it_stands()
 
 
-def _enough_to_compare(answer: Answer) -> int:
-    return MAX_PAGE_BYTES if is_html(answer) else 0 if is_event_stream(answer) else MAX_HEAD_BYTES
+class _Case:
+    """One link, and what the site has answered about it."""
 
+    def __init__(self, site: Site, trail: Trail, honest_folders: set[str]) -> None:
+        self._site = site
+        self._link = Sample(site, trail)
+        self._request = click(trail.start.target, site.rules)
+        self._evidence = Evidence(site, self._request.target.query)
+        self._honest_folders = honest_folders  # There, a page that is served is not missing.
 
-async def _served(site: Site, path: str, request: Request) -> Page | None:
-    """Return the page that a path of our own making leads to, with the request's query."""
-    query = request.target.query
-    with suppress(ServerError):
-        page = await site.follow(f"{path}?{query}" if query else path, _enough_to_compare)
-        if page and page.is_served and not site.is_missing(page):
-            return page
-    return None
+    async def judge(self) -> Judgement:
+        link = self._link
+        if self._request.obstacle() or self._is_plainly_served():
+            return self.as_it_stands()
+        if link.is_missing:
+            return await self._repairable(await self._repair_of_a_missing_link())
+        if repair := await self._repair_on_the_way():
+            return Judgement("redirected", await self._final_address(repair))
+        address = await self._named_address(link) if link.is_served_here else None
+        if address is None and (repair := await self._repair_of_a_link_like_any_other()):
+            return await self._repairable(repair)
+        if address is None and link.is_served_here:
+            address = await self._original_of(link)
+        if address is None or address == link.end.path:
+            return self.as_it_stands()
+        return Judgement("duplicate", without_prefix(address, link.path))
 
+    def as_it_stands(self) -> Judgement:
+        if self._link.is_served_here:
+            return Judgement("working")
+        return Judgement("unconfirmed", is_broken=not self._link.may_exist)
 
-def _first_repair(request: Request, page: Page) -> str | None:
-    """Return the first repair of the request that the redirects to this page went through."""
-    repairs = [*repairs_of(request)]
-    for path in (target.partition("?")[0] for target in page.trail):
-        if named_address(request, path) or any(is_same_page(path, each) for each in repairs):
-            return path
-    return None
+    def _is_plainly_served(self) -> bool:
+        """A link with a plain ``%20`` costs no further request, once its folder is known."""
+        if not self._link.is_served_here or self._request.may_be_mangled():
+            return False
+        return "%20" not in self._link.path or _folder(self._link.path) in self._honest_folders
 
+    async def _repairable(self, repair: Sample | None) -> Judgement:
+        if repair is None:
+            return self.as_it_stands()
+        return Judgement("repairable", await self._final_address(repair), is_broken=True)
 
-async def _address(site: Site, page: Page, repair: str) -> str:
-    """Return where a link should point whose repair led to this page."""
-    steps = [repair, *repairs_of(click(repair, site.rules))]
-    if not any(is_same_page(page.path, step) for step in steps):
-        return repair  # The site sends it on, perhaps to a login page.
-    return await _original_of(site, page) or page.path
-
-
-async def _original_of(site: Site, page: Page) -> str | None:
-    """Return the repair that a page is a duplicate of, if there is one."""
-    request = click(page.target, site.rules)
-    if not request.path.is_suspicious() or is_event_stream(page.answer):
+    async def _repair_of_a_missing_link(self) -> Sample | None:
+        repairs = list(repairs_of(self._request))
+        for path in [*repairs, *guessed_slugs_of(self._request)]:
+            repair = await self._evidence.ask(path)
+            if repair is None:
+                continue
+            is_proof = path in repairs and repair.is_served and is_same_page(repair.end.path, path)
+            if is_proof or await self._evidence.exists(repair, self._link.path):
+                return repair
         return None
-    if link := _canonical_link(page):
-        if address := named_address(request, link):
-            path = request.target.mount + address.path
-            found = await _served(site, path, request)
-            return path if found and is_same_page(found.path, path) else None
-        named = site.resolve(site.origin + page.target, link.encode("latin-1").decode())
-        if named and is_same_page(named.partition("?")[0], page.path):
+
+    async def _repair_of_a_link_like_any_other(self) -> Sample | None:
+        """A link is missing if it gets what a made-up name gets, while its repair does not."""
+        link, evidence = self._link, self._evidence
+        paths = [*repairs_of(self._request), *guessed_slugs_of(self._request)]
+        control = await evidence.control(link.path, paths[0]) if paths else None
+        if control is None:
             return None
-    for path in respellings_of(request):
-        other = await _served(site, path, request)
-        if other and is_same_page(other.path, path) and await _is_copy(site, page, other):
-            if _shows_its_name(page, path) or await _takes_any_name(site, request, other):
+        if control.outcome != link.outcome or control.repeats_made_up_name:
+            if link.is_served_here and not self._request.path.is_suspicious():
+                self._honest_folders.add(_folder(link.path))
+            return None
+        for path in paths:
+            repair = await evidence.ask(path)
+            if repair is None or not repair.may_exist or is_same_page(repair.end.path, link.path):
+                continue
+            # Showing that two pages are alike takes few requests, so that comes first.
+            if await evidence.differ(repair, control):
+                if await evidence.differ(link, control):
+                    return None
+                if await evidence.exists(repair, link.path):
+                    return repair
+        return None
+
+    async def _repair_on_the_way(self) -> Sample | None:
+        """Return the first repair that the link's redirects went through, if it exists."""
+        link, pages = self._link, self._link.trail.pages
+        repairs = list(repairs_of(self._request))
+        for index, page in enumerate(pages[1:], 1):
+            path = without_prefix(page.path, link.path)
+            if not (named_address(self._request, path) or _is_among(path, repairs)):
+                continue
+            reached = Sample(self._site, Trail(pages[index:], link.trail.is_loop))
+            if path == page.path and reached.is_served_here:
+                return reached
+            # The link has no prefix, so its repair should have none.
+            repair = reached if path == page.path else await self._evidence.ask(path)
+            for sample in (repair, reached):
+                if sample and await self._evidence.exists(sample, link.path):
+                    return sample
+            break
+        return None
+
+    async def _final_address(self, repair: Sample) -> str:
+        """Return where a link should point, given a repair of it that exists."""
+        steps = [repair.path, *repairs_of(click(repair.path, self._site.rules))]
+        if not (repair.is_served and _is_among(repair.end.path, steps)):
+            return repair.path  # The site sends it on, perhaps to a login page.
+        page = Sample(self._site, Trail([repair.end]))
+        return await self._named_address(page) or await self._original_of(page) or page.path
+
+    async def _named_address(self, sample: Sample) -> str | None:
+        """Return the page's address if its canonical link tells: a repair, or its own path."""
+        page = sample.end
+        link = _canonical_link(page)
+        if link is None:
+            return None
+        request = click(page.target, self._site.rules)
+        if address := named_address(request, link):
+            named = await self._evidence.ask(request.target.mount + address.path)
+            return named.path if named and named.is_served_here else page.path
+        own = self._site.addresses.resolve(page.url, link.encode("latin-1").decode())
+        if own and is_same_page(own.partition("?")[0], page.path):
+            return page.path
+        return None
+
+    async def _original_of(self, sample: Sample) -> str | None:
+        """Return the repair that gives the same page, unless its route does so for any name."""
+        page, evidence = sample.end, self._evidence
+        if is_event_stream(page.answer):
+            return None
+        for path in respellings_of(click(page.target, self._site.rules)):
+            if _shows_its_name(page, path):
+                continue
+            other = await evidence.ask(path)
+            if other is None or not other.is_served_here or await evidence.differ(sample, other):
+                continue
+            control = await evidence.control(path, page.path)
+            if control is None:
                 return None
-            return await _original_of(site, other) or path
+            if not control.repeats_made_up_name:
+                for each in (other, sample):
+                    if not await evidence.differ(each, control):
+                        return None
+            return await self._final_address(other)
+        return None
+
+
+def _whole_name(link: str) -> str | None:
+    """A name that was not encoded may hold a ``#`` or a ``?``, at which a browser cuts it."""
+    path, _, query = link.partition("?")
+    if " " in path and ("#" in path or " " in query):
+        return escape_path(link)
     return None
+
+
+def _folder(path: str) -> str:
+    """Return what paths have in common that one route is likely to serve."""
+    folder = path[: path.rfind("/", 0, path.rfind("%20"))]
+    extension = path.rpartition(".")[2] if "." in path[-5:] else ""
+    return f"{_DIGITS.sub('0', folder)} {extension}"
+
+
+def _is_among(path: str, paths: list[str]) -> bool:
+    return any(is_same_page(path, each) for each in paths)
 
 
 def _canonical_link(page: Page) -> str | None:
@@ -107,27 +210,6 @@ def _canonical_link(page: Page) -> str | None:
     return head.close()
 
 
-async def _is_copy(site: Site, page: Page, other: Page) -> bool:
-    """Tell whether two pages are the same, but for what changes with each request."""
-    if page.body == other.body:
-        # Of a large file we have only the start.
-        lengths = {tuple(each.answer.values("content-length")) for each in (page, other)}
-        return not page.is_cut or len(lengths) == 1
-    if not is_html(page.answer) or len(_words(page)) != len(_words(other)):
-        return False
-    # A word that differs between two requests for the other page is a token or a time.
-    with suppress(ServerError):
-        again = [await site.get(each.target, _enough_to_compare) for each in (page, other)]
-        before, between, after = map(_words, [other, *again])
-        if len(before) == len(between) == len(after):
-            return all(a == b or a != c for a, b, c in zip(before, between, after, strict=True))
-    return False
-
-
-def _words(page: Page) -> list[bytes]:
-    return page.body.translate(_WORD_BREAKS).split()
-
-
 def _shows_its_name(page: Page, repair: str) -> bool:
     """A page that says "Salt+Pepper" under both spellings has a real plus in its name."""
     if not is_html(page.answer):
@@ -135,19 +217,3 @@ def _shows_its_name(page: Page, repair: str) -> bool:
     text = html.unescape(_TAG.sub("\n", page.body.decode(errors="replace"))).casefold()
     names = {*decode(page.path).split("/")} - {*decode(repair).split("/")}
     return all(name == name.strip() and name.casefold() in text for name in names)
-
-
-async def _takes_any_name(site: Site, request: Request, repaired: Page) -> bool:
-    """A catch-all route gives the same page for a name that is made up."""
-    kept = decode(repaired.path).split("/")  # Such as a folder with a real plus.
-    segments = [
-        each if decode(each) in kept else _made_up(each) for each in request.path.text.split("/")
-    ]
-    page = await _served(site, request.target.mount + "/".join(segments), request)
-    return page is not None and await _is_copy(site, page, repaired)
-
-
-def _made_up(segment: str) -> str:
-    """Only the suspicious spellings change, since a route may go by an ID at the start."""
-    path = MarkedPath(f"/{segment}")
-    return respell(path.text, path.marks, _MADE_UP)[1:]

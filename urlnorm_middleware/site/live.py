@@ -1,24 +1,23 @@
-"""Requests to a live site. They go only to the hosts that were given."""
+"""The command's client. Its requests go only to the hosts that were given."""
 
 import asyncio
 import re
-from collections.abc import Callable, Iterable
-from contextlib import aclosing, suppress
-from email.utils import mktime_tz, parsedate_tz
-from time import monotonic, time
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import aclosing
 
 import httpx
 
 from ..core.steps import Answer
 from ..errors import CannotRun
-from .fetching import BUSY_STATUSES, REQUEST_SECONDS, Fetch, Limit, NoAnswer, TooBusy
-from .jobs import Jobs
+from .client import LARGE_BYTES, Client, Headers, Job
+from .failures import REQUEST_SECONDS, NoAnswer, Stopped, network_failure
+from .pages import Limit, Page
 
-_RETRIES = 2
-_MAX_WAIT_SECONDS = 60
-_USUAL_WAIT_SECONDS = 1
 _SLOWEST_BYTES_A_SECOND = 500_000  # A large sitemap gets more time, as long as it keeps coming.
+_LARGE_JOBS_AT_ONCE = 4
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([!-~](?:[\t -~]*[!-~])?)[ \t]*", re.ASCII)
+_LOGIN_HEADER = re.compile("cookie|auth|token|key|session")
+_USUAL_HEADERS = {"User-Agent": "urlnorm", "Accept": "text/html,*/*;q=0.8"}
 
 
 def parse_headers(lines: list[str]) -> httpx.Headers:
@@ -44,116 +43,151 @@ def without_login(url: httpx.URL) -> httpx.URL:
     return url.copy_with(username="", password="")
 
 
-class Client:
-    def __init__(self, urls: Iterable[httpx.URL], headers: httpx.Headers, concurrency: int) -> None:
-        # A bare transport follows no redirect, and takes no proxy from the environment. Each
-        # request in flight has its own, since a shared one looks at all its connections each time.
-        context = httpx.create_ssl_context()
-        self._transports = [httpx.AsyncHTTPTransport(verify=context) for _ in range(concurrency)]
+class LiveClient(Client):
+    def __init__(
+        self, urls: Iterable[httpx.URL], headers: httpx.Headers, concurrency: int, delay: float = 0
+    ) -> None:
+        super().__init__(delay)
         self.secrets: dict[tuple[str, int | None], httpx.Headers] = {}
         """For each host and port that was given, the headers and the login to send there."""
-        self._concurrency = concurrency
-        self._not_before = 0.0
         for url in urls:
             secrets = self.secrets.setdefault((url.host, url.port), headers.copy())
             if url.userinfo:
                 flow = httpx.BasicAuth(url.username, url.password).auth_flow(httpx.Request("", url))
                 secrets["Authorization"] = next(flow).headers["Authorization"]
+        # A bare transport follows no redirect, and takes no proxy from the environment. Each
+        # request in flight has its own, since a shared one looks at all its connections each time.
+        context = httpx.create_ssl_context()
+        self._transports = [httpx.AsyncHTTPTransport(verify=context) for _ in range(concurrency)]
+        self._concurrency = concurrency
+        self._usual_headers: dict[str, httpx.Headers] = {}
+        self._room = asyncio.Semaphore(_LARGE_JOBS_AT_ONCE)
+        self._large_jobs: set[object] = set()
+        self._show_progress: Callable[[], None]
 
-    async def send(self, request: httpx.Request, limit: Limit) -> tuple[Answer, bytes]:
-        """Send a request. If the site is busy, all requests wait as long as it says."""
-        for _ in range(_RETRIES):
-            answer, body = await self._send_once(request, limit)
-            if (seconds := _seconds_to_wait(answer)) is None:
-                return answer, body
-            if seconds > _MAX_WAIT_SECONDS:
-                raise TooBusy(f"it answered {answer.status}, and asks to wait {seconds:,} s")
-            self._not_before = max(self._not_before, monotonic() + seconds)
-        return await self._send_once(request, limit)
-
-    async def _send_once(self, request: httpx.Request, limit: Limit) -> tuple[Answer, bytes]:
-        while (pause := self._not_before - monotonic()) > 0:
-            await asyncio.sleep(pause)
-        body, deadline = bytearray(), asyncio.get_running_loop().time() + REQUEST_SECONDS
-        transport = self._transports.pop()
-        try:
-            async with (
-                asyncio.timeout_at(deadline) as timeout,
-                aclosing(await transport.handle_async_request(request)) as response,
-            ):
-                pairs = response.headers.raw
-                headers = [(name.decode("latin-1"), text.decode("latin-1")) for name, text in pairs]
-                answer = Answer(response.status_code, headers)
-                if size := limit(answer):
-                    # Still packed: httpx would unpack a gzip bomb with no limit.
-                    async with aclosing(response.aiter_raw()) as chunks:  # type: ignore[type-var]
-                        async for chunk in chunks:
-                            body += chunk
-                            if len(body) > size:
-                                break
-                            if len(body) > _SLOWEST_BYTES_A_SECOND:
-                                timeout.reschedule(deadline + len(body) / _SLOWEST_BYTES_A_SECOND)
-        except TimeoutError:
-            raise NoAnswer(f"no answer within {REQUEST_SECONDS} s") from None
-        except (httpx.HTTPError, OSError) as error:
-            raise NoAnswer(f"the request failed: {str(error) or type(error).__name__}") from None
-        finally:
-            self._transports.append(transport)
-        return answer, bytes(body)
-
-    def fetch_from(self, url: httpx.URL) -> Fetch:
-        """Return a way for the crawler to request paths at the scheme, host and port of a URL."""
-        origin = f"{url.scheme}://{url.netloc.decode()}"
-        usual = {"User-Agent": "urlnorm", "Accept": "text/html,*/*;q=0.8"}
-        headers = httpx.Headers(usual)
-        headers.update(self.secrets[url.host, url.port])
-        headers["Accept-Encoding"] = "gzip"
-        return lambda target, limit: self.send(
-            httpx.Request("GET", origin + target, headers=headers), limit
-        )
+    @property
+    def has_login(self) -> bool:
+        return any(_LOGIN_HEADER.search(name) for each in self.secrets.values() for name in each)
 
     def run(
-        self, jobs: Jobs, show_progress: Callable[[], None], seconds: float | None = None
-    ) -> None:
-        """Work until no job is left, time is up, or Ctrl-C is pressed."""
-        group, workers = asyncio.TaskGroup(), list[asyncio.Task[None]]()
+        self,
+        main: Callable[[], Awaitable[None]],
+        show_progress: Callable[[], None],
+        seconds: float | None = None,
+    ) -> str | None:
+        """Return why the work was cut short, if it was. What it has found is worth printing."""
 
-        async def worker() -> None:
-            while jobs:
-                await jobs.take()
-                show_progress()
-                hire()  # That job may have added others.
-
-        def hire() -> None:
-            workers[:] = [each for each in workers if not each.done()]
-            for _ in range(min(len(jobs), self._concurrency - len(workers))):
-                workers.append(group.create_task(worker()))
-
-        async def work() -> None:
+        async def run_and_close() -> None:
             try:
-                async with asyncio.timeout(seconds), group:
-                    hire()
+                async with asyncio.timeout(seconds):
+                    await main()
             finally:
                 for transport in self._transports:
                     await transport.aclose()
 
+        self._show_progress = show_progress
         try:
-            asyncio.run(work())
+            asyncio.run(run_and_close())
         except TimeoutError:
-            jobs.stop(f"the site took over {seconds} s")
+            return f"the site took over {seconds} s"
         except KeyboardInterrupt:
-            jobs.stop("it was interrupted")
-        except ExceptionGroup as errors:  # What was found so far is still worth printing.
-            error = errors.exceptions[0]
-            jobs.stop(f"cannot go on: {type(error).__name__}: {error}")
-
-
-def _seconds_to_wait(answer: Answer) -> int | None:
-    """RFC 9110 §10.2.3"""
-    if answer.status not in BUSY_STATUSES:
+            return "it was interrupted"
+        except Stopped as error:
+            return str(error)
+        except Exception as error:
+            return f"cannot go on: {type(error).__name__}: {error}"
         return None
-    for value in answer.values("retry-after"):
-        with suppress(ValueError, OverflowError):
-            date = parsedate_tz(value)
-            return int(mktime_tz(date) - time() + 1) if date else int(value)
-    return _USUAL_WAIT_SECONDS if answer.status == 429 else None
+
+    async def work(self, next_job: Callable[[], Job | None]) -> None:
+        idle_workers = self._concurrency
+
+        def hire() -> None:
+            nonlocal idle_workers
+            while idle_workers and (job := next_job()):
+                idle_workers -= 1
+                group.create_task(worker(job))
+
+        async def worker(job: Job | None) -> None:
+            nonlocal idle_workers
+            while job is not None:
+                await job()
+                self._leave_room()
+                self._show_progress()
+                job = next_job()
+                hire()  # The last job may have added many.
+            idle_workers += 1
+
+        self._leave_room()
+        try:
+            async with asyncio.TaskGroup() as group:
+                hire()
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+
+    async def pause(self) -> None:
+        """Only a few jobs at a time get past this, which bounds the memory that they all hold."""
+        task = asyncio.current_task()
+        if task not in self._large_jobs:
+            await self._room.acquire()
+            self._large_jobs.add(task)
+        await asyncio.sleep(0)
+
+    def _leave_room(self) -> None:
+        task = asyncio.current_task()
+        if task in self._large_jobs:
+            self._large_jobs.remove(task)
+            self._room.release()
+
+    async def _sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def _send(self, origin: str, target: str, limit: Limit, headers: Headers | None) -> Page:
+        request = httpx.Request(
+            "GET", origin + target, headers=headers or self._headers_for(origin)
+        )
+        transport = self._transports.pop()
+        try:
+            async with (
+                asyncio.timeout(REQUEST_SECONDS) as timeout,
+                aclosing(await transport.handle_async_request(request)) as response,
+            ):
+                raw = response.headers.raw
+                pairs = [(name.decode("latin-1"), text.decode("latin-1")) for name, text in raw]
+                answer = Answer(response.status_code, pairs)
+                size = limit(answer)
+                body = await self._read(response, size, timeout) if size else b""
+        except TimeoutError:
+            raise NoAnswer(f"no answer within {REQUEST_SECONDS} s") from None
+        except (httpx.HTTPError, OSError) as error:
+            raise network_failure(error) from None
+        finally:
+            self._transports.append(transport)
+        return Page(origin, target, answer, body)
+
+    async def _read(self, response: httpx.Response, limit: int, timeout: asyncio.Timeout) -> bytes:
+        body = bytearray()
+        # Still packed: httpx would unpack a gzip bomb with no limit.
+        async with aclosing(response.aiter_raw()) as chunks:  # type: ignore[type-var]
+            async for chunk in chunks:
+                body += chunk
+                if len(body) > limit:
+                    break
+                if len(body) > LARGE_BYTES:
+                    await self._pause_clock(timeout, len(chunk) / _SLOWEST_BYTES_A_SECOND)
+        return bytes(body)
+
+    async def _pause_clock(self, timeout: asyncio.Timeout, more_seconds: float) -> None:
+        """The time that a request waits for room is not the site's fault."""
+        clock = asyncio.get_running_loop().time
+        seconds_left = (timeout.when() or 0) - clock()
+        timeout.reschedule(None)
+        await self.pause()
+        timeout.reschedule(clock() + seconds_left + more_seconds)
+
+    def _headers_for(self, origin: str) -> httpx.Headers:
+        if origin not in self._usual_headers:
+            url, headers = httpx.URL(origin), httpx.Headers(_USUAL_HEADERS)
+            headers.update(self.secrets[url.host, url.port])
+            headers["Accept-Encoding"] = "gzip"
+            self._usual_headers[origin] = headers
+        return self._usual_headers[origin]

@@ -56,5 +56,6 @@ class Rehearsal:
         hops = [last := self.run(target, pages)]
         while last.status and last.event and last.event.result:
             last = self.run(last.event.result, pages)
-            hops += [last] if last.event and last.event.result else []
+            if last.event and last.event.result:
+                hops.append(last)
         return hops

@@ -1,0 +1,221 @@
+"""How hard a crawl presses a site, and what it leaves alone."""
+
+import socket
+import struct
+import threading
+import time
+import tracemalloc
+from itertools import count, pairwise
+from types import SimpleNamespace
+
+import pytest
+import werkzeug
+
+from tests.crawl.planted import links, static, status
+from urlnorm_middleware.core.steps import Answer
+from urlnorm_middleware.site import client, in_process, live, pace
+from urlnorm_middleware.testing import assert_no_mangled_links
+
+
+def many(number):
+    return {"/": links(*(f"/{n}" for n in range(number))), "/robots.txt": "", "/sitemap.xml": ""}
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """For the test helper: time passes only when it sleeps."""
+    clock = SimpleNamespace(now=0.0)
+    for module in (pace, client):
+        monkeypatch.setattr(module, "monotonic", lambda: clock.now)
+    monkeypatch.setattr(in_process, "sleep", lambda s: setattr(clock, "now", clock.now + s))
+    return clock
+
+
+@pytest.mark.parametrize(
+    ("allowed", "seconds", "headers"),
+    [(3, 1, {"Retry-After": "1"}), (30, 60, {}), (30, 60, {"Retry-After": "60"})],
+    ids=["by the second", "by the minute with no time", "by the minute"],
+)
+@pytest.mark.parametrize("counts_refusals", [False, True])
+def test_it_finishes_behind_a_rate_limit(clock, allowed, seconds, headers, counts_refusals):
+    counted, served = [], set()
+
+    def limited(path):
+        is_busy = sum(clock.now - then < seconds for then in counted) >= allowed
+        if counts_refusals or not is_busy:
+            counted.append(clock.now)
+        return (429, headers, b"") if is_busy else served.add(path) or ""
+
+    assert_no_mangled_links(werkzeug.Client(static(many(200) | {"*": limited})))
+    assert len(served) == 200
+    assert clock.now < 3 * 200 * seconds / allowed
+
+
+def test_it_waits_longer_each_time_and_then_stops(clock):
+    times = []
+    app = static(many(5) | {"*": lambda path: times.append(clock.now) or status(429)})
+    with pytest.raises(AssertionError, match="/0: it answered 429 for over a minute"):
+        assert_no_mangled_links(werkzeug.Client(app))
+    assert times == [0, 1, 3, 7, 15, 31, 63]
+
+
+def test_it_goes_on_more_slowly_and_then_speeds_up(clock):
+    times = []
+
+    def busy_once(path):
+        times.append(clock.now)
+        return (503, {"Retry-After": "2"}, b"") if len(times) == 1 else ""
+
+    assert_no_mangled_links(werkzeug.Client(static(many(150) | {"*": busy_once})))
+    gaps = [later - earlier for earlier, later in pairwise(times)]
+    assert (gaps[0], gaps[1], gaps[30], gaps[-1]) == (2, 0.25, 0.125, 0)
+
+
+def test_an_answer_that_was_on_its_way_does_not_end_the_wait(clock):
+    waiting = pace.Pace(0)
+    waiting.slow_down(Answer(429, []))
+    clock.now = 1
+    waiting.note_good_answer(seconds_taken=2)
+    waiting.slow_down(Answer(429, []))
+    assert waiting.take_turn() == 2
+
+
+def test_a_page_that_is_always_busy_fails_alone(crawl, hurried, monkeypatch):
+    monkeypatch.setattr(client, "_MAX_BUSY_ANSWERS", 2)
+    run = crawl(many(3) | {"/0": status(429), "*": ""})
+    assert (run.json["unread"], run.requests.count("/0")) == ({"failed": 1}, 2)
+
+
+def test_guesses_that_get_no_answer_are_given_up(crawl, hurried):
+    home = "".join(f"<p data-a=/{n}>" for n in range(30))
+    run = crawl(many(0) | {"/": home, "*": status(504)}, "--concurrency", 1)
+    assert run.code == 0
+    assert "21 stylesheets and guessed links were not tried" in run.err
+
+
+@pytest.mark.parametrize(("number", "requests"), [(502, 2), (503, 2), (504, 2), (500, 1), (408, 1)])
+def test_a_gateways_error_is_tried_once_more(crawl, hurried, number, requests):
+    assert crawl(many(1) | {"/0": status(number)}).requests.count("/0") == requests
+
+
+def test_a_reset_is_tried_once_more(urlnorm, hurried):
+    def answer(listener):
+        for number in range(6):
+            with listener.accept()[0] as connection:
+                connection.recv(9999)
+                if number % 2:
+                    connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n")
+                else:
+                    linger = struct.pack("ii", 1, 0)
+                    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(10)
+        (server := threading.Thread(target=answer, args=[listener])).start()
+        run = urlnorm("crawl", f"http://127.0.0.1:{listener.getsockname()[1]}")
+        server.join()
+    assert run.code == 0, run.err
+
+
+def test_a_good_answer_ends_a_run_of_failures(crawl, hurried):
+    site = many(30) | {"*": lambda path: status(408) if int(path[1:]) % 2 else ""}
+    run = crawl(site, "--concurrency", 1)
+    assert (run.json["pages"], run.json["unread"]) == (16, {"failed": 15})
+
+
+def test_delay_is_the_least_time_between_two_requests(crawl):
+    start = time.monotonic()
+    run = crawl(many(6) | {"*": ""}, "--delay", 0.05)
+    assert time.monotonic() - start >= 0.05 * (len(run.requests) - 1)
+
+
+@pytest.mark.parametrize("concurrency", [1, 7])
+def test_concurrency_is_the_number_of_requests_at_a_time(crawl, concurrency):
+    together, now, seen = threading.Barrier(concurrency, timeout=10), [], set()
+
+    def page(path):
+        now.append(path)
+        together.wait()
+        time.sleep(0.01)
+        seen.add(len(now))
+        now.remove(path)
+        return ""
+
+    assert crawl(many(14) | {"*": page}, "--concurrency", concurrency).code == 0
+    assert max(seen) == concurrency
+
+
+@pytest.mark.no_cover
+def test_few_large_pages_are_held_at_a_time(crawl):
+    page = 200, {"Content-Type": "text/html"}, b"<!--" + b"x" * 3 * 2**20
+    tracemalloc.start()
+    run = crawl(many(64) | {"*": page}, "--concurrency", 64)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert run.json["pages"] == 65, run.err
+    assert peak < 100 * 2**20
+
+
+def test_a_request_goes_on_while_a_large_page_is_parsed(crawl, monkeypatch):
+    monkeypatch.setattr("urlnorm_middleware.crawl.links._SECONDS_BETWEEN_PAUSES", 0)
+    is_parsing, pauses, pause = threading.Event(), count(), live.LiveClient.pause
+
+    async def counted_pause(self):
+        if next(pauses) == 100:
+            is_parsing.set()
+        await pause(self)
+
+    monkeypatch.setattr(live.LiveClient, "pause", counted_pause)
+    site = {"/": links("/large", "/slow"), "/large": links(*["x.pdf"] * 20_000, "/last")}
+    site |= {"/slow": lambda path: (is_parsing.wait(10) and links("/next")) or "", "*": ""}
+    requests = crawl(site).requests
+    assert requests.index("/next") < requests.index("/last")
+
+
+@pytest.mark.parametrize(
+    "link", ["/?do=logout", "/?title=Special:UserLogout&x=1", "/userSignOut.php", "/?logout=1"]
+)
+def test_a_logout_link_is_left_alone(crawl, link):
+    run = crawl({"*": links(link, "/logout-help")})
+    assert (run.json["unread"], run.json["pages"]) == ({"logout": 1}, 2)
+
+
+@pytest.mark.parametrize(
+    ("header", "warnings"), [("Cookie: a=b", 1), ("X-Api-Key: k", 1), ("Accept-Language: de", 0)]
+)
+def test_a_crawl_with_a_login_is_warned(crawl, header, warnings):
+    assert crawl({"/": ""}, "--header", header).err.count("acts on GET") == warnings
+
+
+def test_exclude_sees_the_query_and_hides_findings(crawl):
+    site = {"*": links("/cal?month=1", "/cal", "/my files/a")}
+    run = crawl(site, "--exclude", "month=", "--exclude", "^/my files/", "--exclude", "sitemap")
+    assert (run.code, run.requests) == (0, ["/robots.txt", "/", "/cal"])
+
+
+def test_several_start_pages(crawl):
+    run = crawl({"/1": links("/a b"), "/2": links("/c d")}, start="/1 /2 /1")
+    assert run.each("hits") == {"/a b": 1, "/c d": 1}
+    assert "the start page /3 cannot be read" in crawl({"/1": ""}, start="/1 /3").err
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--exclude", "("], "'(' is no regular expression"),
+        (["--ignore", "working"], "invalid choice"),
+        (["--delay", "-1"], "0 or more"),
+        (["--delay", "nan"], "0 or more"),
+        (["--delay", "soon"], "0 or more"),
+        (["http://127.0.0.1:1/"], "the start pages must be on one site"),
+    ],
+)
+def test_a_bad_argument_is_named_before_any_request(urlnorm, serve, capsys, flags, message):
+    requests = []
+    try:
+        run = urlnorm("crawl", serve(static({}, requests)), *flags)
+        code, err = run.code, run.err
+    except SystemExit as error:
+        code, err = error.code, capsys.readouterr().err
+    assert (code, requests) == (2, [])
+    assert message in err

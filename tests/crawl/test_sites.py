@@ -1,0 +1,38 @@
+"""Each small site gives the same result by the command and by the test helper."""
+
+import re
+
+import pytest
+import werkzeug
+
+from tests.crawl.sites import EARNED, REACH
+from urlnorm_middleware.testing import assert_no_mangled_links
+
+SITES = EARNED | REACH
+KEYWORDS = {"--max-pages": int, "--exclude": str, "--ignore": str}
+NOT_FOR_THE_HELPER = ["robots_hides_all_but_the_start_page"]
+
+
+@pytest.mark.parametrize("name", SITES)
+def test_by_the_command(crawl, name):
+    case = SITES[name]
+    run = crawl(case.make(), *case.flags)
+    assert run.code == case.code, run.err
+    assert run.each("canonical") == case.found
+    assert case.says in run.err
+    assert len(run.requests) <= case.most_requests
+
+
+@pytest.mark.parametrize("name", [name for name in SITES if name not in NOT_FOR_THE_HELPER])
+def test_by_the_helper(name, monkeypatch):
+    monkeypatch.setattr("urlnorm_middleware.crawl.report._EXAMPLES", 99)
+    case, report = SITES[name], ""
+    pairs = zip(case.flags[::2], case.flags[1::2], strict=True)
+    keywords = {flag[2:].replace("-", "_"): KEYWORDS[flag](value) for flag, value in pairs}
+    try:
+        assert_no_mangled_links(werkzeug.Client(case.make()), **keywords)
+    except AssertionError as error:
+        report = str(error)
+    assert dict(re.findall(r"\w: (/.*) -> (.*)", report)) == case.found
+    assert bool(report) == bool(case.code), report
+    assert "--" not in report  # The ways out are keywords here.

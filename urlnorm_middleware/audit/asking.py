@@ -1,0 +1,112 @@
+"""Judge the paths in a log or an export by asking the site. This needs the extra."""
+
+from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+
+from ..links import click
+from ..site.client import Job
+from ..site.control import enough_to_compare
+from ..site.failures import Stopped, Unreadable
+from ..site.judging import Judge
+from ..site.logins import speaks_of_login
+from ..site.pages import REFUSALS, no_body
+from ..site.redirects import Trail
+from ..site.repairs import stays_on_page
+from ..site.site import KEEPS_REDIRECTING, Site
+from ..site.verdicts import Judgement
+from .progress import Progress
+
+
+class Inquiry:
+    def __init__(self, site: Site, paths: Iterable[str], progress: Progress) -> None:
+        self.waiting = deque(dict.fromkeys(paths))
+        self.judgements: dict[str, Judgement] = {}
+        self.failures: list[str] = []
+        self._site = site
+        self._progress = progress
+        self._judge = Judge(site)
+        self._first_served: str | None = None
+        self._has_unconfirmed = self._has_forbidden = False
+        self._refusal: str | None = None
+
+    async def run(self, *, obeys_robots: bool) -> None:
+        """Raise ``Stopped`` if the site cannot be asked to the end."""
+        await self._site.read_robots(obey=obeys_robots)
+        with suppress(Unreadable):
+            await self._look_at_home_page()
+        await self._site.client.work(self._next_job)
+        if self._has_forbidden:
+            self._progress.warn(
+                "robots.txt kept some paths unconfirmed; --ignore-robots asks all the same"
+            )
+        await self._look_for_a_lock_out()
+
+    async def _look_at_home_page(self) -> None:
+        if self._site.obstacle("/"):
+            return
+        trail = await self._site.follow("/", no_body)
+        self._note_access(trail)
+        if trail.end.location:
+            moved = trail.end.location.partition("?")[0]
+            self._progress.warn(f"warning: the site redirects to {moved}; give --site that address")
+
+    def _next_job(self) -> Job | None:
+        return partial(self._ask, self.waiting.popleft()) if self.waiting else None
+
+    async def _ask(self, path: str) -> None:
+        target = click(path, self._site.rules).target
+        escaped = target.mount + target.path
+        try:
+            judgement = await self._judge_path(escaped)
+        except Unreadable as error:
+            self.failures.append(f"{path}: {error}")
+        except Stopped as error:
+            raise Stopped(f"{path}: {error}") from None
+        else:
+            if " " in path:
+                judgement = Judgement("literal", judgement.canonical or escaped)
+            self.judgements[path] = judgement
+
+    async def _judge_path(self, path: str) -> Judgement:
+        obstacle = self._site.obstacle(path)
+        if obstacle == "robots":
+            self._has_forbidden = True
+        if obstacle or click(path, self._site.rules).obstacle():
+            return Judgement("unconfirmed")
+        trail = await self._site.follow(path, enough_to_compare)
+        judgement = await self._judge.judge(path, trail)
+        self._note_access(trail)
+        if judgement.verdict == "unconfirmed":
+            self._has_unconfirmed = True
+            if trail.is_loop:
+                raise Unreadable(KEEPS_REDIRECTING)
+            if trail.end.answer.status >= 500 and not self._site.is_missing(trail.end):
+                raise Unreadable(trail.end.what_happened)
+        return judgement
+
+    def _note_access(self, trail: Trail) -> None:
+        end = trail.end
+        has_moved = not stays_on_page(trail.start.path, end.path)
+        is_sent_to_login = (has_moved or end.location) and speaks_of_login(
+            end.location or end.target
+        )
+        if is_sent_to_login or end.answer.status in REFUSALS:
+            self._refusal = f"{trail.start.path}: {trail.start.what_happened}"
+        elif end.is_served and self._first_served is None:
+            self._first_served = end.target
+
+    async def _look_for_a_lock_out(self) -> None:
+        """A path that is unconfirmed says little if the site would not serve us anything."""
+        if not self._has_unconfirmed:
+            return
+        way_out = "pass a fresh session with --header"
+        if self._first_served is not None:
+            page = await self._site.get(self._first_served, no_body)
+            if not page.is_served:
+                raise Stopped(
+                    f"{page.path} was served at first, but now {page.what_happened}; {way_out}"
+                )
+        elif self._refusal and not any(each.canonical for each in self.judgements.values()):
+            raise Stopped(f"the site served nothing: {self._refusal}; {way_out}")

@@ -1,0 +1,52 @@
+"""What a user can ask of a crawl, checked before any request. This needs no extra."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, get_args
+
+from ..site.verdicts import Fault
+
+MAX_PAGES = 10_000
+FAULTS: tuple[Fault, ...] = get_args(Fault)
+
+
+class WaysOut(NamedTuple):
+    """What a message advises: the command's flags, or the test helper's keywords."""
+
+    log_in: str
+    after_lock_out: str
+    add_host: str  # With {} for the host.
+    ignore_robots: str
+    exclude: str  # With {} for the pattern.
+    raise_limit: str
+    change_start: str
+    start_at_sitemap: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    max_pages: int
+    obeys_robots: bool
+    is_exhaustive: bool
+    ignore: Collection[str]
+    ways_out: WaysOut
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.max_pages, int) or self.max_pages < 1:
+            raise ValueError(f"max_pages must be 1 or more, not {self.max_pages!r}")
+        for verdict in self.ignore:
+            if verdict not in FAULTS:
+                raise ValueError(f"ignore takes {', '.join(FAULTS)}, not {verdict!r}")
+
+
+def compile_exclusions(patterns: Sequence[str | re.Pattern[str]]) -> list[re.Pattern[str]]:
+    compiled = []
+    for pattern in patterns:
+        if not isinstance(getattr(pattern, "pattern", pattern), str):
+            raise TypeError(f"exclude takes regular expressions, not {pattern!r}")
+        try:
+            compiled.append(re.compile(pattern))
+        except (re.error, OverflowError, RecursionError) as error:
+            raise ValueError(f"exclude: {pattern!r} is no regular expression: {error}") from None
+    return compiled

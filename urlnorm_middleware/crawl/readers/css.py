@@ -1,0 +1,60 @@
+"""The links in CSS: ``url()``, ``@import`` and the strings of ``image-set()``.
+
+One pass over the tokens, after CSS Syntax Level 3, §4. Each pattern takes what it has begun, also
+if that is never closed, so that broken CSS costs linear time too.
+"""
+
+import re
+import sys
+from collections.abc import Iterator
+
+from ..links import Link, LinkKind, place_of
+
+_STRING = r""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?"""
+_TOKEN = re.compile(
+    r"(?=[/\"'@ui();}\\])(?:/\*(?:[^*]++|\*(?!/))*+(?:\*/)?|\\."
+    rf"|(?P<string>{_STRING})"
+    rf"|(?<![\w-])url\(\s*+(?:(?P<quoted>{_STRING})\s*+\)?|(?P<bare>(?:[^)\\]++|\\.)*+)\)?)"
+    r"|(?P<import>@import)|(?P<image_set>image-set\()|(?P<open>\()|(?P<close>\))|(?P<end>[;}]))",
+    re.ASCII | re.DOTALL | re.IGNORECASE,
+)
+_HINT = re.compile(r"url\(|@import|image-set\(", re.IGNORECASE)
+_ESCAPE = re.compile(r"\\(?:([0-9A-Fa-f]{1,6})\s?|\n|(.))", re.ASCII)
+_BLANKS = " \t\n\f\r"
+
+
+def links_in_css(css: str, label: str) -> Iterator[Link]:
+    if not _HINT.search(css):
+        return
+    is_import = False
+    depth = 0  # Of brackets, counted from an image-set.
+    for token in _TOKEN.finditer(css):
+        name = token.lastgroup
+        if name == "import":
+            is_import = True
+        elif name == "image_set" or (name == "open" and depth):
+            depth += 1
+        elif name == "close" and depth:
+            depth -= 1
+        elif name == "end":
+            is_import, depth = False, 0
+        elif name in ("quoted", "bare") or (name == "string" and (is_import or depth == 1)):
+            kind = LinkKind.STYLESHEET if is_import else LinkKind.FILE
+            is_import = False
+            if name == "bare":
+                text = token[name].rstrip(_BLANKS)
+                has_raw_space = " " in _ESCAPE.sub("", text)
+                yield _unescape(text), place_of(label, kind, forbids_spaces=has_raw_space)
+            else:
+                quote, text = token[name][0], token[name][1:]
+                yield _unescape(text.removesuffix(quote)), place_of(label, kind)
+
+
+def _unescape(text: str) -> str:
+    return _ESCAPE.sub(_character, text) if "\\" in text else text
+
+
+def _character(escape: re.Match[str]) -> str:
+    if escape[1] is None:
+        return escape[2] or ""
+    return chr(min(int(escape[1], 16), sys.maxunicode))

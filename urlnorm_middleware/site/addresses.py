@@ -1,0 +1,91 @@
+"""Where a link leads, as a browser resolves it, and whether that is on this site."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from ada_url import join_url
+
+from ..core.target import MAX_LENGTH
+from ..spelling.legal import as_a_browser_reads, escape_path, escape_query
+
+# A browser escapes a raw space, but we have to report it. This character holds its place.
+_SPACE, _ESCAPED_SPACE = "\ufdd0", "%EF%B7%90"
+_PLAIN_PATH = re.compile(r"(?:/[\w-][\w.-]{0,99}+){1,20}+/?", re.ASCII)
+_WEB_URL = re.compile(r"(https?)://(?:[^/@]*@)?([^/]+)([^?#]*)(?:\?([^#]*))?(?:#(.*))?")
+_EXTENSION = re.compile(r"\.[A-Za-z]\w{1,3}\Z")
+
+
+class Address(NamedTuple):
+    scheme: str
+    host: str
+    """With the port, unless that is the scheme's own."""
+    link: str
+    """The path and query. They are legal URL text, except that a raw space stays."""
+
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.host}"
+
+
+class Addresses:
+    """The address at which a site is asked, and the host names that mean this site."""
+
+    def __init__(self, url: str, other_names: Iterable[str] = ()) -> None:
+        address = locate(url, url)
+        if address is None:
+            raise ValueError(f"{url} is not an http or https URL that a browser could open")
+        self.origin = address.origin
+        self.hosts = {address.host, *map(_parse_host, other_names)}
+        self._root = f"{self.origin}/"
+
+    def resolve(self, base: str, text: str) -> str | None:
+        """Return the path and query that a link's text leads to, if that is on this site."""
+        if _PLAIN_PATH.fullmatch(text) and base.startswith(self._root):  # Most links are plain.
+            return text
+        address = locate(base, text)
+        return address.link if address and address.host in self.hosts else None
+
+    def resolve_start(self, url: str) -> str:
+        address = locate(self._root, url)
+        if address is None or address.origin != self.origin:
+            raise ValueError(
+                f"the start pages must be on one site, but {url} is not on {self.origin}"
+            )
+        return target_of(address.link)
+
+
+def locate(base: str, text: str) -> Address | None:
+    """Resolve a link as the URL Standard says. ``None`` if it is no web address, or too long."""
+    text = as_a_browser_reads(text)
+    try:
+        url = join_url(base.replace(" ", _SPACE), text.replace(" ", _SPACE))
+    except ValueError:
+        return None
+    parts = _WEB_URL.fullmatch(url)
+    if parts is None:
+        return None
+    scheme, host, path, query, fragment = parts.groups()
+    link = _respell(path, escape_path)
+    if query:
+        link += f"?{_respell(query, escape_query)}"
+    elif fragment and " " in link and (link.endswith(" ") or _EXTENSION.search(fragment)):
+        link += f"#{_respell(fragment, escape_path)}"  # As in "Model #5.pdf": part of the name.
+    return Address(scheme, host, link) if len(link) <= MAX_LENGTH else None
+
+
+def target_of(link: str) -> str:
+    """Return what a browser requests for a link."""
+    return link.partition("#")[0].replace(" ", "%20")
+
+
+def _respell(text: str, escape: Callable[[str], str]) -> str:
+    return escape(text).replace(_ESCAPED_SPACE, " ")
+
+
+def _parse_host(name: str) -> str:
+    url = name if "//" in name else f"https://{name}"
+    address = locate("https://invalid/", url)
+    if address is None:
+        raise ValueError("a host must be a name such as example.org or example.org:8080")
+    return address.host

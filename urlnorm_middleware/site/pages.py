@@ -1,0 +1,74 @@
+"""What a site answered to one request."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from ..core.evidence import is_success
+from ..core.steps import Answer
+
+MAX_PAGE_BYTES = 5 * 1024 * 1024
+REDIRECTS = (301, 302, 303, 307, 308)
+REFUSALS = (401, 403)
+
+Limit = Callable[[Answer], int]
+"""Says how many bytes of a body are wanted, given the start of its response."""
+
+
+@dataclass(slots=True)
+class Page:
+    origin: str
+    target: str
+    answer: Answer
+    body: bytes = b""
+    """Unpacked, and no longer than the limit."""
+    is_cut: bool = False
+    raised: str | None = None
+    """What the view raised, if a test client tells. The status is then 500."""
+
+    @property
+    def url(self) -> str:
+        return self.origin + self.target
+
+    @property
+    def path(self) -> str:
+        return self.target.partition("?")[0]
+
+    @property
+    def is_served(self) -> bool:
+        return is_success(self.answer)
+
+    @property
+    def location(self) -> str | None:
+        if self.answer.status not in REDIRECTS:
+            return None
+        locations = self.answer.values("location")
+        return header_text(locations[0]) if locations else None
+
+    @property
+    def what_happened(self) -> str:
+        if self.raised is not None:
+            return f"it raised {self.raised}"
+        if self.location:  # Its query may hold a token.
+            return f"it redirects to {self.location.partition('?')[0]}"
+        return f"it answered {self.answer.status}"
+
+
+def no_body(answer: Answer) -> int:
+    return 0
+
+
+def media_type(answer: Answer) -> str:
+    types = answer.values("content-type")
+    return types[0].partition(";")[0].strip().lower() if types else ""
+
+
+def is_json(answer: Answer) -> bool:
+    return media_type(answer).endswith(("/json", "+json"))
+
+
+def header_text(value: str) -> str:
+    """Browsers take a URL in a header for UTF-8."""
+    with suppress(UnicodeError):
+        return value.encode("latin-1").decode()
+    return value

@@ -1,0 +1,23 @@
+"""What the tools can say of a link."""
+
+from typing import Literal, NamedTuple
+
+Fault = Literal["literal", "repairable", "redirected", "duplicate"]
+Verdict = Literal[Fault, "working", "unconfirmed"]
+
+
+class Judgement(NamedTuple):
+    verdict: Verdict
+    canonical: str | None = None
+    """The repaired path, if there is one."""
+    is_broken: bool = False
+    """True if a visitor who follows the link gets no page."""
+    has_query: bool = True
+    """False if what looks like the link's query is part of its name, and so of the repair."""
+
+    def repaired(self, link: str) -> str | None:
+        """Return the target that a link with this path should have."""
+        _, mark, query = link.partition("?")
+        if self.canonical is None or not self.has_query:
+            return self.canonical
+        return self.canonical + mark + query.replace(" ", "%20")
