@@ -71,7 +71,7 @@ class Document:
     has_script: bool = False
     has_password_field: bool = False
     text: str = ""
-    """What a visitor sees."""
+    """What a visitor sees, if that was asked for."""
     problem: str | None = None
     """Why it could be read only in part."""
 

@@ -134,7 +134,8 @@ class Settler:
         await self._take_headers(page, entry)
         deadline = Deadline(self._site.client.pause)
         try:
-            document = await read_document(page, kind, deadline)
+            wants_text = self._intake.endless.watches(entry)
+            document = await read_document(page, kind, deadline, wants_text=wants_text)
         except Unreadable as error:
             end.settle("failed", str(error))
             return

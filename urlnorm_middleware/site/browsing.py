@@ -62,7 +62,7 @@ class _Tab:
         except (httpx.InvalidURL, ValueError) as error:
             self.error = f"the request failed: its Location is no URL: {error}"
             return None
-        if (url.host, url.port) not in self._client.secrets:
+        if (url.raw_host, url.port) not in self._client.secrets:
             self.error = f"it redirects to {url.netloc.decode()}, which was not given"
             return None
         return str(url)
@@ -71,7 +71,7 @@ class _Tab:
         request = httpx.Request("GET", url, headers=_BROWSER_HEADERS, cookies=self._cookies)
         if url.scheme == "http" and self._first.scheme == "https":
             return request  # No secret leaves https for http.
-        secrets = self._client.secrets[url.host, url.port]
+        secrets = self._client.secrets[url.raw_host, url.port]
         cookies = [each["Cookie"] for each in (secrets, request.headers) if "Cookie" in each]
         request.headers.update(secrets)
         if cookies:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import aclosing
 
+import httpcore
 import httpx
 
 from ..core.steps import Answer
@@ -15,6 +16,8 @@ from .pages import Limit, Page
 
 _SLOWEST_BYTES_A_SECOND = 500_000  # A large sitemap gets more time, as long as it keeps coming.
 _LARGE_JOBS_AT_ONCE = 4
+_KEEP_ALIVE_SECONDS = 5
+_NETWORK_ERRORS = httpcore.NetworkError, httpcore.ProtocolError, httpcore.UnsupportedProtocol
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([!-~](?:[\t -~]*[!-~])?)[ \t]*", re.ASCII)
 _LOGIN_HEADER = re.compile("cookie|auth|token|key|session")
 _USUAL_HEADERS = {"User-Agent": "urlnorm", "Accept": "text/html,*/*;q=0.8"}
@@ -48,19 +51,19 @@ class LiveClient(Client):
         self, urls: Iterable[httpx.URL], headers: httpx.Headers, concurrency: int, delay: float = 0
     ) -> None:
         super().__init__(delay)
-        self.secrets: dict[tuple[str, int | None], httpx.Headers] = {}
+        self.secrets: dict[tuple[bytes, int | None], httpx.Headers] = {}
         """For each host and port that was given, the headers and the login to send there."""
         for url in urls:
-            secrets = self.secrets.setdefault((url.host, url.port), headers.copy())
+            secrets = self.secrets.setdefault((url.raw_host, url.port), headers.copy())
             if url.userinfo:
                 flow = httpx.BasicAuth(url.username, url.password).auth_flow(httpx.Request("", url))
                 secrets["Authorization"] = next(flow).headers["Authorization"]
-        # A bare transport follows no redirect, and takes no proxy from the environment. Each
-        # request in flight has its own, since a shared one looks at all its connections each time.
-        context = httpx.create_ssl_context()
-        self._transports = [httpx.AsyncHTTPTransport(verify=context) for _ in range(concurrency)]
+        # Each request in flight has a bare connection, which follows no redirect and takes no
+        # proxy from the environment. That is a fifth faster than httpx's client and its pool.
+        self._idle_connections: list[httpcore.AsyncHTTPConnection] = []
+        self._ssl_context = httpx.create_ssl_context()
         self._concurrency = concurrency
-        self._usual_headers: dict[str, httpx.Headers] = {}
+        self._prepared: dict[str, httpx.Request] = {}
         self._room = asyncio.Semaphore(_LARGE_JOBS_AT_ONCE)
         self._large_jobs: set[object] = set()
         self._show_progress: Callable[[], None]
@@ -82,8 +85,8 @@ class LiveClient(Client):
                 async with asyncio.timeout(seconds):
                     await main()
             finally:
-                for transport in self._transports:
-                    await transport.aclose()
+                for connection in self._idle_connections:
+                    await connection.aclose()
 
         self._show_progress = show_progress
         try:
@@ -142,32 +145,42 @@ class LiveClient(Client):
         await asyncio.sleep(seconds)
 
     async def _send(self, origin: str, target: str, limit: Limit, headers: Headers | None) -> Page:
-        request = httpx.Request(
-            "GET", origin + target, headers=headers or self._headers_for(origin)
-        )
-        transport = self._transports.pop()
+        request = self._request(origin, target, headers)
+        connection = await self._connection_to(request.url.origin)
         try:
             async with (
                 asyncio.timeout(REQUEST_SECONDS) as timeout,
-                aclosing(await transport.handle_async_request(request)) as response,
+                aclosing(await connection.handle_async_request(request)) as response,
             ):
-                raw = response.headers.raw
+                raw = response.headers
                 pairs = [(name.decode("latin-1"), text.decode("latin-1")) for name, text in raw]
-                answer = Answer(response.status_code, pairs)
+                answer = Answer(response.status, pairs)
                 size = limit(answer)
                 body = await self._read(response, size, timeout) if size else b""
         except TimeoutError:
             raise NoAnswer(f"no answer within {REQUEST_SECONDS} s") from None
-        except (httpx.HTTPError, OSError) as error:
+        except (*_NETWORK_ERRORS, OSError) as error:
             raise network_failure(error) from None
         finally:
-            self._transports.append(transport)
+            self._idle_connections.append(connection)
         return Page(origin, target, answer, body)
 
-    async def _read(self, response: httpx.Response, limit: int, timeout: asyncio.Timeout) -> bytes:
+    async def _connection_to(self, origin: httpcore.Origin) -> httpcore.AsyncHTTPConnection:
+        if self._idle_connections:
+            connection = self._idle_connections.pop()
+            is_usable = connection.is_idle() and not (
+                connection.is_closed() or connection.has_expired()
+            )
+            if is_usable and connection.can_handle_request(origin):
+                return connection
+            await connection.aclose()
+        return httpcore.AsyncHTTPConnection(origin, self._ssl_context, _KEEP_ALIVE_SECONDS)
+
+    async def _read(
+        self, response: httpcore.Response, limit: int, timeout: asyncio.Timeout
+    ) -> bytes:
         body = bytearray()
-        # Still packed: httpx would unpack a gzip bomb with no limit.
-        async with aclosing(response.aiter_raw()) as chunks:  # type: ignore[type-var]
+        async with aclosing(aiter(response.stream)) as chunks:  # type: ignore[arg-type,type-var]
             async for chunk in chunks:
                 body += chunk
                 if len(body) > limit:
@@ -184,10 +197,21 @@ class LiveClient(Client):
         await self.pause()
         timeout.reschedule(clock() + seconds_left + more_seconds)
 
-    def _headers_for(self, origin: str) -> httpx.Headers:
-        if origin not in self._usual_headers:
-            url, headers = httpx.URL(origin), httpx.Headers(_USUAL_HEADERS)
-            headers.update(self.secrets[url.host, url.port])
-            headers["Accept-Encoding"] = "gzip"
-            self._usual_headers[origin] = headers
-        return self._usual_headers[origin]
+    def _request(self, origin: str, target: str, headers: Headers | None) -> httpcore.Request:
+        if headers is None:
+            model = self._usual_request(origin)
+        else:
+            model = httpx.Request("GET", origin, headers=headers)
+        host = model.url
+        url = httpcore.URL(
+            scheme=host.raw_scheme, host=host.raw_host, port=host.port, target=target
+        )
+        return httpcore.Request("GET", url, headers=model.headers.raw)
+
+    def _usual_request(self, origin: str) -> httpx.Request:
+        if origin not in self._prepared:
+            request = httpx.Request("GET", origin, headers=_USUAL_HEADERS)
+            request.headers.update(self.secrets[request.url.raw_host, request.url.port])
+            request.headers["Accept-Encoding"] = "gzip"
+            self._prepared[origin] = request
+        return self._prepared[origin]

@@ -37,7 +37,9 @@ def size_to_read(kind: LinkKind, answer: Answer) -> int:
     return MAX_SITEMAP_BYTES if form in (_Format.FEED, _Format.SITEMAP) else MAX_PAGE_BYTES
 
 
-async def read_document(page: Page, kind: LinkKind, deadline: Deadline) -> Document | None:
+async def read_document(
+    page: Page, kind: LinkKind, deadline: Deadline, *, wants_text: bool = False
+) -> Document | None:
     """Return what a page holds, or ``None`` if it is a file that has no links."""
     form = _format_of(kind, page.answer)
     if form is None or (form is _Format.JSON and page.is_cut):
@@ -50,7 +52,7 @@ async def read_document(page: Page, kind: LinkKind, deadline: Deadline) -> Docum
     if form is _Format.JSON:
         document = read_json(_text(page, page.body))
     elif form is _Format.HTML:
-        document = await read_html(_text(page, page.body), deadline)
+        document = await read_html(_text(page, page.body), deadline, wants_text=wants_text)
     elif form is _Format.SITEMAP and _text(page, page.body[:1024]).lstrip().startswith("http"):
         lines = _text(page, page.body).split("\n")
         document = Document([(line, LISTED_PAGE) for line in lines if line.strip()])
