@@ -110,16 +110,6 @@ def summary(run):
     return [tuple(finding.values())[:4] for finding in run.json["findings"]]
 
 
-@pytest.fixture
-def audit(urlnorm, tmp_path):
-    def run(content, form="--json", flags=(), **policy):
-        file = tmp_path / "input"
-        file.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return urlnorm("audit", file, *filter(None, [form]), *flags, policy=policy or None)
-
-    return run
-
-
 @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_however_it_is_saved(audit, name, save):
@@ -362,7 +352,7 @@ def test_the_logs_of_platforms(audit, name, save):
         ('{"textPayload": "{\\"uri\\": \\"T\\", \\"status\\": S}", "msg": "x"}', "JSON"),
         ('Mar 1 web[1]: {"x" is no JSON} uri=T status=S', "key=value"),
         ("#Fields: sc-status cs-uri\nS T\nbroken", "W3C"),
-        ('a/b 0/0/0/1/1 S 200 - - ---- {x|y} "GET T HTTP/1.1"', "first status code"),
+        ('a/b 0/0/0/1/1 S 200 - - ---- {x|y} "GET T HTTP/1.1"', "after the timers"),
     ],
     ids=[
         "Traefik",

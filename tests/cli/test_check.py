@@ -280,3 +280,42 @@ def test_a_redirect_that_exists_decided_needs_the_policy(urlnorm, serve):
     url = serve(URLNormWSGIMiddleware(site(lambda path: 200), policy)) + "/a+b/"
     assert "pass --policy" in urlnorm("check", url).out
     assert verdicts(urlnorm("check", url, "--json", policy=policy)) == ["repaired"]
+
+
+@pytest.mark.parametrize(
+    ("missing", "status", "cause"),
+    [
+        ([410], 410, "the middleware does not see this path"),
+        ([410], 404, "404, which does not count as missing"),
+        (lambda path, status, headers: path != "/app/a b", 200, "the middleware does not see"),
+    ],
+    ids=["410 counts", "404 does not", "a function"],
+)
+def test_the_policy_says_what_is_missing(urlnorm, serve, missing, status, cause):
+    url = serve(site(only_page(lambda path: status))) + "/app/a%20b"
+    assert cause in urlnorm("check", url, policy={"missing": missing}).out
+
+
+@pytest.mark.parametrize("path", ["/old%20barns", "/old+barns", "/old%20barns%20", "/C+++Primer"])
+@pytest.mark.parametrize("options", [{}, {"exists": lambda path: "-" in path}], ids=["", "exists"])
+def test_a_url_that_is_sent_to_its_slug_is_repaired(urlnorm, serve, path, options):
+    policy = Policy(slug="-", **options)
+    url = serve(URLNormWSGIMiddleware(site(lambda path: 200 if "-" in path else 404), policy))
+    assert verdicts(urlnorm("check", url + path, "--json", policy=policy)) == ["repaired"]
+
+
+def test_a_slug_needs_the_policy(urlnorm, serve):
+    app = site(lambda path: 200 if "-" in path else 404)
+    run = urlnorm("check", serve(URLNormWSGIMiddleware(app, Policy(slug="-"))) + "/old%20barns")
+    assert "for a slug, pass --policy" in run.out
+
+
+def test_a_slug_of_a_slug_is_a_repair_too(urlnorm, serve):
+    policy = Policy(slug="-")
+    url = serve(site({"/C+++a": "/C---a", "/C---a": 200}.get))
+    assert verdicts(urlnorm("check", f"{url}/C+++a", "--json", policy=policy)) == ["repaired"]
+
+
+def test_a_page_that_redirects_to_another_host(urlnorm, serve):
+    run = urlnorm("check", serve(site(lambda path: "//other.example/")) + "/a%20b")
+    assert "broken: it redirects to other.example, which was not given" in run.out

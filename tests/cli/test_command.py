@@ -1,3 +1,4 @@
+import os
 import runpy
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from unittest.mock import Mock
 
 import pytest
 
+from tests.crawl.planted import static
 from tests.programs import ROOT, find
 
 
@@ -86,3 +88,34 @@ def test_version(urlnorm, capsys):
     with pytest.raises(SystemExit, match="0"):
         urlnorm("--version")
     assert capsys.readouterr().out == f"urlnorm {version}\n"
+
+
+@pytest.mark.parametrize("output", [">&-", ">/dev/full", "| true", ">&- 2>&-", ">/dev/full 2>&1"])
+@pytest.mark.parametrize("verb", ["audit", "check", "crawl", "explain", "--version"])
+def test_an_output_that_takes_nothing_gives_no_traceback(serve, tmp_path, verb, output):
+    (tmp_path / "log").write_text("/a+b\n")
+    target = tmp_path / "log" if verb == "audit" else serve(static({"*": ""})) + "/a%20b"
+    # The pause lets "true" close its end of the pipe.
+    script = f'set -o pipefail; (sleep 0.1; exec "$0" "$1" "$2") {output}'
+    command = ["bash", "-c", script, find("urlnorm"), verb, target]
+    environment = os.environ | {"PYTHONUNBUFFERED": ""}
+    result = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert result.returncode == 2, result.stderr
+    assert [line for line in result.stderr.splitlines() if line[:9] != "urlnorm: "] == []
+
+
+@pytest.mark.parametrize(
+    ("stream", "code", "err"),
+    [
+        ("stdin", 2, "urlnorm: standard input is closed\n"),
+        ("stdout", 2, "urlnorm: standard output is closed\n"),
+        ("stderr", 0, ""),
+    ],
+)
+def test_a_closed_stream(urlnorm, monkeypatch, tmp_path, stream, code, err):
+    (tmp_path / "log").write_text("/a\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, stream, None)
+        run = urlnorm("audit", "-" if stream == "stdin" else tmp_path / "log", "--csv")
+    assert (run.code, run.err) == (code, err)
+    assert "urlnorm" not in run.out

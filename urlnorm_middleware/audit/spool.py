@@ -3,7 +3,7 @@
 import marshal
 from collections.abc import Iterator
 from tempfile import TemporaryFile
-from typing import Generic, Self, TypeVar
+from typing import Generic, TypeVar
 
 _BATCH = 5000
 _T = TypeVar("_T")
@@ -17,10 +17,7 @@ class Spool(Generic[_T]):
         self._sizes: list[int] = []
         self._batch: list[_T] = []
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._file.close()
 
     def add(self, item: _T) -> None:

@@ -1,8 +1,7 @@
 """Judge the paths in a log or an export by the statuses that it holds."""
 
 from collections import Counter
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Collection, Iterator
 from urllib.parse import unquote
 
 from ..core.request import Request
@@ -11,68 +10,126 @@ from ..links import click
 from ..policy import MISSING_STATUSES
 from ..site.pages import REDIRECTS
 from ..site.repairs import likeliest_repair, respellings_of, slugs_of
-from ..site.verdicts import Judgement
+from ..site.verdicts import Judgement, Verdict
 from ..spelling.escapes import decode
 from .formats.fields import is_served
 from .progress import Progress
-from .tally import ANY_HOST, Tally, Traffic, letters_of
+from .tally import ANY_HOST, Key, Seen, Traffic, letters_of
 from .timeline import Moment
 
 
-def judge_by_statuses(traffic: Traffic, rules: Rules, progress: Progress) -> Iterator[Judgement]:
-    """Yield a verdict for each suspicious path, in their order."""
-    paths = {path for _, path in traffic.suspicious}
-    slugs = {
-        path: next(slugs_of(click(path, rules)), None) for path in paths if rules.slug_prefixes
-    }
-    served = traffic.served_like([*paths, *filter(None, slugs.values())])
-    names = {decoded for _, decoded in served}
-    alike = Counter(map(letters_of, names))
-
-    for number, ((host, path), tally) in enumerate(traffic.suspicious.items()):
+def judge_by_statuses(traffic: Traffic, rules: Rules, progress: Progress) -> list[Judgement]:
+    """Return a judgement for each suspicious path, in their order."""
+    statuses = _Statuses(traffic, rules)
+    judgements = []
+    for number, key in enumerate(traffic.suspicious):
         if number % 1000 == 0:
             progress.show(f"{number:,} of {len(traffic.suspicious):,} suspicious paths")
-        request, name = click(path, rules), unquote(path)
+        judgements.append(statuses.judge(key))
+    if paths := statuses.decided_by_order:
+        progress.warn(
+            f"warning: not all files have times, so the order in which they were given decides "
+            f"{len(paths):,} of the verdicts, such as that of {paths[0]}. Give older files first"
+        )
+    return judgements
+
+
+class _Statuses:
+    def __init__(self, traffic: Traffic, rules: Rules) -> None:
+        self.decided_by_order: list[str] = []
+        self._traffic = traffic
+        self._rules = rules
+        paths = {path for _, path in traffic.suspicious}
+        self._slugs: dict[str, list[str]] = {}
+        if rules.slug_prefixes:
+            self._slugs = {path: list(slugs_of(click(path, rules))) for path in paths}
+        # Time matters only for a path that was redirected and also got another answer.
+        changed = {key for key, tally in traffic.suspicious.items() if tally.has_changed}
+        self._histories = traffic.histories(changed)
+        self._served = traffic.served_like(
+            self._with_slugs(paths), timed=self._with_slugs({path for _, path in changed})
+        )
+        self._served_names = {name for _, name in self._served}
+        self._names_by_letters = Counter(map(letters_of, self._served_names))
+
+    def judge(self, key: Key) -> Judgement:
+        host, path = key
+        request, tally = click(path, self._rules), self._traffic.suspicious[key]
+        was_served = any(is_served(status) for _, status in tally.answers)
+        for repair in self._repairs(request, path, was_served=was_served):
+            if served := self._when_served(host, repair):
+                history = self._histories.get(key) or tally.untimed()
+                return Judgement(self._verdict(path, request, history, served), repair)
+        if was_served:
+            return Judgement("working")
+        return Judgement("unconfirmed", likeliest_repair(request))
+
+    def _with_slugs(self, paths: set[str]) -> set[str]:
+        return paths.union(*(self._slugs.get(path, ()) for path in paths if self._slugs))
+
+    def _repairs(self, request: Request, path: str, *, was_served: bool) -> Iterator[str]:
         # Ranking a path's repairs is slow, and of use only if a similar path was served.
-        is_alone = alike[letters_of(name)] <= (name in names and " " not in path)
-        hosts = (host, "") if host else (ANY_HOST, ANY_HOST)
-        was_served = any(is_served(status) for _, status in tally.latest)
-        slug = None if was_served else slugs.get(path)  # A slug is only for a path that is missing.
-        for repair in filter(None, chain(() if is_alone else _repairs(request), [slug])):
-            here, anywhere = (served.get((each, decode(repair)), {}) for each in hosts)
-            if here or anywhere:
-                yield _judge(request, tally, repair, here | anywhere)
-                break
-        else:
-            guess = None if was_served else likeliest_repair(request)
-            yield Judgement("working" if was_served else "unconfirmed", guess)
+        if self._has_similar(path):
+            yield from respellings_of(request)
+            if " " in path and not request.obstacle():
+                yield request.target.mount + request.target.path
+        if not was_served:  # A slug is only for a path that is missing.
+            yield from self._slugs.get(path, ())
+
+    def _has_similar(self, path: str) -> bool:
+        name = unquote(path)
+        similar = self._names_by_letters[letters_of(name)]
+        # With a raw space, the path's own name was served under another spelling.
+        is_one_of_them = name in self._served_names and " " not in path
+        return similar > 1 if is_one_of_them else similar > 0
+
+    def _when_served(self, host: str, repair: str) -> list[Seen]:
+        """A request whose host is not known is compared with those of every host."""
+        hosts = (host, "") if host else (ANY_HOST,)
+        name = decode(repair)
+        return [seen for each in hosts for seen in self._served.get((each, name), ())]
+
+    def _verdict(
+        self, path: str, request: Request, history: list[Seen], served: list[Seen]
+    ) -> Verdict:
+        missing = request.policy.missing
+        if callable(missing):  # It needs headers, which a log does not have.
+            missing = MISSING_STATUSES
+        verdict = _verdict_from(history, served, missing)
+        if not all(seen.moment.has_time for seen in history + served) and len(history) > 1:
+            backwards = _verdict_from(_files_reversed(history), _files_reversed(served), missing)
+            if backwards != verdict:
+                self.decided_by_order.append(path)
+        return verdict
 
 
-def _repairs(request: Request) -> Iterator[str]:
-    target = request.target
-    yield from respellings_of(request)
-    if " " in (target.sent or "") and not request.obstacle():
-        yield target.mount + target.path
-
-
-def _judge(request: Request, tally: Tally, repair: str, served: dict[str, Moment]) -> Judgement:
-    """Judge a path whose repair was served, given when each origin last served that."""
-    missing = MISSING_STATUSES if callable(request.policy.missing) else request.policy.missing
-    redirects: dict[str, Moment] = {}
-    faults: dict[tuple[str, str], Moment] = {}
-    for (origin, status), moment in sorted(tally.latest.items(), key=lambda item: item[1]):
-        if status in missing or is_served(status):
-            faults["duplicate" if is_served(status) else "repairable", origin] = moment
-        elif status in REDIRECTS:
-            redirects[origin] = moment
+def _verdict_from(history: list[Seen], served: list[Seen], missing: Collection[int]) -> Verdict:
+    """Judge a path by its own answers, and by those with which its repair was served."""
+    faults = [seen for seen in history if seen.status in missing or is_served(seen.status)]
+    redirects = [
+        seen for seen in history if seen.status in REDIRECTS and seen.status not in missing
+    ]
     # Only a later redirect at the same origin ends a fault. One from http or from www. does not.
-    live = [word for (word, at), moment in faults.items() if redirects.get(at, moment) <= moment]
-    if live:
-        return Judgement("duplicate" if "duplicate" in live else "repairable", repair)
+    last_redirects: dict[str, Moment] = {}
+    for origin, _, moment in redirects:
+        last_redirects[origin] = max(moment, last_redirects.get(origin, moment))
+    lasting = [
+        seen for seen in faults if last_redirects.get(seen.origin, seen.moment) <= seen.moment
+    ]
+    if lasting:
+        return "duplicate" if any(is_served(seen.status) for seen in lasting) else "repairable"
     # A log does not say where a redirect led. After ours, the same origin serves the repair.
-    is_repaired = any(
-        (at == origin or not (at and origin)) and (not faults or then > moment)
-        for origin, moment in redirects.items()
-        for at, then in served.items()
-    )
-    return Judgement("redirected" if is_repaired else "unconfirmed", repair)
+    for origin, moment in last_redirects.items():
+        for repair in served:
+            is_same_origin = repair.origin == origin or not repair.origin or not origin
+            if is_same_origin and (not faults or repair.moment > moment):
+                return "redirected"
+    return "unconfirmed"
+
+
+def _files_reversed(requests: list[Seen]) -> list[Seen]:
+    """Return the requests as if they had no times, and their files were given the other way."""
+    return [
+        seen._replace(moment=seen.moment._replace(time=0, file=-seen.moment.file))
+        for seen in requests
+    ]

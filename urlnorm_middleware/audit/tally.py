@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple, Self
 from urllib.parse import unquote
 
 from ..core.fastpath import is_clean
@@ -12,21 +14,37 @@ from ..core.rules import Rules
 from ..core.target import MAX_LENGTH
 from ..errors import CannotRun
 from ..links import click
+from ..site.pages import REDIRECTS
 from .formats.detection import EXPECTED, read_hits
 from .formats.fields import Source, is_served, split_origin
 from .formats.respelling import as_sent, settle
+from .formats.search_console import HasNoUrls
 from .progress import Progress
 from .spool import Spool
-from .timeline import Moment, Timeline
+from .timeline import STAMPS_TO_SAMPLE, Moment, Timeline
 
 ANY_HOST = "*"
-Served = tuple[str, str, int]  # The origin, the path and the request's number.
-_Odd = tuple[str, str, int | None, str, int]  # With the status and the referrer before the number.
+Key = tuple[str, str]
+"""A host and a path. The host is empty where the input does not tell."""
+
+# Plain tuples, since there is one for most lines. Each has the request's number and its stamp last.
+_Served = tuple[str, str, int, str]  # The origin and the path.
+_Answered = tuple[str, str, int, int, str]  # The same, and the status.
+_Odd = tuple[str, str, int | None, str, int, str]  # The same, and the referrer.
 
 _MAX_REFERRERS = 100
+_NO_MOMENT = Moment(0, 0, 0, has_time=False)
 _HOST = re.compile(r"(?:\w+://)?(?:[^/]*@)?(?:www\.)?(\[.*\]|[^:/\s]*)")
 _LAYERS = re.compile("%(?:25)*(?:u00)?", re.IGNORECASE)
 _NO_LETTER = re.compile(r"[\W_Â]+")
+
+
+class Seen(NamedTuple):
+    """When an origin last gave a status, in one file."""
+
+    origin: str
+    status: int
+    moment: Moment
 
 
 @dataclass(slots=True)
@@ -34,14 +52,21 @@ class Tally:
     """What is known of one suspicious path."""
 
     hits: int = 0
-    latest: dict[tuple[str, int], Moment] = field(default_factory=dict)
-    """When each origin last gave each status."""
+    answers: set[tuple[str, int]] = field(default_factory=set)
+    """Which origin gave which status."""
     referrers: dict[str, int] = field(default_factory=dict)
 
-    def count(self, origin: str, status: int | None, moment: Moment, referrer: str) -> None:
+    @property
+    def has_changed(self) -> bool:
+        return len(self.answers) > 1 and any(status in REDIRECTS for _, status in self.answers)
+
+    def untimed(self) -> list[Seen]:
+        return [Seen(origin, status, _NO_MOMENT) for origin, status in self.answers]
+
+    def count(self, origin: str, status: int | None, referrer: str) -> None:
         self.hits += 1
         if status is not None:
-            self.latest[origin, status] = max(moment, self.latest.get((origin, status), moment))
+            self.answers.add((origin, status))
         if referrer:
             self.referrers[referrer] = self.referrers.get(referrer, 0) + 1
             if len(self.referrers) > _MAX_REFERRERS:  # There could be as many as there are lines.
@@ -61,58 +86,84 @@ def letters_of(path: str) -> str:
 
 
 class Traffic:
-    def __init__(
-        self, rules: Rules, served: Spool[Served], only_host: str | None, *, needs_statuses: bool
-    ) -> None:
+    def __init__(self, rules: Rules, only_host: str | None, *, needs_statuses: bool) -> None:
         self.requests = 0
         self.skipped = 0
-        self.suspicious: dict[tuple[str, str], Tally] = {}
-        """By host and path. The host is empty where the input does not tell."""
+        self.suspicious: dict[Key, Tally] = {}
         self._rules = rules
         self._only_host = only_host and site_of(only_host)
-        self._timeline = Timeline()
-        self._served = served  # Any path that was served may turn out to be a repair.
         self._needs_statuses = needs_statuses
+        self._timeline = Timeline()
+        self._served = Spool[_Served]()  # Any path that was served may turn out to be a repair.
+        self._answered = Spool[_Answered]()  # The requests for suspicious paths.
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._served.close()
+        self._answered.close()
 
     def read(self, source: Source, progress: Progress) -> None:
-        # Only the whole file shows how its writer spells a path, and which way its time runs.
-        with Spool[_Odd]() as odd:
-            self._sort(source, odd, progress)
-            settle(source, ((path, status) for _, path, status, _, _ in odd))
-            for origin, logged, status, referrer, number in odd:
-                self._add(origin, *as_sent(source, logged, referrer), status, number)
+        # Only the whole file shows how its writer spells a path.
+        with closing(Spool[_Odd]()) as odd:
+            try:
+                self._sort(source, odd, progress)
+            except HasNoUrls as error:
+                progress.warn(f"{error}, so it is skipped")
+                return
+            settle(source, ((path, status, stamp) for _, path, status, _, _, stamp in odd))
+            for origin, logged, status, logged_referrer, number, stamp in odd:
+                path, referrer = as_sent(source, logged, logged_referrer)
+                self._add(origin, path, status, referrer, number, stamp)
         for note in source.notes:
             progress.warn(f"{source.name}: {note}")
 
-    def served_like(self, paths: Iterable[str]) -> dict[tuple[str, str], dict[str, Moment]]:
-        """Find what was served that has the letters of one of these paths.
+    def histories(self, keys: Collection[Key]) -> dict[Key, list[Seen]]:
+        """Return when these suspicious paths got each of their answers."""
+        latest = _Latest()
+        for origin, path, status, number, stamp in self._answered if keys else ():
+            key = site_of(origin), path
+            if key in keys:
+                latest.add(key, Seen(origin, status, self._timeline.moment(number, stamp)))
+        return latest.by_key()
 
-        The keys are a host or ``ANY_HOST``, and a decoded path. The values say when each origin
-        last served it.
+    def served_like(self, paths: Iterable[str], timed: Iterable[str]) -> dict[Key, list[Seen]]:
+        """Find what was served that has the letters of one of these paths, and for some, when.
+
+        The keys are a host or ``ANY_HOST``, and a decoded path.
         """
-        wanted = {*map(letters_of, paths)}
-        found: dict[tuple[str, str], dict[str, Moment]] = {}
-        for origin, path, number in self._served if wanted else ():
-            if letters_of(path) in wanted:
-                moment = self._timeline.moment(number)
-                for host, at in ((site_of(origin), origin), (ANY_HOST, "")):
-                    moments = found.setdefault((host, unquote(path)), {})
-                    moments[at] = max(moment, moments.get(at, moment))
-        return found
+        wanted, wanted_with_time = set(map(letters_of, paths)), set(map(letters_of, timed))
+        found: set[tuple[str, str]] = set()
+        latest = _Latest()
+        for origin, path, number, stamp in self._served if wanted else ():
+            letters = letters_of(path)
+            if letters not in wanted or (origin, path) in found:
+                continue
+            if letters in wanted_with_time:
+                moment = self._timeline.moment(number, stamp)
+            else:
+                moment = _NO_MOMENT
+                found.add((origin, path))
+            name = unquote(path)
+            latest.add((site_of(origin), name), Seen(origin, 200, moment))
+            latest.add((ANY_HOST, name), Seen("", 200, moment))
+        return latest.by_key()
 
     def _sort(self, source: Source, odd: Spool[_Odd], progress: Progress) -> None:
         """Count the requests, and put aside those whose path may be respelled or suspicious."""
         lines = skipped = 0
         has_status = has_host = False
-        first = last = None
+        first_stamps, stamp = [], ""
         for lines, hit in enumerate(read_hits(source), 1):
             if lines % 10_000 == 0:
                 progress.show(f"{source.name}: {lines:,} lines")
             if hit is None:
                 skipped += 1
                 continue
-            target, status, referrer, origin, last = hit
-            first = first or last
+            target, status, referrer, origin, stamp = hit
+            if lines - skipped <= STAMPS_TO_SAMPLE:
+                first_stamps.append(stamp)
             if target[:1] != "/":
                 origin, target = split_origin(target)
             if origin:
@@ -122,14 +173,15 @@ class Traffic:
             has_status = has_status or status is not None
             self.requests += 1
             path = (target if source.is_decoded else target.partition("?")[0]) or "/"
-            if "%" in path or " " in path or "#" in path or not is_clean(path, "", "", self._rules):
-                odd.add((origin, path, status, referrer, self.requests))
+            is_plain = path.isascii() and not ("%" in path or " " in path or "#" in path)
+            if not (is_plain and is_clean(path, "", "", self._rules)):
+                odd.add((origin, path, status, referrer, self.requests, stamp))
             elif is_served(status):
-                self._served.add((origin, path, self.requests))
+                self._served.add((origin, path, self.requests, stamp))
 
         if lines == skipped:
             raise CannotRun(f"found no request in {source.name}: {EXPECTED}")
-        self._timeline.add_file(self.requests, first, last)
+        self._timeline.add_file(self.requests, first_stamps, stamp)
         if self._needs_statuses and not has_status:
             way_out = "--status-field" if source.may_have_status else "--site"
             source.note(f"warning: with no status, nothing is confirmed; try {way_out}")
@@ -139,14 +191,20 @@ class Traffic:
             source.note(f"skipped {skipped:,} of {lines:,} lines as unreadable")
         self.skipped += skipped
 
-    def _add(self, origin: str, path: str, referrer: str, status: int | None, number: int) -> None:
+    def _add(
+        self, origin: str, path: str, status: int | None, referrer: str, number: int, stamp: str
+    ) -> None:
         # A path that is too long, or holds a literal space, cannot be a repair.
         if is_served(status) and len(path) <= MAX_LENGTH and " " not in path:
-            self._served.add((origin, path, number))
+            self._served.add((origin, path, number, stamp))
         key = site_of(origin), path
-        if key in self.suspicious or self._is_suspicious(path):
-            tally = self.suspicious.get(key) or self.suspicious.setdefault(key, Tally())
-            tally.count(origin, status, self._timeline.moment(number), referrer)
+        if key not in self.suspicious:
+            if not self._is_suspicious(path):
+                return
+            self.suspicious[key] = Tally()
+        self.suspicious[key].count(origin, status, referrer)
+        if status is not None:
+            self._answered.add((origin, path, status, number, stamp))
 
     def _is_suspicious(self, path: str) -> bool:
         if not path.startswith("/") or is_clean(unquote(path), path, "", self._rules):
@@ -154,3 +212,20 @@ class Traffic:
         request = click(path[:MAX_LENGTH], self._rules)
         is_odd = " " in path or request.may_be_mangled()
         return is_odd and not request.is_excluded(request.target.path)
+
+
+class _Latest:
+    """Of the requests that are alike but for their time, it keeps the last in each file."""
+
+    def __init__(self) -> None:
+        self._seen: dict[tuple[Key, str, int, int], Seen] = {}
+
+    def add(self, key: Key, seen: Seen) -> None:
+        kind = key, seen.origin, seen.status, seen.moment.file
+        self._seen[kind] = max(seen, self._seen.get(kind, seen))
+
+    def by_key(self) -> dict[Key, list[Seen]]:
+        found: dict[Key, list[Seen]] = {}
+        for (key, *_), seen in self._seen.items():
+            found.setdefault(key, []).append(seen)
+        return found

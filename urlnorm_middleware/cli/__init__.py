@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
+from io import StringIO
 from operator import attrgetter
 from pkgutil import resolve_name
 
@@ -16,8 +17,15 @@ from .output import warn
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if sys.stderr is None:  # It is closed, and print() would fall back on standard output.
+        sys.stderr = StringIO()
     try:
-        arguments = parse(argv)
+        if sys.stdout is None:
+            raise CannotRun("standard output is closed")
+        try:
+            arguments = parse(argv)
+        finally:
+            sys.stdout.flush()  # For --help and --version, which exit.
         if message := _missing_extra(arguments):
             raise CannotRun(message)
         policy = _load_policy(arguments.policy) if arguments.policy else Policy()

@@ -5,9 +5,8 @@ from collections import Counter
 
 from ..audit.findings import Finding, findings_of
 from ..audit.formats.fields import Source
-from ..audit.spool import Spool
 from ..audit.statuses import judge_by_statuses
-from ..audit.tally import Served, Traffic
+from ..audit.tally import Traffic
 from ..core.rules import Rules
 from ..errors import CannotRun
 from ..policy import Policy
@@ -32,16 +31,17 @@ _UNCONFIRMED_BY_THE_SITE = "the site serves neither it nor a repair, or could no
 def run(arguments: Namespace, policy: Policy) -> bool:
     rules = Rules(policy)
     problems: list[str] = []
-    with Spool[Served]() as served, Progress() as progress:
-        traffic = Traffic(rules, served, arguments.host, needs_statuses=not arguments.site)
+    traffic = Traffic(rules, arguments.host, needs_statuses=not arguments.site)
+    with traffic, Progress() as progress:
         for name in arguments.inputs:
             traffic.read(Source(name, arguments.url_field, arguments.status_field), progress)
         if not traffic.requests:
-            raise CannotRun(f"found no request for the host {arguments.host}")
+            where = f"for the host {arguments.host}" if arguments.host else "in these files"
+            raise CannotRun(f"found no request {where}")
         if arguments.site:
             judgements, problems = _ask_site(arguments, traffic, rules, progress)
         else:
-            judgements = list(judge_by_statuses(traffic, rules, progress))
+            judgements = judge_by_statuses(traffic, rules, progress)
     findings = findings_of(traffic, judgements, rules)
 
     if arguments.format == "json":

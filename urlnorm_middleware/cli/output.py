@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Iterable, Sequence
 from time import monotonic
+from typing import TextIO
 from urllib.parse import quote
 
 from ..core.target import MAX_LENGTH
@@ -13,11 +14,11 @@ from ..spelling.legal import utf8_bytes
 _FIRST_PROGRESS_SECONDS = 1.0
 
 
-def printable(text: str) -> str:
+def printable(text: str, stream: TextIO | None = None) -> str:
     """Percent-encode whatever a terminal would hide or obey, or cannot show."""
     if not text.isprintable():
         text = "".join(c if c.isprintable() else quote(utf8_bytes(c)) for c in text)
-    encoding = sys.stdout.encoding or "utf-8"
+    encoding = (stream or sys.stdout).encoding or "utf-8"
     return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
@@ -26,7 +27,7 @@ def say(text: str = "") -> None:
 
 
 def warn(text: str) -> None:
-    print(f"urlnorm: {printable(text)}", file=sys.stderr)
+    print(f"urlnorm: {printable(text, sys.stderr)}", file=sys.stderr)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -80,7 +81,7 @@ class Progress:
         if monotonic() < self._due:
             return
         if self._is_terminal:
-            print(f"\r\x1b[K{printable(text)}", end="", file=sys.stderr, flush=True)
+            print(f"\r\x1b[K{printable(text, sys.stderr)}", end="", file=sys.stderr, flush=True)
         else:
             warn(text)
         self._due = monotonic() + (0.1 if self._is_terminal else 5)

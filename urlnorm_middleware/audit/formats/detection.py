@@ -9,6 +9,7 @@ from .documents import read_json_array, read_sitemap
 from .fields import Hit, Source
 from .lines import MAX_LINE, read_pieces, whole_lines
 from .logs import LogReader
+from .search_console import refuse_if_without_urls
 from .tables import count_urls, read_export
 
 EXPECTED = (
@@ -36,6 +37,7 @@ def read_hits(source: Source) -> Iterator[Hit | None]:
 
     # A log may start with anything, tracebacks and their file paths included.
     sample = [line for line in whole_lines(first) if not line.isspace()]
+    refuse_if_without_urls(source.name, sample)
     log = LogReader(source)
     others = [line for line in sample if not any(log.read([line]))]
     is_text = len(_CONTROL.findall(start)) * 50 < len(start)

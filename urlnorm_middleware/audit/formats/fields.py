@@ -4,8 +4,11 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-Hit = tuple[str, int | None, str, str, object]
-"""The target or URL, the status if it is evidence, the referrer, the origin, the whole entry."""
+Hit = tuple[str, int | None, str, str, str]
+"""The target or URL, the status if it is evidence, the referrer, the origin, and the stamp.
+
+The stamp is the text in which the format has the time, if it has one.
+"""
 
 # For names as ``words`` spells them: in English, German and the Romance languages.
 REFERRER = re.compile(
@@ -38,6 +41,8 @@ class Source:
     notes: dict[str, None] = field(default_factory=dict)
     is_log: bool = False
     is_decoded: bool = False
+    is_latin_1: bool = False
+    shows_escaped_spaces_raw: bool = False
     is_encoded_again: bool = False
     may_be_encoded_again: bool = False
     may_have_status: bool = False  # In a field that was not taken for the status.

@@ -33,6 +33,8 @@ def read_pieces(name: str) -> Iterator[str]:
 
     Bytes that are not UTF-8 come as surrogates (PEP 383): what they mean depends on the format.
     """
+    if name == "-" and sys.stdin is None:
+        raise CannotRun("standard input is closed")
     try:
         with ExitStack() as stack:
             stream: Any = sys.stdin.buffer if name == "-" else stack.enter_context(open(name, "rb"))

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from . import fields
 from .fields import Hit, Source
 from .respelling import note_names
+from .times import time_fields
 
 Record = dict[str, str]
 
@@ -50,7 +51,7 @@ class RecordReader:
 
     def read(self, record: Record, form: str) -> tuple[str, Hit] | None:
         """Return the method and the hit, if the record is about a request."""
-        keys = self._keys_by_role(tuple(record))
+        keys = self._keys_by_role(record)
         method, url_key, url = _first(record, keys["method"]), "", ""
         for key in keys["url"]:
             value = record[key]
@@ -72,17 +73,30 @@ class RecordReader:
         host, scheme = _first(record, keys["host"]), _first(record, keys["scheme"])
         host = "" if _IP_ADDRESS.fullmatch(host) else host  # Some call the client "host".
         origin = f"{scheme}://{host}" if scheme in ("http", "https") else host
-        return method, (url, status, _first(record, keys["referrer"]), origin, record)
+        return method, (url, status, _first(record, keys["referrer"]), origin, _stamp(record, keys))
 
-    def _keys_by_role(self, keys: tuple[str, ...]) -> dict[str, list[str]]:
-        if (roles := self._shapes.get(keys)) is None:
-            if len(self._shapes) > _MAX_SHAPES:
-                self._shapes.clear()
-            note_names(self._source, keys)
-            roles = self._shapes[keys] = {role: _best_first(role, keys) for role in _NAMES}
-            given = {"url": self._source.url_field, "status": self._source.status_field}
-            roles |= {role: [key] * (key in keys) for role, key in given.items() if key}
+    def stamp(self, record: Record) -> str:
+        return _stamp(record, self._keys_by_role(record))
+
+    def _keys_by_role(self, record: Record) -> dict[str, list[str]]:
+        keys = tuple(record)
+        if (roles := self._shapes.get(keys)) is not None:
+            return roles
+        if len(self._shapes) > _MAX_SHAPES:
+            self._shapes.clear()
+        note_names(self._source, keys)
+        roles = {role: _best_first(role, keys) for role in _NAMES}
+        for role, key in (("url", self._source.url_field), ("status", self._source.status_field)):
+            if key:
+                roles[role] = [key] if key in keys else []
+        times = time_fields(list(map(fields.words, keys)), list(record.values()))
+        roles["time"] = [keys[index] for index in times]
+        self._shapes[keys] = roles
         return roles
+
+
+def _stamp(record: Record, keys: dict[str, list[str]]) -> str:
+    return " ".join(map(record.__getitem__, keys["time"])) if keys["time"] else ""
 
 
 def _is_raw_form(url: str, other: str) -> bool:

@@ -9,9 +9,10 @@ from http import HTTPStatus
 from itertools import dropwhile
 
 from ...errors import CannotRun
-from . import fields
+from . import fields, search_console
 from .fields import Hit, Source, is_url, read_status
 from .respelling import note_names
+from .times import time_fields
 
 _DELIMITERS = ",;\t|"
 _PADDING = " \t\n"
@@ -27,6 +28,8 @@ class Columns:
     url: int
     status: int | None
     referrer: int | None
+    time: list[int]
+    keeps_last_space: bool
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,9 @@ def read_export(source: Source, sample: list[str], lines: Iterable[str]) -> Iter
     lines = map(_as_typed, lines)
     if table is None:
         source.note(fields.describe("a list", "each line", None))
-    hits = _read_table(_choose_columns(table, source), lines) if table else _read_list(lines)
+        hits = _read_list(lines)
+    else:
+        hits = _read_table(_choose_columns(table, source, sample), lines)
     return dropwhile(lambda hit: hit is None, hits)
 
 
@@ -91,13 +96,15 @@ def _read_list(lines: Iterable[str]) -> Iterator[Hit | None]:
             yield (url, None, "", "", "") if is_url(url) else None
 
 
-def _rows(delimiter: str, lines: Iterable[str]) -> Iterator[list[str] | None]:
+def _rows(
+    delimiter: str, lines: Iterable[str], padding: str = _PADDING
+) -> Iterator[list[str] | None]:
     """Yield the rows that are not blank, and ``None`` for each line of a broken one."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     while True:
         first_line = reader.line_num
         try:
-            row = [cell.strip(_PADDING) for cell in next(reader)]
+            row = [cell.strip(padding) for cell in next(reader)]
         except StopIteration:
             return
         except csv.Error:
@@ -109,12 +116,13 @@ def _rows(delimiter: str, lines: Iterable[str]) -> Iterator[list[str] | None]:
 
 def _read_table(columns: Columns, lines: Iterable[str]) -> Iterator[Hit | None]:
     needed = max(columns.url, columns.status or 0)
-    for row in _rows(columns.delimiter, lines):
+    for row in _rows(columns.delimiter, lines, "\t\n" if columns.keeps_last_space else _PADDING):
         if row is None or len(row) <= needed or not is_url(row[columns.url]):
             yield None
         else:
             status = read_status(_cell(row, columns.status))
-            yield row[columns.url], status, _cell(row, columns.referrer), "", row
+            stamp = " ".join([_cell(row, each) for each in columns.time]) if columns.time else ""
+            yield row[columns.url], status, _cell(row, columns.referrer), "", stamp
 
 
 def _cell(row: list[str], column: int | None) -> str:
@@ -143,7 +151,7 @@ def _url_columns(table: _Table) -> list[int]:
     return [column for column, count in enumerate(counts) if count >= enough]
 
 
-def _choose_columns(table: _Table, source: Source) -> Columns:
+def _choose_columns(table: _Table, source: Source, sample: list[str]) -> Columns:
     names = [fields.words(_cell(table.header, column)) for column in range(table.width)]
     note_names(source, table.header)
     url = table.find(source.url_field) if source.url_field else _find_url(table, names, source)
@@ -160,7 +168,16 @@ def _choose_columns(table: _Table, source: Source) -> Columns:
     source.may_have_status = _guess_status(table) is not None
     status_label = None if status is None else table.label(status)
     source.note(fields.describe("CSV", table.label(url), status_label))
-    return Columns(table.delimiter, url, status, referrer)
+    time = time_fields(names, [_cell(table.body[0], column) for column in range(table.width)])
+    source.shows_escaped_spaces_raw = search_console.lists_urls(table.header)
+    # There, a space at a URL's end is a %20 too, unless someone has padded all cells.
+    keeps_last_space = source.shows_escaped_spaces_raw and not _is_padded(table, sample)
+    return Columns(table.delimiter, url, status, referrer, time, keeps_last_space)
+
+
+def _is_padded(table: _Table, sample: list[str]) -> bool:
+    heading = re.compile(f'"? *{re.escape(table.header[0])} ')
+    return any(heading.match(line.lstrip()) for line in sample)
 
 
 def _find_url(table: _Table, names: list[str], source: Source) -> int:

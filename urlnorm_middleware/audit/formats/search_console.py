@@ -1,0 +1,32 @@
+"""The files of a download from Google's Search Console, known by their headings."""
+
+import re
+
+from ...errors import CannotRun
+from .fields import words
+
+_LINES_ABOVE_HEADINGS = 5
+_DELIMITER = re.compile(r"[,;\t|]")
+# The first two headings. A report that compares periods puts words before "clicks".
+_WITH_URLS = re.compile(
+    r"url,(?:last crawled|zuletzt gecrawlt)|top pages,.*clicks|target page,incoming links"
+)
+_WITHOUT_URLS = re.compile(
+    r"date,(?:affected pages|not indexed|indexed)|(?:property|filter),value|reason,source"
+    r"|(?:date|top queries|country|device|search appearance),.*clicks"
+)
+
+
+class HasNoUrls(CannotRun):
+    """The file comes along with one that has URLs, so it may be skipped."""
+
+
+def lists_urls(headings: list[str]) -> bool:
+    return bool(_WITH_URLS.fullmatch(",".join(map(words, headings[:2]))))
+
+
+def refuse_if_without_urls(name: str, first_lines: list[str]) -> None:
+    for line in first_lines[:_LINES_ABOVE_HEADINGS]:
+        headings = _DELIMITER.split(line[:200])[:2]
+        if _WITHOUT_URLS.fullmatch(",".join(map(words, headings))):
+            raise HasNoUrls(f"{name} is a file of Search Console's that lists no URLs")
