@@ -149,7 +149,7 @@ def test_logs_that_were_joined_newest_first(audit):
             ["/c%20", "/d%20e+f"],
         ),
         ("URL , Last crawled\n/a b , 2026-03-01\n/c , 2026-03-01", []),
-        ("URL;Zuletzt gecrawlt\n/a b;2026-03-01", []),
+        ("Zuletzt gecrawlt;URL\n2026-03-01;/a b", []),
         ("Top pages,Last 28 days Clicks,Impressions\n/a b,1,2", []),
         ("Address,Last crawled\n/a b,2026-03-01", ["/a b"]),
     ],

@@ -7,10 +7,13 @@ from .fields import words
 
 _LINES_ABOVE_HEADINGS = 5
 _DELIMITER = re.compile(r"[,;\t|]")
-# The first two headings. A report that compares periods puts words before "clicks".
-_WITH_URLS = re.compile(
-    r"url,(?:last crawled|zuletzt gecrawlt)|top pages,.*clicks|target page,incoming links"
-)
+# For the column of URLs, another that stands with it. A report may put words before "clicks".
+_COMPANIONS = {
+    "url": ("last crawled", "zuletzt gecrawlt"),
+    "top pages": ("clicks",),
+    "target page": ("incoming links",),
+}
+# The first two headings.
 _WITHOUT_URLS = re.compile(
     r"date,(?:affected pages|not indexed|indexed)|(?:property|filter),value|reason,source"
     r"|(?:date|top queries|country|device|search appearance),.*clicks"
@@ -22,7 +25,8 @@ class HasNoUrls(CannotRun):
 
 
 def lists_urls(headings: list[str]) -> bool:
-    return bool(_WITH_URLS.fullmatch(",".join(map(words, headings[:2]))))
+    names = list(map(words, headings))
+    return any(other.endswith(_COMPANIONS.get(name, ())) for name in names for other in names)
 
 
 def refuse_if_without_urls(name: str, first_lines: list[str]) -> None:

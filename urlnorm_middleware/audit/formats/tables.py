@@ -15,7 +15,8 @@ from .respelling import note_names
 from .times import time_fields
 
 _DELIMITERS = ",;\t|"
-_PADDING = " \t\n"
+_BREAKS = "\t\n"
+_PADDING = f" {_BREAKS}"
 _XPATH = re.compile(r"//(?![\w-]+\.)|/html/(?:body|head)\b")  # Where a link stands in its page.
 _KNOWN_STATUSES = frozenset(HTTPStatus)
 # In a table, a column must also hold statuses, so its name may be vaguer.
@@ -116,7 +117,7 @@ def _rows(
 
 def _read_table(columns: Columns, lines: Iterable[str]) -> Iterator[Hit | None]:
     needed = max(columns.url, columns.status or 0)
-    for row in _rows(columns.delimiter, lines, "\t\n" if columns.keeps_last_space else _PADDING):
+    for row in _rows(columns.delimiter, lines, _BREAKS if columns.keeps_last_space else _PADDING):
         if row is None or len(row) <= needed or not is_url(row[columns.url]):
             yield None
         else:
@@ -171,13 +172,15 @@ def _choose_columns(table: _Table, source: Source, sample: list[str]) -> Columns
     time = time_fields(names, [_cell(table.body[0], column) for column in range(table.width)])
     source.shows_escaped_spaces_raw = search_console.lists_urls(table.header)
     # There, a space at a URL's end is a %20 too, unless someone has padded all cells.
-    keeps_last_space = source.shows_escaped_spaces_raw and not _is_padded(table, sample)
+    keeps_last_space = source.shows_escaped_spaces_raw and not _is_padded(table, url, sample)
     return Columns(table.delimiter, url, status, referrer, time, keeps_last_space)
 
 
-def _is_padded(table: _Table, sample: list[str]) -> bool:
-    heading = re.compile(f'"? *{re.escape(table.header[0])} ')
-    return any(heading.match(line.lstrip()) for line in sample)
+def _is_padded(table: _Table, column: int, sample: list[str]) -> bool:
+    """Tell whether a column's heading and most of its cells end in a space."""
+    cells = [_cell(row, column) for row in _rows(table.delimiter, sample, _BREAKS) if row]
+    padded = [cell.strip() for cell in cells if cell.endswith(" ")]
+    return _cell(table.header, column) in padded and len(padded) > len(cells) / 2
 
 
 def _find_url(table: _Table, names: list[str], source: Source) -> int:
