@@ -76,6 +76,10 @@ def test_an_ordinary_site_passes(crawl, site):
 
 UNSEEN = {
     "every link is dead": ({"/": links("/a", "/b")}, "no further than one page: /a: it answered"),
+    "only a guess leads further": (
+        {"/": links("/a") + "<p data-config=/c>", "/a": status(403), "/c": as_json({})},
+        "--header",
+    ),
     "every link is refused": ({"/": links("/a"), "/a": status(403)}, "--header"),
     "only the login page has more": (
         {"/": links("/a", "/b"), "/login": PASSWORD + links("/reset"), "/reset": ""}
@@ -192,6 +196,11 @@ def test_a_host_that_is_only_linked_needs_most_of_five_paths(crawl, served, code
     home = links(*(f"{LIVE}/{name}" for name in ["", "a+b", *"abcde", "f"]))
     site = {f"/{name}": name for name in [*served, "f"]} | {"/": home, "/a b": ""}
     assert crawl(site).code == code
+
+
+def test_a_link_to_a_feed_or_a_file_is_no_link_to_another_page(crawl):
+    home = links("#top", "/feed.xml", "/cv.pdf", "/index.html", f"{LIVE}/about")
+    assert crawl({"/": home, "/about": links("/a b")}).code == 1
 
 
 def test_only_the_three_most_linked_hosts_are_tried(crawl):

@@ -8,17 +8,11 @@ from ..site.site import Site
 from .endless import Endless
 from .frontier import Frontier
 from .ledger import Entry, Ledger
-from .links import Deadline, Link, LinkKind, Place
+from .links import Deadline, Link, LinkKind, Place, is_download
 from .names import OtherNames
 from .suspects import Suspect, Suspects, Uses
 
 _MAX_KNOWN = 300_000
-_DOWNLOAD = re.compile(
-    r"\.(?:7z|apk|avi|avif|bmp|bz2|csv|deb|dmg|docx?|epub|exe|flac|gif|gz|ico|iso|jar|jpe?g|m4[av]"
-    r"|mkv|mov|mp[34]|msi|od[pst]|ogg|pdf|png|pptx?|rar|rpm|svg|tar|tgz|tiff?|txt|wav|web[mp]|whl"
-    r"|xlsx?|xz|zip)\Z",
-    re.IGNORECASE,
-)
 _ODD_PATH = re.compile(r"[^?#]*?[ %+\x00-\x1f\x7f-\U0010ffff]|.* ", re.DOTALL)
 
 
@@ -64,7 +58,7 @@ class Intake:
             link = f"/{link.lstrip('/')}"
             return self.is_suspect(link, place.kind) or self.take(link, place, source, parent)
         kind = place.kind
-        if kind is LinkKind.PAGE and _DOWNLOAD.search(path):
+        if kind is LinkKind.PAGE and is_download(path):
             kind = LinkKind.FILE
         suspect = self.suspects.get(link)
         is_new_suspect = suspect is None and self.is_suspect(link, kind)

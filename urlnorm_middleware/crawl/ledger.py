@@ -57,7 +57,7 @@ class Ledger:
         self.documents = 0
         """How many pages, sitemaps and feeds were read."""
         self.pages = 0
-        """How many HTML and JSON pages were read, apart from those behind a login page."""
+        """How many HTML and JSON pages were read, apart from what a login page or a guess led to."""
         self.start_pages = 0
         self.starts_with_html = True
         self.is_api = False
@@ -98,7 +98,8 @@ class Ledger:
     def count_document(self, document: Document, entry: Entry) -> None:
         if not document.is_stylesheet:
             self.documents += 1
-        if document.is_page and not entry.is_behind_login_page:
+        is_aside = entry.is_behind_login_page or (entry.is_guess and not self.is_api)
+        if document.is_page and not is_aside:
             self.pages += 1
         if document.is_html and not (self.has_links_without_scripts or document.needs_scripts):
             self.has_links_without_scripts = True

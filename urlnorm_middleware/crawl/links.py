@@ -19,6 +19,12 @@ _RELATIONS_OF_PAGES = frozenset(["alternate", "amphtml", "canonical", "next", "p
 _REFRESH = re.compile(
     r"""\s*+[\d.]++\s*+[;,]?\s*+(?:url\s*+=\s*+)?(['"]?)(.*)""", re.A | re.I | re.S
 )
+_DOWNLOAD = re.compile(
+    r"\.(?:7z|apk|avi|avif|bmp|bz2|csv|deb|dmg|docx?|epub|exe|flac|gif|gz|ico|iso|jar|jpe?g|m4[av]"
+    r"|mkv|mov|mp[34]|msi|od[pst]|ogg|pdf|png|pptx?|rar|rpm|svg|tar|tgz|tiff?|txt|wav|web[mp]|whl"
+    r"|xlsx?|xz|zip)\Z",
+    re.IGNORECASE,
+)
 _LEADS_NOWHERE = re.compile(r"#|javascript:|\Z")
 _LOOKS_LIKE_A_LINK = re.compile(r"/(?!\s)|https?://", re.IGNORECASE)
 
@@ -121,6 +127,10 @@ def kind_by(relations: str) -> LinkKind:
     if "stylesheet" in words:
         return LinkKind.STYLESHEET
     return LinkKind.FILE if _RELATIONS_OF_PAGES.isdisjoint(words) else LinkKind.PAGE
+
+
+def is_download(path: str) -> bool:
+    return bool(_DOWNLOAD.search(path))
 
 
 def looks_like_a_link(text: str) -> bool:

@@ -13,10 +13,11 @@ from ..site.addresses import Address, locate, target_of
 from ..site.control import Evidence
 from ..site.site import Site
 from .ledger import Entry
-from .links import ANCHOR, Document, LinkKind, Place
+from .links import ANCHOR, Document, LinkKind, Place, is_download
 
 _PATHS_TO_TRY = 5
 _MOST_LINKED = 3
+_FEED_ENDINGS = (".xml", ".rss", ".atom")
 _MAX_CLAIMED_HOSTS = 20
 _MAX_LINKS_OF_CLAIMED_HOSTS = 500_000
 _MAX_LINKS_OF_OTHER_HOSTS = 20_000
@@ -65,8 +66,7 @@ class OtherNames:
                 self._claim(address.host)
         found = (locate(base, text) for text, place in document.links if place is ANCHOR)
         anchors = [address for address in found if address is not None]
-        here = target.partition("?")[0]
-        if any(each.host in own_hosts and each.link not in (target, here, "/") for each in anchors):
+        if any(each.host in own_hosts and _is_other_page(each.link, target) for each in anchors):
             return
         for host, _ in Counter(address.host for address in anchors).most_common(_MOST_LINKED):
             links = dict.fromkeys(address.link for address in anchors if address.host == host)
@@ -126,3 +126,10 @@ class OtherNames:
         if path == "/" or " " in link or path.startswith("//"):
             return False
         return not click(path, self._site.rules).path.is_suspicious()
+
+
+def _is_other_page(link: str, start: str) -> bool:
+    path = link.partition("?")[0]
+    if link.removesuffix("index.html") in ("/", start):
+        return False
+    return not (is_download(path) or path.endswith(_FEED_ENDINGS))
