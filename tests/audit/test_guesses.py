@@ -127,8 +127,9 @@ def at(clock, path, status):
 
 
 def test_the_logs_of_two_servers_overlap(audit):
-    one = at("10:00:00", LINK, 301) + at("10:00:00", REPAIR, 200) + at("23:00:00", "/", 200)
-    assert audit([one, at("12:00:00", LINK, 404)]).each("verdict") == {LINK: "repairable"}
+    one = at("10:00:00", LINK, 301) + at("10:00:00", REPAIR, 200) + at("23:00:00", "/c+d", 200)
+    verdicts = audit([one, at("12:00:00", LINK, 404)]).each("verdict")
+    assert verdicts == {LINK: "repairable", "/c+d": "working"}
 
 
 def test_a_zone_counts(audit):

@@ -13,6 +13,7 @@ from tests.benchmarks.timing import measure
 from tests.programs import ROOT, running
 
 PAGES, RUNS = 3000, 5
+LARGE_PAGES = 200  # On the site of this size, each page has 4.4 MB.
 FETCH = """
 import httpx, sys
 with httpx.Client(trust_env=False) as client:
@@ -32,6 +33,8 @@ async def site(scope, receive, send):
         count, first = int(count), 50 * int(number) + 1
         numbers = [each for n in range(first, first + 50) for each in (count, n % count)]
         status, body = 200, (PAGE % tuple(numbers)).encode()
+        if count == LARGE_PAGES:
+            body *= 230
     headers = [
         (b"content-type", b"text/html; charset=utf-8"),
         (b"content-length", b"%d" % len(body)),
@@ -40,8 +43,8 @@ async def site(scope, receive, send):
     await send({"type": "http.response.body", "body": body})
 
 
-def crawl(url, count, program=baseline.COMMAND):
-    arguments = ["crawl", f"{url}/{count}/0", "--json", "--max-pages", str(count)]
+def crawl(url, count, program=baseline.COMMAND, flags=()):
+    arguments = ["crawl", f"{url}/{count}/0", "--json", "--max-pages", str(count), *flags]
     output, seconds, megabytes = measure([*program, *arguments])
     result = json.loads(output)
     assert (result["pages"], result["complete"], result["findings"]) == (count, True, [])
@@ -79,3 +82,7 @@ def main():
         for count in (PAGES, 10 * PAGES, 100_000):
             seconds, megabytes = crawl(url, count)
             print(f"{'urlnorm crawl':24}{count:7,} pages {seconds:6.1f} s, peak {megabytes:.0f} MB")
+        seconds, megabytes = crawl(url, LARGE_PAGES, flags=["--concurrency", "64"])
+        print(
+            f"{LARGE_PAGES} pages of 4.4 MB, 64 at a time: {seconds:.1f} s, peak {megabytes:.0f} MB"
+        )

@@ -117,6 +117,21 @@ def test_a_reset_is_tried_once_more(urlnorm, hurried):
     assert run.code == 0, run.err
 
 
+def test_a_connection_is_kept_for_the_next_request(urlnorm):
+    def answer(listener):
+        with listener.accept()[0] as connection:
+            while connection.recv(9999):
+                head = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 2\r\n\r\n"
+                connection.sendall(head + b"Hi")
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(10)
+        (server := threading.Thread(target=answer, args=[listener])).start()
+        run = urlnorm("crawl", f"http://127.0.0.1:{listener.getsockname()[1]}")
+        server.join()
+    assert run.code == 0, run.err
+
+
 def test_a_good_answer_ends_a_run_of_failures(crawl, hurried):
     site = many(30) | {"*": lambda path: status(408) if int(path[1:]) % 2 else ""}
     run = crawl(site, "--concurrency", 1)

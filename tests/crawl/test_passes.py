@@ -293,6 +293,13 @@ def test_a_file_link_that_redirects_to_a_page_leaves_it_its_turn(crawl):
     assert [*crawl(site, "--concurrency", 1).each("verdict")] == ["/c d"]
 
 
+def test_a_page_is_read_once_under_all_its_spellings(crawl):
+    site = {"/c+d": links("/c+d", "/a%20b", "/a b"), "/a b": links("/e f"), "/e f": ""}
+    run = crawl(site, "--concurrency", 1, start="/c+d")
+    assert run.each("hits") == {"/a b": 1, "/e f": 1}
+    assert (run.json["pages"], run.json["unread"]) == (3, {})
+
+
 def test_a_page_that_many_links_lead_to_counts_once(crawl):
     site = {"/": links("/1", "/2", "/login", "/3"), "/3": redirect("/1")}
     site |= {"/1": redirect("/login"), "/2": redirect("/login")}

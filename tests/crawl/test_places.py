@@ -2,6 +2,7 @@
 
 import gzip
 from html import escape
+from itertools import cycle
 
 import pytest
 
@@ -11,6 +12,7 @@ from urlnorm_middleware.crawl.readers.css import links_in_css
 from urlnorm_middleware.crawl.readers.json import read_json
 
 FILE = typed("image/png")
+TURNS = cycle("xy")
 SHEET = "<link rel=stylesheet href=/s.css>"
 FEED = "<link rel=alternate href=/feed>"
 
@@ -111,6 +113,7 @@ NO_LINKS = {
     "a guess that is guarded": {"/": "<p data-a='/c d'>", "/c d": status(403)},
     "a guess with a space in its query": {"/": "<p data-a='/2?q=a b'>", "/2": ""},
     "a guess on a page that repeats any path": {"/": "<p data-a='/c d'>", "*": "No {}".format},
+    "a guess on a page that alternates": {"/": "<p data-a='/c d'>", "*": lambda path: next(TURNS)},
     "a guess that is relative": {"/": "<p data-a='a+b' data-b='x/a+b'>"},
     "a style in a template": {"/": "<template><style>url(/a+b)</style></template>"},
     "a sheet that is HTML": {"/": SHEET, "/s.css": "url(/a+b)" + IMAGE},

@@ -37,6 +37,7 @@ _NO_MOMENT = Moment(0, 0, 0, has_time=False)
 _HOST = re.compile(r"(?:\w+://)?(?:[^/]*@)?(?:www\.)?(\[.*\]|[^:/\s]*)")
 _LAYERS = re.compile("%(?:25)*(?:u00)?", re.IGNORECASE)
 _NO_LETTER = re.compile(r"[\W_Â]+")
+_NO_ASCII_LETTER = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
 class Seen(NamedTuple):
@@ -82,7 +83,11 @@ def site_of(host: str) -> str:
 @lru_cache(1024)
 def letters_of(path: str) -> str:
     """Return a path's letters and digits. No repair but a slug changes them."""
-    return _NO_LETTER.sub("", unquote(_LAYERS.sub("%", path)) if "%" in path else path)
+    if "%" in path:
+        path = unquote(_LAYERS.sub("%", path))
+    if path.isascii():  # Most are, and this is several times faster.
+        return path.encode().translate(None, _NO_ASCII_LETTER).decode()
+    return _NO_LETTER.sub("", path)
 
 
 class Traffic:

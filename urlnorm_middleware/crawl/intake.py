@@ -13,6 +13,7 @@ from .names import OtherNames
 from .suspects import Suspect, Suspects, Uses
 
 _MAX_KNOWN = 300_000
+# A link to another host that may turn out to be mangled, so that each sighting has to be kept.
 _ODD_PATH = re.compile(r"[^?#]*?[ %+\x00-\x1f\x7f-\U0010ffff]|.* ", re.DOTALL)
 
 
@@ -56,7 +57,9 @@ class Intake:
         if link.startswith("//"):
             # A client would read that as a host, and the middleware never repairs such a path.
             link = f"/{link.lstrip('/')}"
-            return self.is_suspect(link, place.kind) or self.take(link, place, source, parent)
+            if self.is_suspect(link, place.kind):
+                return True
+            return self.take(link, place, source, parent)
         kind = place.kind
         if kind is LinkKind.PAGE and is_download(path):
             kind = LinkKind.FILE

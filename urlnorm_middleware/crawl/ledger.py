@@ -57,7 +57,7 @@ class Ledger:
         self.documents = 0
         """How many pages, sitemaps and feeds were read."""
         self.pages = 0
-        """How many HTML and JSON pages were read, apart from what a login page or a guess led to."""
+        """How many HTML and JSON pages were read, unless a login page or a guess led there."""
         self.start_pages = 0
         self.starts_with_html = True
         self.is_api = False

@@ -68,16 +68,11 @@ class Crawl:
             self._intake.queue(Entry(start, LinkKind.START))
         base = self._site.origin + _ROBOTS
         links = [(url, _NAMED_SITEMAP) for url in named]
-        robots = Entry(_ROBOTS, LinkKind.FILE)
-        await self._intake.take_links(
-            links, base, _ROBOTS, robots, Deadline(self._site.client.pause)
-        )
-        names_its_sitemap = any(self._site.addresses.resolve(base, url) for url in named)
-        if not (
-            names_its_sitemap
-            or _USUAL_SITEMAP in self._starts
-            or self._site.obstacle(_USUAL_SITEMAP)
-        ):
+        robots, deadline = Entry(_ROBOTS, LinkKind.FILE), Deadline(self._site.client.pause)
+        await self._intake.take_links(links, base, _ROBOTS, robots, deadline)
+        if any(self._site.addresses.resolve(base, url) for url in named):
+            return
+        if _USUAL_SITEMAP not in self._starts and not self._site.obstacle(_USUAL_SITEMAP):
             await self._visitor.try_sitemap(_USUAL_SITEMAP)
 
     def _next_job(self) -> Job | None:
@@ -95,8 +90,8 @@ class Crawl:
     async def _look_for_a_lock_out(self) -> None:
         """A members' area refuses some links. A firewall or an ended session refuses them all."""
         ledger = self._ledger
-        suspects = (ledger.last_refused, ledger.last_turned_away)
-        for holder in dict.fromkeys(entry.holder for entry in suspects if entry and entry.holder):
+        last_ones = (ledger.last_refused, ledger.last_turned_away)
+        for holder in dict.fromkeys(entry.holder for entry in last_ones if entry and entry.holder):
             try:
                 page = await self._site.get(holder, no_body)
             except Unreadable as error:

@@ -168,10 +168,8 @@ class LiveClient(Client):
     async def _connection_to(self, origin: httpcore.Origin) -> httpcore.AsyncHTTPConnection:
         if self._idle_connections:
             connection = self._idle_connections.pop()
-            is_usable = connection.is_idle() and not (
-                connection.is_closed() or connection.has_expired()
-            )
-            if is_usable and connection.can_handle_request(origin):
+            is_over = connection.is_closed() or connection.has_expired()
+            if connection.is_idle() and not is_over and connection.can_handle_request(origin):
                 return connection
             await connection.aclose()
         return httpcore.AsyncHTTPConnection(origin, self._ssl_context, _KEEP_ALIVE_SECONDS)
