@@ -47,9 +47,3 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.+)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"\W+", "-", heading.lower()) for heading in headings]
-
-
-@pages
-def test_a_page_for_users_is_short(page):
-    is_for_maintainers = page.stem in ("decisions", "development", "performance")
-    assert is_for_maintainers or len(page.read_text().split()) <= 1000

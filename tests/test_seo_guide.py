@@ -7,6 +7,7 @@ from urllib.parse import quote, quote_plus
 
 import flask
 import pytest
+import werkzeug
 
 from tests.test_docs import examples_under
 from urlnorm_middleware import URLNormWSGIMiddleware
@@ -81,7 +82,9 @@ def test_finding_and_fixing(run, site, tmp_path):
 
 
 def test_redirecting(run, site):
-    code, check = examples_under("5. Redirect the links that you cannot fix", PAGE)
+    report, code, check = examples_under("5. Redirect the links that you cannot fix", PAGE)
+    reporting = werkzeug.Client(URLNormWSGIMiddleware(site.app, example(report)["policy"]))
+    assert reporting.get(LISTED[0], buffered=True).status_code == 404
     site.app.wsgi_app = URLNormWSGIMiddleware(site.app.wsgi_app, example(code)["policy"])
     assert run(check).out.count("repaired") == 5
     assert "2 redirected" in run(*examples_under("1. See which URLs are mangled", PAGE)).out
