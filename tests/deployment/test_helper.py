@@ -29,7 +29,7 @@ def test_litestar(verdict):
     async def events() -> litestar.response.Stream:
         return litestar.response.Stream(repeat("data: 1\n\n"), media_type="text/event-stream")
 
-    app = litestar.Litestar([home, page, events])
+    app = litestar.Litestar([home, page, events], logging_config=None)
     client = testing.TestClient(URLNormASGIMiddleware(app) if verdict == "redirected" else app)
     with client, pytest.raises(AssertionError) as raised:
         assert_no_mangled_links(client)
