@@ -103,4 +103,8 @@ def test_always_warns_once_where_there_is_no_raw_target(host, caplog):
     get = host.client(Policy(when="always"))
     get("/a+b")
     get("/c+d")
-    assert ["no raw target" in line for line in caplog.messages] == [True] * (not host.has_raw)
+    if host.has_raw:
+        assert caplog.messages == []
+    else:
+        [message] = caplog.messages
+        assert "no raw target" in message

@@ -421,7 +421,7 @@ def test_each_stream_cleans_up_before_the_next_call(
 ):
     configure(MIDDLEWARE=[OURS, *inside])
     reply = get(f"/pooled/{kind}/{name}")
-    assert (reply.status, reply.body) == (status, b"one two" * (status == 404))
+    assert (reply.status, reply.body) == (status, b"one two" if status == 404 else b"")
     assert opened == ["take", "give"] * calls
 
 
@@ -497,7 +497,8 @@ SYNC_LAYER = f"{__name__}.with_a_sync_layer"
 def test_a_slow_page_goes_out_when_time_is_up(configure, monkeypatch, middleware, is_timed):
     monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", 0.05)
     configure(MIDDLEWARE=middleware, URLNORM={"when": "canonical"})
-    scope = make_scope("/slow+page?head=<head>" + "&reset" * is_timed)
+    query = "head=<head>&reset" if is_timed else "head=<head>"
+    scope = make_scope(f"/slow+page?{query}")
     asyncio.run(exchange(ASGIHandler(), scope, sent=opened))
     log = [each if isinstance(each, str) else each.get("body") for each in opened]
     assert (log.index(b"<head>") < log.index("waited")) == is_timed

@@ -92,7 +92,8 @@ def django_shop(is_streamed, handler=WSGIHandler, stream="sync"):
 
     @override_settings(ROOT_URLCONF=__name__, MIDDLEWARE=middleware, URLNORM=CANONICAL)
     def get(target, **how):
-        target += f"?as={stream}" * is_streamed
+        if is_streamed:
+            target += f"?as={stream}"
         if handler is WSGIHandler:
             return call_wsgi(handler(), make_environ(target, **how))
         return asyncio.run(call_asgi(handler(), make_scope(target, **how)))

@@ -394,8 +394,9 @@ def test_a_probe_that_writes_and_then_raises_confirms_nothing(caplog):
 def test_what_a_probe_writes_is_not_kept_without_end():
     def app(environ, start_response):
         write = start_response(status_of(environ), TEXT)
-        for _ in range(100 * ("urlnorm.probe" in environ)):
-            write(bytes(MIB))
+        if "urlnorm.probe" in environ:
+            for _ in range(100):
+                write(bytes(MIB))
         return []
 
     tracemalloc.start()

@@ -522,7 +522,7 @@ def test_a_log_that_turns_out_to_be_decoded(audit, line, served):
 
 @pytest.mark.parametrize("raw", ["raw_path", "url.original", "RAW_URI", "request"])
 def test_a_raw_key_comes_before_a_decoded_one(audit, raw):
-    prefix = "GET " * (raw == "request")
+    prefix = "GET " if raw == "request" else ""
     records = [
         {"request_path": unquote(path), raw: f"{prefix}{path}?a=b", "status": status}
         for path, status in {"/a%2520b": 404, "/a%20b": 200, "/50%25+off": 200}.items()
@@ -608,7 +608,7 @@ def test_the_right_column(audit, text, verdict):
     ],
 )
 def test_cloudfront_as_csv(audit, header, served):
-    more = ",Hit" * ("edge" in header)
+    more = ",Hit" if "edge" in header else ""
     run = audit(f"{header}\n{served},200,-{more}\n/a+b,404,{BLOG}my%2520post{more}\n")
     [finding] = run.json["findings"]
     assert (finding["verdict"], finding["referrers"]) == ("repairable", [f"{BLOG}my%20post"])

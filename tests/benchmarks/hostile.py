@@ -48,4 +48,5 @@ def main():
         best = best_times(dearest | {"404": plain}, times=10, rounds=20)
         worst = max(dearest, key=best.get)
         ratio = best[worst] / best["404"]
-        print(f"{name:30}{ratio:5.1f}x  budget {BUDGET}{'  OVER' * (ratio > BUDGET)}  {worst}")
+        over = "  OVER" if ratio > BUDGET else ""
+        print(f"{name:30}{ratio:5.1f}x  budget {BUDGET}{over}  {worst}")

@@ -115,5 +115,7 @@ def main():
         ratio = best[key] / best[key[0], "floor"]
         verdict = ""
         if budgets.get(key):
-            verdict = f"budget {budgets[key]}" + "  OVER" * (ratio > budgets[key])
+            verdict = f"budget {budgets[key]}"
+            if ratio > budgets[key]:
+                verdict += "  OVER"
         print(f"{key[0]:7}{key[1]:30}{best[key]:7.2f} us {ratio:7.2f}x  {verdict}")

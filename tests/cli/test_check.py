@@ -235,8 +235,13 @@ def test_no_error_tells_a_secret(urlnorm, arguments):
 
 
 def test_at_its_time_limit_it_prints_what_it_has(urlnorm, serve, monkeypatch):
+    def status(path):
+        if "slow" in path:
+            time.sleep(1.5)
+        return 200
+
     monkeypatch.setattr(check, "_TOTAL_SECONDS", 1)
-    url = serve(site(lambda path: time.sleep(1.5 * ("slow" in path)) or 200))
+    url = serve(site(status))
     run = urlnorm("check", f"{url}/c++", f"{url}/slow+page", "--json")
     assert run.code == 2, run.err
     assert verdicts(run) == ["served"]

@@ -44,7 +44,7 @@ def test_a_token_that_rotates_keeps_the_user_logged_in(host, action, target, rot
         return status, {"Set-Cookie": f"token={token}; HttpOnly"}, b""
 
     reply = host(target, Policy(action=action), view, headers={"Cookie": "theme=dark; token=0"})
-    assert reply.cookies[-1:] == [f"token={token}; HttpOnly"] * bool(token)
+    assert reply.cookies[-1:] == ([f"token={token}; HttpOnly"] if token else [])
     assert len(set(reply.cookies)) == len(reply.cookies)
 
 

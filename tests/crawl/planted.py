@@ -110,7 +110,8 @@ def view(path, origin):
         if folder == "media":
             return 200, {"Content-Type": "application/octet-stream"}, path.encode()
         text = f"<h1>{escape(path)}</h1><input value={secrets.token_hex()}>"
-        text += links("Only+From+New+York") * (name == "New York")
+        if name == "New York":
+            text += links("Only+From+New+York")
     else:
         return 404, HTML, b"gone"
     return 200, HTML, text.encode()

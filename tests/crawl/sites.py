@@ -368,9 +368,9 @@ def a_shop_with_filters():
             for n in range(300)
             if all((n + ord(value[0])) % 3 for name, value in chosen if name != "sort")
         ]
-        more = [[*chosen, pair] for pair in choices if pair not in chosen] + [
-            [*chosen, ("page", number + 1)]
-        ] * (number * 20 < len(hats))
+        more = [[*chosen, pair] for pair in choices if pair not in chosen]
+        if number * 20 < len(hats):
+            more.append([*chosen, ("page", number + 1)])
         return page(
             *(f"/hat-{n}" for n in hats[number * 20 - 20 : number * 20]),
             *(f"/hats?{urlencode(each)}" for each in more),
@@ -394,14 +394,15 @@ def every_page_is_a_query():
     def index(query):
         asked = {name: int(value) for name, value in query if value.isdigit()}
         if "id" in asked:
-            return page(
-                "/", *["/tags/New+York"] * (asked["id"] == 297), body=f"Thread {asked['id']}"
-            )
+            planted = ["/tags/New+York"] if asked["id"] == 297 else []
+            return page("/", *planted, body=f"Thread {asked['id']}")
         if "forum" not in asked:
             return page(*(f"/?forum={n}&page=0" for n in range(5)))
         first = asked["forum"] * 60 + asked["page"] * 2
-        following = [f"/?forum={asked['forum']}&page={asked['page'] + 1}"] * (asked["page"] < 29)
-        return page(f"/?do=read&id={first}", f"/?do=read&id={first + 1}", *following)
+        targets = [f"/?do=read&id={first}", f"/?do=read&id={first + 1}"]
+        if asked["page"] < 29:
+            targets.append(f"/?forum={asked['forum']}&page={asked['page'] + 1}")
+        return page(*targets)
 
     return site({"/": index})
 
@@ -443,12 +444,9 @@ def a_trap_is_excluded():
 
 @case(REACH, 1, BAD, most_requests=400)
 def a_book_is_no_trap():
-    chapters = {
-        f"/chapter/{n}": page(
-            *[f"/chapter/{n + 1}"] * (n < 300), *["/tags/New+York"] * (n == 250), body=word(n)
-        )
-        for n in range(301)
-    }
+    chapters = {f"/chapter/{n}": page(f"/chapter/{n + 1}", body=word(n)) for n in range(300)}
+    chapters["/chapter/250"] = page("/chapter/251", "/tags/New+York", body=word(250))
+    chapters["/chapter/300"] = page(body=word(300))
     return site({"/": page("/chapter/0")} | chapters)
 
 

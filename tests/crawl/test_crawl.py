@@ -343,9 +343,9 @@ def test_pages_that_keep_changing_are_no_duplicates(urlnorm, serve, third):
 
 def test_a_link_is_followed_with_each_of_its_queries(urlnorm, serve):
     def app(environ, start_response):
-        text = links("/c++?1", "/c++?2", "/c++?3") + links("/a b") * (
-            "3" in environ["QUERY_STRING"]
-        )
+        text = links("/c++?1", "/c++?2", "/c++?3")
+        if "3" in environ["QUERY_STRING"]:
+            text += links("/a b")
         return static({"/": text, "/c++": text})(environ, start_response)
 
     url = serve(app)

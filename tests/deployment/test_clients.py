@@ -63,7 +63,9 @@ CHROMIUM = (
     "--disable-background-networking --disable-component-update --no-proxy-server "
     "'--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' "
     "--remote-debugging-port={port} --user-data-dir={profile} about:blank"
-) + " --no-sandbox" * (os.geteuid() == 0)
+)
+if os.geteuid() == 0:  # As root, Chromium does not start otherwise.
+    CHROMIUM += " --no-sandbox"
 REPORT = ["/docs/Annual%20Report%202024.txt", "The year went well."]
 PRIMER = ["/docs/C++%20Primer.txt", "Start with main()."]
 PRICES = ["/docs/Price+List.txt", "Everything is free."]

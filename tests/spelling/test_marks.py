@@ -46,7 +46,7 @@ def test_spelling_inside_a_segment(spelling):
     kind, path = SPELLINGS[spelling][0], f"/x{spelling}y"
     is_space = kind not in (None, "invisible") or spelling in LINE_BREAKS
     assert kinds(path) == ([kind] if kind else [])
-    assert [each for each in candidates(path) if "%20" in each] == ["/x%20y"] * is_space
+    assert [each for each in candidates(path) if "%20" in each] == (["/x%20y"] if is_space else [])
     assert trim(path) == ("/xy" if kind == "invisible" else path)
 
 
