@@ -1,4 +1,4 @@
-"""How the tools say that they cannot run."""
+"""How the tools say that they cannot run, or could not finish."""
 
 from importlib.util import find_spec
 
@@ -7,6 +7,10 @@ PACKAGES_TO_READ_A_SITE = ("ada_url", "lxml", "protego", "w3lib")
 
 class CannotRun(Exception):
     """The message names the cause. The command prints it, and exits with 2."""
+
+
+def problem_lines(problems: list[str]) -> list[str]:
+    return [f"not complete: {problem}" for problem in problems]
 
 
 def missing_extra(user: str, *packages: str) -> str | None:

@@ -9,7 +9,7 @@ from typing import TypeVar
 from .core.rules import Rules
 from .coroutines import run_sync
 from .crawl.options import MAX_PAGES, Options, WaysOut, compile_exclusions
-from .errors import PACKAGES_TO_READ_A_SITE, missing_extra
+from .errors import PACKAGES_TO_READ_A_SITE, missing_extra, problem_lines
 from .policy import Policy
 from .site.failures import Stopped
 from .site.in_process import InProcessClient
@@ -50,7 +50,7 @@ def assert_no_mangled_links(
     __tracebackhide__ = True  # pytest then shows the report, and not this function.
     if message := missing_extra("assert_no_mangled_links", *PACKAGES_TO_READ_A_SITE):
         raise ImportError(message)
-    from .crawl.report import as_text, problem_lines
+    from .crawl.report import as_text
     from .crawl.walking import Crawl
     from .site.addresses import Addresses
     from .site.site import Site
@@ -81,7 +81,8 @@ def assert_no_mangled_links(
         print(f"urlnorm: {as_text(remark)}", file=sys.stderr)
     notes = [as_text(warning) for warning in report.warnings]
     if report.findings or report.problems:
-        raise AssertionError("\n".join([*report.lines(), *problem_lines(report.problems), *notes]))
+        problems = map(as_text, problem_lines(report.problems))
+        raise AssertionError("\n".join([*report.lines(), *problems, *notes]))
     for note in notes:
         warnings.warn(note, stacklevel=2)
 

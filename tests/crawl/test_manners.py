@@ -98,6 +98,16 @@ def test_a_gateways_error_is_tried_once_more(crawl, hurried, number, requests):
     assert crawl(many(1) | {"/0": status(number)}).requests.count("/0") == requests
 
 
+def crawl_a_socket(urlnorm, answer):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(10)
+        server = threading.Thread(target=answer, args=[listener])
+        server.start()
+        run = urlnorm("crawl", f"http://127.0.0.1:{listener.getsockname()[1]}")
+        server.join()
+    return run
+
+
 def test_a_reset_is_tried_once_more(urlnorm, hurried):
     def answer(listener):
         for number in range(6):
@@ -109,11 +119,7 @@ def test_a_reset_is_tried_once_more(urlnorm, hurried):
                     linger = struct.pack("ii", 1, 0)
                     connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.settimeout(10)
-        (server := threading.Thread(target=answer, args=[listener])).start()
-        run = urlnorm("crawl", f"http://127.0.0.1:{listener.getsockname()[1]}")
-        server.join()
+    run = crawl_a_socket(urlnorm, answer)
     assert run.code == 0, run.err
 
 
@@ -124,11 +130,7 @@ def test_a_connection_is_kept_for_the_next_request(urlnorm):
                 head = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 2\r\n\r\n"
                 connection.sendall(head + b"Hi")
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.settimeout(10)
-        (server := threading.Thread(target=answer, args=[listener])).start()
-        run = urlnorm("crawl", f"http://127.0.0.1:{listener.getsockname()[1]}")
-        server.join()
+    run = crawl_a_socket(urlnorm, answer)
     assert run.code == 0, run.err
 
 

@@ -14,7 +14,7 @@ from ..site.logins import speaks_of_login
 from ..site.pages import REFUSALS, no_body
 from ..site.redirects import Trail
 from ..site.repairs import stays_on_page
-from ..site.site import KEEPS_REDIRECTING, Site
+from ..site.site import Site
 from ..site.verdicts import Judgement
 from .progress import Progress
 
@@ -80,10 +80,7 @@ class Inquiry:
         self._note_access(trail)
         if judgement.verdict == "unconfirmed":
             self._has_unconfirmed = True
-            if trail.is_loop:
-                raise Unreadable(KEEPS_REDIRECTING)
-            if trail.end.answer.status >= 500 and not self._site.is_missing(trail.end):
-                raise Unreadable(trail.end.what_happened)
+            self._site.raise_if_failed(trail)
         return judgement
 
     def _note_access(self, trail: Trail) -> None:

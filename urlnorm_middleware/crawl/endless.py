@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from ..site.logins import WAY_BACK
 from .ledger import Entry
 from .links import LinkKind
 
@@ -19,8 +20,6 @@ _HOPS_BEFORE_WATCHING = 10
 _MAX_IDLE_COMBINATIONS = 20
 _ESCAPE_OR_NUMBER = re.compile(r"(%..)|(?<![/-])[/-]*+[0-9][0-9/-]*+")
 _WORD = re.compile(r"\b[^\W\d_]++\b")
-# As in "/login?next=/page/7". Every page has a link like that, and each is different.
-_WAY_BACK = re.compile(r"=(?:/|%2F|https?(?::|%3A))[^&]*+", re.IGNORECASE)
 
 
 class Trap(NamedTuple):
@@ -100,9 +99,7 @@ class Endless:
         """Learn what the page of a watched link shows. ``links`` are those to this site."""
         words = set(map(sys.intern, _WORD.findall(text)))
         if (shown := self._shown_by_series.get(entry.series)) is not None:
-            outside = {
-                _WAY_BACK.sub("=", each) for each in links if series_of(each) != entry.series
-            }
+            outside = {_without_way_back(each) for each in links if series_of(each) != entry.series}
             if _add_new(shown, words | outside):
                 entry.idle_hops = 0
         filters = self._watched_filters(entry)
@@ -154,8 +151,13 @@ def _literally(text: str) -> str:
     return re.escape(text).replace("'", ".")
 
 
+def _without_way_back(text: str) -> str:
+    """Every page may have a link that leads back to it, and each is different."""
+    return WAY_BACK.sub("=", text)
+
+
 def _pairs(query: str) -> list[str]:
-    return _WAY_BACK.sub("=", query).split("&")
+    return _without_way_back(query).split("&")
 
 
 def _paths_and_pairs(links: Iterable[str]) -> Iterator[str]:

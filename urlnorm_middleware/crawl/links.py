@@ -10,7 +10,7 @@ from time import monotonic
 from ..core.address import header_links
 from ..core.steps import Answer
 from ..site.failures import Unreadable
-from ..site.pages import header_text
+from ..spelling.legal import from_raw_text
 
 _PARSE_SECONDS = 30
 _SECONDS_BETWEEN_PAUSES = 0.01
@@ -108,9 +108,9 @@ class Deadline:
 
 def links_in_headers(answer: Answer) -> Iterator[Link]:
     for text, parameters in header_links(answer):
-        yield header_text(text), place_of("Link header", kind_by(parameters.get("rel", "")))
+        yield from_raw_text(text), place_of("Link header", kind_by(parameters.get("rel", "")))
     for value in answer.values("refresh"):
-        yield from refresh_link(header_text(value), "Refresh header")
+        yield from refresh_link(from_raw_text(value), "Refresh header")
 
 
 def refresh_link(content: str, label: str) -> Iterator[Link]:

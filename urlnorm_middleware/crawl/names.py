@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..links import click
 from ..site.addresses import Address, locate, target_of
-from ..site.control import Evidence
+from ..site.control import has_own_page
 from ..site.site import Site
 from .ledger import Entry
 from .links import ANCHOR, Document, LinkKind, Place, is_download
@@ -112,8 +112,7 @@ class OtherNames:
 
     async def _serves(self, link: str) -> bool:
         if link not in self._is_served:
-            path, _, query = target_of(link).partition("?")
-            self._is_served[link] = await Evidence(self._site, query).is_served(path)
+            self._is_served[link] = await has_own_page(self._site, target_of(link))
         return self._is_served[link]
 
     def _claim(self, host: str) -> None:

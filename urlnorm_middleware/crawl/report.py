@@ -119,10 +119,6 @@ class Report:
             yield f"  {name}, such as {links[0]}"
 
 
-def problem_lines(problems: list[str]) -> Iterator[str]:
-    return (as_text(f"not complete: {problem}") for problem in problems)
-
-
 def as_text(line: str) -> str:
     """What a site says must not be able to steer a terminal."""
     return escape_unprintable(raw_text(line))

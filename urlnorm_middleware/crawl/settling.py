@@ -98,7 +98,7 @@ class Settler:
 
     def _settle_unserved(self, entry: Entry, page: Page) -> None:
         status, cause = page.answer.status, page.what_happened
-        is_missing = self._site.is_missing(page)
+        is_missing = page.is_missing(self._site.rules)
         if page.location:
             self._settle_sent_away(entry, page)
         elif status >= 500 and not is_missing:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from ..core.steps import Answer
-from ..site.control import Evidence, enough_to_compare
+from ..site.control import enough_to_compare, has_own_page
 from ..site.failures import Stopped, Unreadable
 from ..site.judging import Judge
 from ..site.site import Site
@@ -103,8 +103,7 @@ class Visitor:
             return False
         if " " not in guess.link:
             return True
-        path, _, query = (judgement.repaired(guess.link) or guess.target).partition("?")
-        return await Evidence(self._site, query).is_served(path)
+        return await has_own_page(self._site, judgement.repaired(guess.link) or guess.target)
 
     def _takes_a_turn(self, entry: Entry) -> bool:
         """A link and its repair take one turn. A link that gets none is left without a state."""

@@ -10,7 +10,6 @@ import httpx
 
 from ..core.address import named_address
 from ..core.conclusion import REDIRECT_BY
-from ..core.evidence import says_missing
 from ..core.rules import Rules
 from ..links import click
 from ..policy import Policy
@@ -160,7 +159,7 @@ class Check:
             if redirects == 1:
                 return "repaired", None
             return "chain", "a proxy or the app adds a redirect of its own"
-        if self._is_missing(first) and not _is_ours(first):
+        if first.is_missing(self._rules) and not _is_ours(first):
             return "broken", "the middleware does not see this path, excludes it, or only reports"
         if is_served and unquote(end.path) == unquote(first.path):
             if is_rewritten:
@@ -178,12 +177,8 @@ class Check:
             return "broken", f"the redirect lost the mount prefix; set public_prefix={lost!r}"
         return "broken", f"it ends at {end.path}, not at the page"
 
-    def _is_missing(self, page: Page) -> bool:
-        request = click(page.target, self._rules)
-        return says_missing(request.policy, request.target.path, page.answer)
-
     def _is_served(self, page: Page) -> bool:
-        return page.is_served and not self._is_missing(page)
+        return page.is_served and not page.is_missing(self._rules)
 
 
 def _judge_loop(link: Visit) -> _Judged:

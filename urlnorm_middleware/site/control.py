@@ -42,7 +42,7 @@ class Sample:
         self.trail = trail
         self.path = trail.start.path
         self.end = trail.end
-        self.is_missing = any(map(site.is_missing, trail.pages))
+        self.is_missing = any(page.is_missing(site.rules) for page in trail.pages)
         self.answers = 0
         self.words_in_all: set[Hashable] = set()
         self.words_in_any: set[Hashable] = set()
@@ -114,17 +114,6 @@ class Evidence:
         control = await self.control(sample.path, other)
         return control is not None and await self.differ(sample, control)
 
-    async def is_served(self, path: str) -> bool:
-        """Tell whether a path has a page of its own, and not just that of a catch-all route."""
-        sample = await self.ask(path)
-        if sample is None or not sample.is_served:
-            return False
-        # Only the segments with a space are made up, or else the last one.
-        try:
-            return await self.exists(sample, path.replace("%20", ""))
-        except Unsteady:
-            return False
-
     async def differ(self, one: Sample, other: Sample) -> bool:
         """Two pages differ if a word is in all answers of one, and in none of the other's."""
         if one.outcome != other.outcome:
@@ -151,6 +140,20 @@ class Evidence:
 
     async def _ask_afresh(self, path: str) -> Sample:
         return Sample(self._site, await self._site.follow(path + self._query, enough_to_compare))
+
+
+async def has_own_page(site: Site, target: str) -> bool:
+    """Tell whether a target is served, and not just by a catch-all route."""
+    path, _, query = target.partition("?")
+    evidence = Evidence(site, query)
+    sample = await evidence.ask(path)
+    if sample is None or not sample.is_served:
+        return False
+    # Only the segments with a space are made up, or else the last one.
+    try:
+        return await evidence.exists(sample, path.replace("%20", ""))
+    except Unsteady:
+        return False
 
 
 def _is_text(answer: Answer) -> bool:

@@ -9,9 +9,9 @@ from ..core.head import HeadReader, is_html
 from ..core.steps import Answer
 from ..links import click
 from ..spelling.escapes import decode
-from ..spelling.legal import escape_path, raw_text
-from .control import Evidence, Sample, Unsteady
-from .pages import Page, header_text
+from ..spelling.legal import escape_path, from_raw_text, raw_text
+from .control import Evidence, Sample, Unsteady, has_own_page
+from .pages import Page
 from .redirects import Trail
 from .repairs import guessed_slugs_of, is_same_page, repairs_of, respellings_of, without_prefix
 from .site import Site
@@ -29,7 +29,7 @@ class Judge:
     async def judge(self, link: str, trail: Trail) -> Judgement:
         """Judge a link as it is written, given where a request for it has led."""
         name = _whole_name(link)
-        if name is not None and await Evidence(self._site).is_served(name):
+        if name is not None and await has_own_page(self._site, name):
             return Judgement("repairable", name, is_broken=True, has_query=False)
         case = _Case(self._site, trail, self._honest_folders)
         try:
@@ -152,7 +152,7 @@ class _Case:
         if address := named_address(request, link):
             named = await self._evidence.ask(request.target.mount + address.path)
             return named.path if named and named.is_served_here else page.path
-        own = self._site.addresses.resolve(page.url, link.encode("latin-1").decode())
+        own = self._site.addresses.resolve(page.url, from_raw_text(link))
         if own and is_same_page(own.partition("?")[0], page.path):
             return page.path
         return None
@@ -201,7 +201,7 @@ def _is_among(path: str, paths: list[str]) -> bool:
 def _canonical_link(page: Page) -> str | None:
     """Return it as raw text."""
     if (link := link_in_headers(page.answer)) is not None:
-        return raw_text(header_text(link))
+        return raw_text(from_raw_text(link))
     if not is_html(page.answer):
         return None
     types = [("content-type", value) for value in page.answer.values("content-type")]

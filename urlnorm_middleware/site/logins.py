@@ -6,7 +6,8 @@ _WORD = re.compile(
     r"(?:log|sign)[-_]?[io]n(?![a-z])|auth(?:entic|ori[sz]|(?![a-z]))|session", re.IGNORECASE
 )
 _NAME = re.compile(r"[^?]*/(?:log|sign)[-_]?in(?:\.\w+)?/?(?:\?|\Z)", re.IGNORECASE)
-_WAY_BACK = re.compile(r"=(?:/|%2F|https?(?::|%3A))", re.IGNORECASE)
+# A query value that is a path or a URL, as in "/login?next=/page/7".
+WAY_BACK = re.compile(r"=(?:/|%2F|https?(?::|%3A))[^&]*+", re.IGNORECASE)
 
 
 def speaks_of_login(url: str) -> bool:
@@ -14,7 +15,7 @@ def speaks_of_login(url: str) -> bool:
 
 
 def may_be_login_page(target: str) -> bool:
-    return speaks_of_login(target) or bool(_WAY_BACK.search(target.partition("?")[2]))
+    return speaks_of_login(target) or bool(WAY_BACK.search(target.partition("?")[2]))
 
 
 def is_login_page(target: str, *, has_password_field: bool) -> bool:

@@ -1,11 +1,13 @@
 """What a site answered to one request."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
-from ..core.evidence import is_success
+from ..core.evidence import is_success, says_missing
+from ..core.rules import Rules
 from ..core.steps import Answer
+from ..links import click
+from ..spelling.legal import from_raw_text
 
 MAX_PAGE_BYTES = 5 * 1024 * 1024
 REDIRECTS = (301, 302, 303, 307, 308)
@@ -43,7 +45,7 @@ class Page:
         if self.answer.status not in REDIRECTS:
             return None
         locations = self.answer.values("location")
-        return header_text(locations[0]) if locations else None
+        return from_raw_text(locations[0]) if locations else None
 
     @property
     def what_happened(self) -> str:
@@ -52,6 +54,10 @@ class Page:
         if self.location:  # Its query may hold a token.
             return f"it redirects to {self.location.partition('?')[0]}"
         return f"it answered {self.answer.status}"
+
+    def is_missing(self, rules: Rules) -> bool:
+        request = click(self.target, rules)
+        return says_missing(request.policy, request.target.path, self.answer)
 
 
 def no_body(answer: Answer) -> int:
@@ -65,10 +71,3 @@ def media_type(answer: Answer) -> str:
 
 def is_json(answer: Answer) -> bool:
     return media_type(answer).endswith(("/json", "+json"))
-
-
-def header_text(value: str) -> str:
-    """Browsers take a URL in a header for UTF-8."""
-    with suppress(UnicodeError):
-        return value.encode("latin-1").decode()
-    return value

@@ -7,7 +7,7 @@ from typing import Literal
 
 from protego import Protego
 
-from ..core.evidence import is_success, says_missing
+from ..core.evidence import is_success
 from ..core.rules import Rules
 from ..core.steps import Answer
 from ..links import click
@@ -56,9 +56,11 @@ class Site:
             return None
         return "robots"
 
-    def is_missing(self, page: Page) -> bool:
-        request = click(page.target, self.rules)
-        return says_missing(request.policy, request.target.path, page.answer)
+    def raise_if_failed(self, trail: Trail) -> None:
+        if trail.is_loop:
+            raise Unreadable(KEEPS_REDIRECTING)
+        if trail.end.answer.status >= 500 and not trail.end.is_missing(self.rules):
+            raise Unreadable(trail.end.what_happened)
 
     def destination(self, page: Page) -> str | None:
         """Return the link that a page redirects to, if we can follow it there."""
@@ -77,10 +79,7 @@ class Site:
         """Return the URLs of the sitemaps that robots.txt names. Raise if it must be obeyed."""
         try:
             trail = await self.follow("/robots.txt", lambda answer: _MAX_ROBOTS_BYTES)
-            if trail.is_loop:
-                raise Unreadable(KEEPS_REDIRECTING)
-            if trail.end.answer.status >= 500 and not self.is_missing(trail.end):
-                raise Unreadable(trail.end.what_happened)
+            self.raise_if_failed(trail)
         except (Unreadable, Stopped) as error:
             if obey:  # RFC 9309 §2.3.1.4: then everything is forbidden.
                 way_out = "if the rest of the site works, pass --ignore-robots"
@@ -99,7 +98,7 @@ class Site:
 
         try:
             page = await self.client.get(self.origin, target, size)
-            if is_no_answer(page.answer) and not self.is_missing(page):
+            if is_no_answer(page.answer) and not page.is_missing(self.rules):
                 raise NoAnswer(page.what_happened)
         except NoAnswer as error:
             self._failures_in_a_row += 1

@@ -4,6 +4,7 @@ Raw text is a ``str`` with one character a byte, as in WSGI (PEP 3333).
 """
 
 import re
+from contextlib import suppress
 from urllib.parse import quote
 
 # RFC 3986 §3.3 and §3.4. Brackets are illegal in a query too, but clients send them bare.
@@ -41,6 +42,13 @@ def utf8_bytes(text: str) -> bytes:
 def raw_text(text: str) -> str:
     """Return ordinary text as a client would send it."""
     return text if text.isascii() else utf8_bytes(text).decode("latin-1")
+
+
+def from_raw_text(raw: str) -> str:
+    """Read raw text as UTF-8, as a browser reads a URL in a header. Any other text stays."""
+    with suppress(UnicodeError):
+        return raw.encode("latin-1").decode()
+    return raw
 
 
 def as_a_browser_reads(url: str) -> str:

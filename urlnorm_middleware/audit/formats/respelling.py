@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 
 from ...errors import CannotRun
-from ...spelling.legal import escape_decoded, raw_text
+from ...spelling.legal import escape_decoded, from_raw_text, raw_text
 from .fields import Source, is_served, words
 
 _GRANIAN = re.compile(r"\[\d{4}-\d\d-\d\d \d\d:\d\d:\d\d [+-]\d{4}\] \S+ - \Z")
@@ -32,7 +31,7 @@ def settle(source: Source, hits: Iterable[tuple[str, int | None, str]]) -> None:
         if "%25" in path and is_served(status):
             twice += 1
         if not path.isascii():
-            if _from_latin_1(path) == path:
+            if from_raw_text(path) == path:
                 sound += 1
             else:
                 garbled += 1
@@ -55,17 +54,11 @@ def as_sent(source: Source, path: str, referrer: str) -> tuple[str, str]:
         is_bytes = source.is_latin_1 and max(path) <= "\xff"
         return escape_decoded(path if is_bytes else raw_text(path)), referrer
     if source.is_latin_1:
-        path = _from_latin_1(path)
+        path = from_raw_text(path)
     if source.shows_escaped_spaces_raw and " " in path:
         source.note("Search Console shows %20 as a raw space, so a raw space is read as %20")
         path = path.replace(" ", "%20")
     return path.partition("#")[0], referrer
-
-
-def _from_latin_1(path: str) -> str:
-    with suppress(UnicodeError):
-        return path.encode("latin-1").decode()
-    return path
 
 
 def refusal_of_iis(source: Source) -> CannotRun:
