@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import partial
 from inspect import iscoroutinefunction
 from time import monotonic, sleep
 from typing import Any
@@ -24,18 +25,17 @@ _ASGI_CLIENTS = ("starlette.testclient", "litestar.testing")
 class InProcessClient(Client):
     def __init__(self, client: Any, start: str) -> None:
         super().__init__()
-        self._get, url = _adapt(client, start)
-        address = urlsplit(url)
+        self._get, self._absolute = _adapt(client)
+        address = urlsplit(self._absolute(start))
         if not address.hostname:
             raise ValueError("the client has no base_url, so start must be an absolute URL")
         # httpx takes a login from the URL. It is to be sent, but not printed.
         self._origin = f"{address.scheme}://{address.netloc}"
-        self._client = client
 
     def url_of(self, start: str) -> str:
         """Return the absolute URL of a start page, without a login."""
         # A path is on the first start page's site, also if the client has another in mind.
-        url = _adapt(self._client, start)[1]
+        url = self._absolute(start)
         address = urlsplit(url if "://" in start else urljoin(self._origin, _path_of(url)))
         return address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()
 
@@ -65,24 +65,24 @@ def _path_of(url: str) -> str:
     return urlsplit(url)._replace(scheme="", netloc="").geturl()
 
 
-def _adapt(client: Any, start: str) -> tuple[_Get, str]:
-    """Return a way to send requests through a client, and the absolute URL of a start page."""
+def _adapt(client: Any) -> tuple[_Get, Callable[[str], str]]:
+    """Return a way to send requests through a client, and one to make a start page absolute."""
     if iscoroutinefunction(getattr(client, "get", None)):
         raise TypeError(
             f"{type(client).__name__} is async; pass a sync client, such as Django's Client "
             "or Starlette's TestClient"
         )
     if hasattr(client, "build_request"):
-        return _httpx(client), str(client.build_request("GET", start).url)
+        return _httpx(client), lambda start: str(client.build_request("GET", start).url)
     if hasattr(client, "raise_request_exception"):
         headers = client.defaults
         host = headers.get("HTTP_HOST") or headers.get("SERVER_NAME") or "testserver"
-        return _django(client), urljoin(f"http://{host}", start)
+        return _django(client), partial(urljoin, f"http://{host}")
     if hasattr(client, "run_wsgi_app"):
         config = getattr(client.application, "config", {})
         scheme = config.get("PREFERRED_URL_SCHEME") or "http"
         host = config.get("SERVER_NAME") or "localhost"
-        return _werkzeug(client), urljoin(f"{scheme}://{host}", start)
+        return _werkzeug(client), partial(urljoin, f"{scheme}://{host}")
     raise TypeError(
         "client must be the test client of Flask, Django, Starlette or Litestar, or an "
         f"httpx.Client, not a {type(client).__name__}"

@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import cached_property
 
 from ..core.address import link_in_headers, named_address
 from ..core.evidence import is_event_stream
@@ -48,6 +49,10 @@ class _Case:
         self._evidence = Evidence(site, self._request.target.query)
         self._honest_folders = honest_folders  # There, a page that is served is not missing.
 
+    @cached_property
+    def _repairs(self) -> list[str]:
+        return list(repairs_of(self._request))
+
     async def judge(self) -> Judgement:
         link = self._link
         if self._request.obstacle() or self._is_plainly_served():
@@ -82,7 +87,7 @@ class _Case:
         return Judgement("repairable", await self._final_address(repair), is_broken=True)
 
     async def _repair_of_a_missing_link(self) -> Sample | None:
-        repairs = list(repairs_of(self._request))
+        repairs = self._repairs
         for path in [*repairs, *guessed_slugs_of(self._request)]:
             repair = await self._evidence.ask(path)
             if repair is None:
@@ -95,7 +100,7 @@ class _Case:
     async def _repair_of_a_link_like_any_other(self) -> Sample | None:
         """A link is missing if it gets what a made-up name gets, while its repair does not."""
         link, evidence = self._link, self._evidence
-        paths = [*repairs_of(self._request), *guessed_slugs_of(self._request)]
+        paths = [*self._repairs, *guessed_slugs_of(self._request)]
         control = await evidence.control(link.path, paths[0]) if paths else None
         if control is None:
             return None
@@ -118,10 +123,9 @@ class _Case:
     async def _repair_on_the_way(self) -> Sample | None:
         """Return the first repair that the link's redirects went through, if it exists."""
         link, pages = self._link, self._link.trail.pages
-        repairs = list(repairs_of(self._request))
         for index, page in enumerate(pages[1:], 1):
             path = without_prefix(page.path, link.path)
-            if not (named_address(self._request, path) or _is_among(path, repairs)):
+            if not (named_address(self._request, path) or _is_among(path, self._repairs)):
                 continue
             reached = Sample(self._site, Trail(pages[index:], link.trail.is_loop))
             if path == page.path and reached.is_served_here:
