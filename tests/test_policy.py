@@ -102,7 +102,12 @@ def test_can_come_from_toml():
 
 
 @pytest.mark.parametrize(
-    ("version", "options"), [("0.1", {}), ("0.2", {"when": "canonical", "missing": [404, 410]})]
+    ("version", "options"),
+    [
+        pytest.param("0.1", {}, id="0.1"),
+        pytest.param("0.2", {"when": "canonical", "missing": [404, 410]}, id="0.2"),
+        pytest.param("0.3", {"slug": "-"}, id="0.3"),
+    ],
 )
 def test_pickles_of_earlier_versions_load_and_work(version, options, host):
     policy, event = pickle.loads(Path(__file__).with_name(f"version-{version}.pickle").read_bytes())
