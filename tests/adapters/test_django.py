@@ -512,6 +512,30 @@ def test_a_slow_duplicate_is_redirected_and_its_stream_ends(configure, monkeypat
     assert (reply.status, opened) == (301, ["closed"])
 
 
+def test_a_slow_page_goes_out_whole_if_its_link_is_found_after_time_is_up(monkeypatch):
+    def put_aside(parser, text):  # Newer parsers do so with a short chunk, until they are closed.
+        parser.rawdata += text
+
+    monkeypatch.setattr("html.parser.HTMLParser.feed", put_aside)
+    monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", 0.05)
+    head = b"<link rel=canonical href=a%20b>"
+
+    async def stream():
+        yield head
+        await asyncio.sleep(0.3)
+        yield b"<body>"
+
+    async def get_response(request):
+        return HttpResponse(status=404) if " " in request.path else StreamingHttpResponse(stream())
+
+    async def chunks():
+        response = await URLNormMiddleware(get_response)(AsyncRequestFactory().get("/a+b"))
+        return [chunk async for chunk in response]
+
+    with override_settings(URLNORM={"when": "canonical"}):
+        assert asyncio.run(chunks()) == [head, b"<body>"]
+
+
 def test_a_dropped_async_stream_need_not_be_a_generator(caplog):
     class Endless:
         def __aiter__(self):

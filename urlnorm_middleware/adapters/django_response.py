@@ -49,7 +49,8 @@ class Response:
             # We can stop waiting for a task without harming the stream.
             self._context = None if deadline == inf or has_sync_caller() else copy_context()
         if self._context is not None:
-            self._task = asyncio.create_task(self._fetch(), context=self._context)
+            if self._task is None:  # A read that ran out of time has left its task.
+                self._task = asyncio.create_task(self._fetch(), context=self._context)
             await asyncio.wait([self._task], timeout=deadline - monotonic())
             if not self._task.done():
                 return None
