@@ -21,7 +21,7 @@ def is_success(answer: Answer | None) -> bool:
 
 
 def is_event_stream(answer: Answer | None) -> bool:
-    return answer is not None and answer.has_type("text/event-stream")
+    return answer is not None and answer.media_type == "text/event-stream"
 
 
 def doubt(request: Request, path: str, answer: Answer | None, *, is_probe: bool) -> str | None:

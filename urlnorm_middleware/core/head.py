@@ -23,7 +23,7 @@ _IN_HEAD = frozenset(["html", "head", "base", "basefont", "bgsound", "link", "me
 
 
 def is_html(answer: Answer) -> bool:
-    return answer.has_type("text/html", "application/xhtml+xml")
+    return answer.media_type in ("text/html", "application/xhtml+xml")
 
 
 def has_readable_head(answer: Answer) -> bool:

@@ -30,9 +30,10 @@ class Answer:
         """Return the values of a header, whose name is given in lower case."""
         return [value for each, value in self.headers if each.lower() == name]
 
-    def has_type(self, *types: str) -> bool:
+    @property
+    def media_type(self) -> str:
         values = self.values("content-type")
-        return bool(values) and values[0].partition(";")[0].strip().lower() in types
+        return values[0].partition(";")[0].strip().lower() if values else ""
 
 
 @dataclass(slots=True)

@@ -64,10 +64,5 @@ def no_body(answer: Answer) -> int:
     return 0
 
 
-def media_type(answer: Answer) -> str:
-    types = answer.values("content-type")
-    return types[0].partition(";")[0].strip().lower() if types else ""
-
-
 def is_json(answer: Answer) -> bool:
-    return media_type(answer).endswith(("/json", "+json"))
+    return answer.media_type.endswith(("/json", "+json"))

@@ -6,7 +6,7 @@ from w3lib.encoding import html_to_unicode
 
 from ...core.head import is_html
 from ...core.steps import Answer
-from ...site.pages import MAX_PAGE_BYTES, Page, is_json, media_type
+from ...site.pages import MAX_PAGE_BYTES, Page, is_json
 from ..links import LISTED_PAGE, Deadline, Document, LinkKind
 from .css import links_in_css
 from .html import read_html
@@ -70,7 +70,7 @@ def _format_of(kind: LinkKind, answer: Answer) -> _Format | None:
         return None
     if kind is LinkKind.SITEMAP:  # Sites serve those with any type.
         return _Format.SITEMAP
-    media = media_type(answer)
+    media = answer.media_type
     if media == "text/css":
         return _Format.CSS
     if kind is LinkKind.STYLESHEET:
