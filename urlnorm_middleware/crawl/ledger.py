@@ -128,11 +128,9 @@ class Ledger:
         """Return the guesses and stylesheets that the crawl did not get to."""
         return [each for each in self._entries.values() if not (each.state or self.counts(each))]
 
-    def unread(self) -> dict[State, list[Entry]]:
-        by_state: dict[State, list[Entry]] = {}
+    def unread(self) -> dict[State, list[str]]:
+        by_state: dict[State, list[str]] = {}
         for entry in self.entries():
             if entry.state != "read":
-                by_state.setdefault(entry.state or "failed", []).append(entry)
-        for entries in by_state.values():
-            entries.sort(key=lambda entry: entry.link)
-        return by_state
+                by_state.setdefault(entry.state or "failed", []).append(entry.link)
+        return {state: sorted(links) for state, links in by_state.items()}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 from ..spelling.legal import escape_unprintable, raw_text
@@ -79,13 +80,11 @@ class Report:
         worst_first = sorted(
             groups, key=lambda each: (not each.is_broken, -len(groups[each]), each)
         )
-        heading = None
-        for group in worst_first[:_GROUPS]:
-            if heading != _HEADINGS[group.is_broken]:
-                heading = _HEADINGS[group.is_broken]
-                yield heading
-                yield ""
-            yield from _group_lines(group, groups[group])
+        for is_broken, section in groupby(worst_first[:_GROUPS], lambda each: each.is_broken):
+            yield _HEADINGS[is_broken]
+            yield ""
+            for group in section:
+                yield from _group_lines(group, groups[group])
         if len(groups) > _GROUPS:
             yield f"... and {_count(len(groups) - _GROUPS, 'more group')}"
             yield ""

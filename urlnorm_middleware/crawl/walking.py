@@ -56,7 +56,7 @@ class Crawl:
             pages=ledger.documents,
             findings=[f for f in findings if f.is_broken or f.verdict not in self._options.ignore],
             dead=dead_suspects(intake.suspects, self._site.origin),
-            unread={state: [e.link for e in entries] for state, entries in ledger.unread().items()},
+            unread=ledger.unread(),
             problems=problems_of(ledger, intake, self._options, stop_cause),
             warnings=warnings_of(ledger, intake.names, ways_out),
             other_names=intake.names.adopted,
