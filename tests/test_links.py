@@ -74,3 +74,7 @@ def test_is_no_request(caplog):
 def test_takes_only_text():
     with pytest.raises(TypeError, match="url must be a str"):
         canonicalize(b"/a+b")
+
+
+def test_with_no_policy_the_spaces_beside_a_slash_are_trimmed():
+    assert canonicalize("/BB / B") == "/BB/B"

@@ -103,6 +103,7 @@ HOLDABLE = {
     "chunks": [start(404), body(b"a", True), body(b"b")],
     "trailers": [start(404, trailers=True), body(), TRAILERS | {"more_trailers": True}, TRAILERS],
     "pathsend": [start(404), PATHSEND],
+    "pathsend and trailers": [start(404, trailers=True), PATHSEND, TRAILERS],
 }
 UNHOLDABLE = {
     "big": [start(404), *[body(b"x" * 600_000, True)] * 3, body()],
@@ -122,6 +123,16 @@ async def test_a_held_404_is_replaced_or_goes_out_as_it_was(messages):
 @pytest.mark.parametrize("messages", UNHOLDABLE.values(), ids=UNHOLDABLE)
 async def test_what_cannot_be_held_goes_out_as_it_was(messages):
     assert await exchange(middleware(sending(*messages)), make_scope("/a+b")) == messages
+
+
+@pytest.mark.parametrize("head", ["", '<link rel=canonical href="/a%20b">'], ids=["none", "a link"])
+async def test_a_page_with_pathsend_and_trailers_does_not_wait(tmp_path, monkeypatch, head):
+    monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", 60)
+    (tmp_path / "page").write_text(head)
+    html = start(200, trailers=True, headers=[(b"content-type", b"text/html")])
+    messages = [html, PATHSEND | {"path": str(tmp_path / "page")}, TRAILERS]
+    app = middleware(sending(*messages), NOT_FOUND, Policy(when="canonical"))
+    assert await exchange(app, make_scope("/a+b")) == messages
 
 
 async def test_only_the_first_start_of_a_response_counts():

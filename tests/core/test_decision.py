@@ -3,6 +3,7 @@
 import asyncio
 import re
 from contextlib import closing
+from urllib.parse import unquote
 
 import pytest
 from starlette.exceptions import HTTPException
@@ -468,10 +469,14 @@ def test_a_sync_adapter_must_not_suspend():
         run_sync(coroutine)
 
 
-def test_exists_is_asked_at_most_eight_times():
-    asked = []
-    HOSTS["wsgi"]("/a+b+c+d%C2%ADe+f%0Ag%20", Policy(exists=asked.append))
-    assert len(set(asked)) == len(asked) == 8
+@pytest.mark.parametrize(
+    "page",
+    ["/Tom Jerry big+show\xa0", "/Tom Jerry+big show\xa0", "/Tom Jerry big+show"],
+    ids=ascii,
+)
+def test_with_exists_a_stray_blank_takes_no_candidates_place(page):
+    reply = HOSTS["wsgi"]("/Tom+Jerry+big+show%C2%A0", Policy(exists=page.__eq__))
+    assert unquote(reply.location) == page
 
 
 @pytest.mark.parametrize("target", ["/a%20b%20", "/a+b%20"])

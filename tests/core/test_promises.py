@@ -12,6 +12,7 @@ from django.utils.text import slugify
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from tests.core.test_slug import naming
 from tests.hosts import HOSTS, make_scope, pages
 from tests.spelling.test_candidates import candidates
 from tests.spelling.test_marks import SPELLINGS
@@ -19,6 +20,8 @@ from urlnorm_middleware import Policy, canonicalize
 from urlnorm_middleware.adapters.scope import read_request
 from urlnorm_middleware.core.conclusion import kinds_of
 from urlnorm_middleware.core.rules import Rules
+from urlnorm_middleware.links import click
+from urlnorm_middleware.site.repairs import repairs_of
 from urlnorm_middleware.spelling.always import repair_all
 from urlnorm_middleware.spelling.candidates import MarkedPath
 from urlnorm_middleware.spelling.escapes import has_odd_segment
@@ -151,11 +154,17 @@ def test_no_probe_and_no_rewrite_has_a_plain_path(target, policy, app):
     assert not [path for path in others if re.fullmatch(r"[\w.~/-]*", path, re.ASCII)]
 
 
+def nested_hyphens(times):
+    """Trimming the soft hyphen in the middle makes another."""
+    return "%C2" * times + "%AD" * times
+
+
 @given(targets, policies)
-def test_exists_is_asked_at_most_eight_times(target, policy):
+@example(f"/a+b+c+d{nested_hyphens(9)}e", Policy(slug="-"))
+def test_exists_is_asked_at_most_29_times(target, policy):
     asked = []
     WSGI(target, replace(policy, exists=asked.append))
-    assert len(asked) <= 8
+    assert len(asked) <= 29
 
 
 def reachable(target, options):
@@ -180,13 +189,7 @@ def reachable(target, options):
 @example(["%20"], "%20", {"slug": "-"})
 def test_with_exists_a_repair_takes_one_redirect(spaces, blank, options):
     target = "/Annual" + "".join(f"{space}Report" for space in spaces) + blank
-    repairs = reachable(target, options)
-    if len(repairs) > 7:  # There is no room to look them all up, so the likeliest must do.
-        trimmed = target.removesuffix(blank)
-        if MarkedPath(trimmed).trim():
-            return
-        repairs = [unquote(path) for path in [trimmed, *candidates(trimmed)[:4]] if path != target]
-    for page in repairs:
+    for page in reachable(target, options):
         location = WSGI(target, Policy(exists=page.__eq__, **options)).location
         assert unquote(location or "") == page
 
@@ -275,3 +278,22 @@ def test_work_is_linear_in_the_length(when, unit):
         for times in (300 // len(unit), 300 // len(unit) * 10)
     )
     assert long <= 11 * short
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda path: WSGI(path, Policy(slug="-", exists=lambda path: False)),
+        lambda path: WSGI(path, Policy(slug="-", when="canonical"), naming("/other")),
+        lambda path: list(repairs_of(click(path, Rules(Policy(slug="-"))))),
+        lambda path: MarkedPath(path).likeliest(),
+    ],
+    ids=["exists", "canonical", "the tools' repairs", "the likeliest page"],
+)
+def test_a_trim_that_uncovers_another_adds_no_pass_over_the_path(work):
+    def passes(times):
+        with patch.object(MarkedPath, "trim", autospec=True, side_effect=MarkedPath.trim) as trim:
+            work(f"/a{nested_hyphens(times)}c")
+        return trim.call_count
+
+    assert 0 < passes(500) == passes(10)

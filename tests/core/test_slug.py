@@ -111,6 +111,25 @@ def test_exists_is_asked_about_a_slug_that_a_page_names(host, site, status):
     assert host("/a%20b", policy, naming("/a-b")).status == status
 
 
+@pytest.mark.parametrize(
+    ("slug_answer", "way_out", "statuses"),
+    [
+        (404, {}, [301, 404]),
+        (404, {"exists": "/a b".__eq__}, [200]),
+        ((302, {"Location": "/a%20b"}, b""), {}, [301, 302, 301, 302]),
+        ((302, {"Location": "/a%20b"}, b""), {"exclude": ["/a-b"]}, [200]),
+    ],
+    ids=["missing", "missing, with exists", "redirects back", "redirects back, excluded"],
+)
+def test_a_slug_that_a_page_names_is_trusted(slug_answer, way_out, statuses):
+    site = pages({"/a b": naming("/a-b")(None), "/a-b": slug_answer})
+    get = WSGI.client(Policy(when="canonical", slug="-", **way_out), site)
+    replies = [get("/a%20b")]
+    while replies[-1].location and len(replies) < 4:
+        replies.append(get(replies[-1].location))
+    assert [reply.status for reply in replies] == statuses
+
+
 def test_a_page_is_not_sent_to_a_slug_whose_repair_it_is():
     assert WSGI("/a%20b", Policy(when="canonical", slug="+"), naming("/a+b")).status == 200
 

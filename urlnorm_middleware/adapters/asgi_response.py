@@ -133,8 +133,12 @@ class Response:
         elif exchange.is_reading(call):
             path = message.get("path")
             exchange.feed(call, _start_of_file(path) if path else message.get("body", b""))
-        if _is_last(message, self._has_trailers) and exchange.fate(call) == "hold":
+        if exchange.fate(call) != "hold":
+            return
+        if _is_last(message, self._has_trailers):
             self._is_whole = True
+        # An app that has named a file is kept waiting, so its trailers cannot be waited for.
+        if self._is_whole or "path" in message:
             exchange.feed(call, None)
 
     async def _hold(self, message: Message) -> None:

@@ -19,9 +19,10 @@ def conclude(request: Request, calls: list[Call], decision: Decision) -> Ending:
     policy, path = request.policy, decision.path
     if policy.on_event is not None or logger.isEnabledFor(INFO):
         _report(request, calls, decision)
-    if decision.outcome == "redirect" and policy.action != "report":
+    applied = None if policy.action == "report" else decision.outcome
+    if applied == "redirect":
         return _redirect(request, calls, path or "", decision.confirmation)
-    is_rewritten = decision.outcome == "rewrite"
+    is_rewritten = applied == "rewrite"
     if calls:
         call = calls[-1] if is_rewritten and decision.confirmation else calls[0]
         answers = [call.answer] if call.answer else []

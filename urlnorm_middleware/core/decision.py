@@ -28,7 +28,6 @@ CANNOT_HOLD = "the response is over 1 MiB or cannot be held"
 # A PUT may create a path that is missing, and a repeated DELETE must not move on to a file with a
 # similar name. So only these methods are repaired.
 _METHODS_THAT_NEED_THEIR_PATH = ("GET", "HEAD", "OPTIONS", "POST", "PATCH", "PROPFIND")
-_MAX_LOOK_UPS = 8
 _PAGE_SECONDS = 1.0  # How long a page that works may wait while its canonical link is sought.
 
 
@@ -77,6 +76,8 @@ def _repair_always(request: Request) -> Decision:
         return _leave_path(request, "skipped", 'when="always" allows no repair')
     if request.policy.action == "rewrite" and repaired == make_spaces(path):
         return Decision("rewrite", 'when="always"', repaired)
+    if request.target.respelled_from and request.was_sent_as(repaired):
+        return Decision("rewrite", 'when="always"', repaired)
     return _redirect(request, repaired, 'when="always"')
 
 
@@ -85,13 +86,10 @@ def _ask_exists(request: Request, exists: Exists) -> Steps[Decision | None]:
         if (yield from _look_up(exists, request.target.path)):
             return None if request.asks_page else _leave_path(request, "working", "the path exists")
         # As no view runs, the trimmed path, its candidates and its slug can be tried too.
-        slug = request.slug_once_trimmed()
-        room = _MAX_LOOK_UPS - 1  # One was for the request's own path.
-        if slug is not None:
-            room -= 1
-        for repair in request.allowed(request.path.repairs(room)):
+        for repair in request.allowed(request.path.repairs()):
             if (yield from _look_up(exists, repair.path)):
                 return _make(request, repair, "the repaired path exists")
+        slug = request.slug_once_trimmed()
         if slug is not None and (yield from _look_up(exists, slug)):
             return _redirect(request, slug, "the slug exists")
     except GiveUp as reason:
@@ -130,9 +128,10 @@ def _try_candidates(request: Request, calls: list[Call]) -> Steps[Decision]:
     for candidate in request.allowed(request.path.candidates()):
         path = candidate.path
         # The original call may have used up the body. Only the client can send it again.
-        is_probe = not request.may_rewrite(candidate) or request.has_body
-        if is_probe and (obstacle := request.redirect_obstacle(path)):
+        is_rewrite = request.may_rewrite(candidate) and not request.has_body
+        if not is_rewrite and (obstacle := request.redirect_obstacle(path)):
             raise GiveUp(obstacle)
+        is_probe = not is_rewrite or request.policy.action == "report"
         headers = newest_cookie_header(request, calls)
         answer = yield Call(request.rewrite(path, headers, is_probe=is_probe))
         if _is_missing(request, path, answer):
@@ -140,7 +139,7 @@ def _try_candidates(request: Request, calls: list[Call]) -> Steps[Decision]:
         if doubt := evidence.doubt(request, path, answer, is_probe=is_probe):
             return _leave_path(request, "missing", f"the candidate {doubt}")
         reason = f"the candidate answered {answer.status}"
-        return Decision("redirect" if is_probe else "rewrite", reason, path, answer)
+        return Decision("rewrite" if is_rewrite else "redirect", reason, path, answer)
     return _last_resort(request, request.slug())
 
 

@@ -67,7 +67,16 @@ class Request:
             return "OPTIONS and WebSocket requests are never redirected"
         if len(self.query) > MAX_LENGTH or len(self.location(path)) > MAX_LENGTH:
             return f"the Location would be longer than {MAX_LENGTH} bytes"
+        if self.target.respelled_from and self.was_sent_as(path):
+            return "the Location would be the target that was sent"
         return None
+
+    def was_sent_as(self, path: str) -> bool:
+        """Tell whether the client sent this very repair, and the server has mangled it since."""
+        target = self.target
+        # The raw target may have the public mount, only the server's, or neither.
+        spellings = (self.mount + path, target.mount + path, path)
+        return target.respelled_from in spellings and self.query == target.query
 
     @property
     def asks_page(self) -> bool:
@@ -107,12 +116,18 @@ class Request:
         path = self.path.trim()
         return None if path is None or self.is_excluded(path) else path
 
+    def hops(self) -> list["Request"]:
+        """Return this request, and those that follow if each is missing and is trimmed in turn."""
+        hops = [self]
+        for trimmed in self.path.trims:
+            if hops[-1].is_excluded(trimmed.text):
+                break
+            hops.append(hops[-1].redirected(trimmed.text))
+        return hops
+
     def slug_once_trimmed(self) -> str | None:
         """Return the slug that a client would get to, after a redirect for each trim."""
-        if not self.rules.slug_prefixes:
-            return None
-        path = self.trim()
-        return self.slug() if path is None else self.redirected(path).slug_once_trimmed()
+        return self.hops()[-1].slug() if self.rules.slug_prefixes else None
 
     def slug(self) -> str | None:
         """Return where the option ``slug`` leads, if anywhere."""
@@ -128,8 +143,10 @@ class Request:
         return path if is_safe or not MarkedPath(path).is_suspicious() else None
 
     def may_rewrite(self, repair: Repair) -> bool:
-        # Any other change could lead past a guard in front, so it goes through the client.
-        return self.policy.action == "rewrite" and repair.only_makes_spaces
+        """Any other repair could lead past a guard in front, so it goes through the client."""
+        if self.policy.action == "rewrite" and repair.only_makes_spaces:
+            return True
+        return self.was_sent_as(repair.path)  # The guard has seen just that.
 
     def rewrite(self, path: str, headers: dict[str, str], *, is_probe: bool = False) -> Rewrite:
         target = self.target.repaired(path, self.query)

@@ -16,6 +16,7 @@ from ..spelling.legal import escape_decoded, escape_path, escape_unprintable, ra
 MAX_LENGTH = 3072
 
 _SLASH = re.compile(SLASH)
+_ORIGIN = re.compile(r"\Ahttps?://[^/]*")  # A raw target may be a whole URL (RFC 9112 §3.2.2).
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,7 @@ class Target:
     sent: str | None = None  # The path below the mount, raw, if the server told.
     sent_mount: str = ""  # What the raw target has before that.
     codec: Codec = UTF8
+    respelled_from: str = ""  # The raw path with its mount, if it disagrees with the decoded one.
 
     def repaired(self, path: str, query: str) -> "Target":
         return Target(self.mount, path, query, path, self.sent_mount, self.codec)
@@ -85,7 +87,7 @@ def parse_target(
                 return target
     codec = codecs[0]
     prefix = _encode_mount(mount, codec)
-    return Target(prefix, _encode(path, codec), query, None, prefix, codec)
+    return Target(prefix, _encode(path, codec), query, None, prefix, codec, _ORIGIN.sub("", raw))
 
 
 def _split_raw(mount: str, path: str, raw: str, query: str, codec: Codec) -> Target | None:

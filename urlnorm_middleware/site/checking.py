@@ -28,7 +28,8 @@ _Judged = tuple[Outcome, str | None]  # With the likely cause.
 _SPACES = ("+", "%2520", "%C2%A0")
 _STRAY_BLANKS = ("%20", "%E2%80%8B")
 _RESPELLED = (
-    'a proxy respells %20 on its way in; make it pass the target unchanged, or use action="rewrite"'
+    "a proxy respells %20 on its way in, or the server leaves the path encoded; make the proxy "
+    'pass the target unchanged, or use action="rewrite"; for the server, see docs/deployment.md'
 )
 
 

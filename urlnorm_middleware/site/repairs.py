@@ -1,6 +1,7 @@
 """The middleware's repairs of a link, in as many hops as it takes. These need no extra."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from ..core.request import Request
 from ..spelling.candidates import MarkedPath
@@ -19,7 +20,7 @@ def repairs_of(request: Request) -> Iterator[str]:
 def respellings_of(request: Request) -> Iterator[str]:
     """Yield the repairs that come before the policy's slug."""
     mount = request.target.mount
-    for hop in _trims(request):
+    for hop in _hops(request):
         if hop is not request:
             yield mount + hop.target.path
         yield from (mount + candidate.path for candidate in hop.allowed(hop.path.candidates()))
@@ -35,7 +36,7 @@ def slugs_of(request: Request) -> Iterator[str]:
 
 def guessed_slugs_of(request: Request) -> Iterator[str]:
     """Yield the names under which sites usually store a title, unless the policy has its own."""
-    hops = list(_trims(request))
+    hops = _hops(request)
     if not hops or request.policy.slug is not None:
         return
     spaced = MarkedPath(hops[-1].path.likeliest())
@@ -44,14 +45,8 @@ def guessed_slugs_of(request: Request) -> Iterator[str]:
             yield request.target.mount + path
 
 
-def _trims(request: Request) -> Iterator[Request]:
-    """Yield the request, and each that follows once the middleware has trimmed the one before."""
-    while not request.obstacle():
-        yield request
-        trimmed = request.trim()
-        if trimmed is None:
-            break
-        request = request.redirected(trimmed)
+def _hops(request: Request) -> list[Request]:
+    return list(takewhile(lambda hop: not hop.obstacle(), request.hops()))
 
 
 def likeliest_repair(request: Request) -> str | None:

@@ -23,6 +23,8 @@ from .pluses import ends_in_two_pluses, guess_spaces, has_plain_words
 MAX_CANDIDATES = 6
 # No real name has more. A path that does gets one plain candidate, and is not trimmed.
 _MAX_MARKS = 128
+# A trim can uncover another blank. Only a crafted path needs more, and each one costs a pass.
+_MAX_TRIMS = 3
 
 # If a path holds several of these spellings, the one listed first most likely stands for a space.
 # Pluses and wide spaces come last, since real names often hold them.
@@ -43,11 +45,12 @@ class Repair(NamedTuple):
 class MarkedPath:
     """A path, and its marks once they are needed."""
 
-    __slots__ = ("_marks", "text")
+    __slots__ = ("_marks", "_trims", "text")
 
     def __init__(self, text: str) -> None:
         self.text = text
         self._marks: list[Mark] | None = None
+        self._trims: list[MarkedPath] | None = None
 
     @property
     def marks(self) -> list[Mark]:
@@ -80,6 +83,16 @@ class MarkedPath:
             trimmed = trimmed[:-1]  # The last segment was blank: a framework added that slash.
         return None if has_odd_segment(trimmed) else trimmed
 
+    @property
+    def trims(self) -> list["MarkedPath"]:
+        """The paths that a client is sent to, if each is missing and is trimmed in turn."""
+        if self._trims is None:
+            self._trims, path = [], self
+            while len(self._trims) < _MAX_TRIMS and (trimmed := path.trim()):
+                path = MarkedPath(trimmed)
+                self._trims.append(path)
+        return self._trims
+
     def candidates(self) -> Iterator[Repair]:
         """Yield the paths that the app may be asked about, likeliest first. None is plain."""
         seen = {self.text}
@@ -90,36 +103,27 @@ class MarkedPath:
                 if len(seen) > MAX_CANDIDATES:
                     return
 
-    def repairs(self, limit: int = MAX_CANDIDATES + 1) -> Iterator[Repair]:
-        """Yield the candidates, and what a client would reach in more hops, by way of trimming."""
-        trimmed = self.trim()
-        if trimmed is None or not limit:
-            yield from islice(self.candidates(), limit)
-            return
-        # Few names hold a stray blank, so few of the candidates that keep one are sure of a place.
-        has_stray_blank = any(mark.role is Role.STRAY for mark in self.marks)
-        own = list(self.candidates())
-        reserved = min(len(own), limit // 2)
-        if has_stray_blank:
-            reserved = min(reserved, 1)
-        further = [trimmed]
-        further += (repair.path for repair in MarkedPath(trimmed).repairs(limit - reserved - 1))
-        yield from own[: limit - len(further)]
-        for path in further:
-            yield Repair(path, False)
+    def repairs(self) -> Iterator[Repair]:
+        """Yield the candidates, and then each trim with its own, as a client would get to them."""
+        yield from self.candidates()
+        for trimmed in self.trims:
+            yield Repair(trimmed.text, False)
+            yield from (Repair(candidate.path, False) for candidate in trimmed.candidates())
 
     def likeliest(self) -> str:
         """Return the page that is most likely meant, which may be the path as it is."""
-        # Few names hold a stray blank or a soft hyphen.
-        is_stray = any(mark.role in (Role.STRAY, Role.HYPHEN) for mark in self.marks)
-        if is_stray and (trimmed := self.trim()):
-            lost = _LOST_PLUSES.search(self.text)
-            if lost and ends_in_two_pluses(self.text[: lost.start()]):
-                return _LOST_PLUSES.sub("%2B%2B", self.text)
-            return MarkedPath(trimmed).likeliest()
-        if self.may_have_real_pluses():
-            return self.text
-        return next((candidate.path for candidate in self.candidates()), self.text)
+        path = self
+        for trimmed in self.trims:
+            # Few names hold a stray blank or a soft hyphen.
+            if not any(mark.role in (Role.STRAY, Role.HYPHEN) for mark in path.marks):
+                break
+            lost = _LOST_PLUSES.search(path.text)
+            if lost and ends_in_two_pluses(path.text[: lost.start()]):
+                return _LOST_PLUSES.sub("%2B%2B", path.text)
+            path = trimmed
+        if path.may_have_real_pluses():
+            return path.text
+        return next((candidate.path for candidate in path.candidates()), path.text)
 
     def may_have_real_pluses(self) -> bool:
         """Tell whether all marks are pluses that look real, as in ``c++`` and ``2.1+cpu``."""

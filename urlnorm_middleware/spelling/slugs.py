@@ -19,12 +19,10 @@ def make_slug(path: MarkedPath, slug: Slug) -> str | None:
     sources = (candidate.path for candidate in path.candidates() if "%20" in candidate.path)
     source = path.text if "%20" in path.text else next(sources, path.text)
     pieces = re.split(f"({SLASH})", source)  # Segments and the slashes between them.
-    for index, segment in enumerate(pieces):
-        if "%20" in segment:
-            pieces[index] = _slug_of(segment, slug)
-            if not pieces[index] or has_slash_or_blank(decode(pieces[index])):
-                return None
-    result = MarkedPath("".join(pieces))
+    slugs = {segment: _slug_of(segment, slug) for segment in pieces if "%20" in segment}
+    if not all(slugs.values()) or has_slash_or_blank(*map(decode, slugs.values())):
+        return None
+    result = MarkedPath("".join(slugs.get(piece, piece) for piece in pieces))
     if has_odd_segment(result.text) or decode(result.text) == decode(path.text):
         return None
     # The result may be missing too, and get a slug of its own. That has to come to an end.
@@ -36,8 +34,10 @@ def is_plainer(slug: str, path: MarkedPath) -> bool:
     return len(MarkedPath(slug).marks) < len(path.marks) + path.text.count("%20")
 
 
-def has_slash_or_blank(text: str) -> bool:
-    return bool(_SLASH_OR_SPACE.search(text)) or _has_blank(MarkedPath(f"/{_escape(text)}"))
+def has_slash_or_blank(*segments: str) -> bool:
+    if _SLASH_OR_SPACE.search("".join(segments)):
+        return True
+    return _has_blank(MarkedPath(_escape("/" + "/".join(segments))))
 
 
 def _has_blank(path: MarkedPath) -> bool:
