@@ -9,7 +9,7 @@ from tests.programs import ROOT
 
 # Each may import those before it.
 LAYERS = "spelling coroutines errors events policy core links adapters django".split()
-LAYERS += ["site", "crawl", "audit", "testing", "__init__", "cli"]
+LAYERS += ["offline", "site", "check", "crawl", "audit", "testing", "__init__", "cli"]
 MODULES = [
     path.relative_to(ROOT).with_suffix("").parts
     for path in sorted(ROOT.glob("urlnorm_middleware/**/*.py"))

@@ -8,8 +8,8 @@ import pytest
 from examples import flask_app, werkzeug_app
 from tests.programs import free_port, running
 from urlnorm_middleware import Policy, URLNormWSGIMiddleware
+from urlnorm_middleware.check import browsing
 from urlnorm_middleware.cli import check
-from urlnorm_middleware.site import browsing
 from urlnorm_middleware.site import live as client
 
 REPORT = "/docs/Annual%20Report%202024.txt"

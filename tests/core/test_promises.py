@@ -21,7 +21,7 @@ from urlnorm_middleware.adapters.scope import read_request
 from urlnorm_middleware.core.conclusion import kinds_of
 from urlnorm_middleware.core.rules import Rules
 from urlnorm_middleware.links import click
-from urlnorm_middleware.site.repairs import repairs_of
+from urlnorm_middleware.offline.repairs import repairs_of
 from urlnorm_middleware.spelling.always import repair_all
 from urlnorm_middleware.spelling.candidates import MarkedPath
 from urlnorm_middleware.spelling.escapes import has_odd_segment

@@ -16,7 +16,7 @@ from tests.hosts import HOSTS, pages
 from urlnorm_middleware import Policy, URLNormWSGIMiddleware
 from urlnorm_middleware.core.rules import Rules
 from urlnorm_middleware.links import click
-from urlnorm_middleware.site.repairs import repairs_of
+from urlnorm_middleware.offline.repairs import repairs_of
 
 GONE = status(404)
 TURNS = cycle("xy")

@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import partial
 
 from ..links import click
+from ..offline.repairs import stays_on_page
+from ..offline.verdicts import Judgement
 from ..site.client import Job
 from ..site.control import enough_to_compare
 from ..site.failures import Stopped, Unreadable
@@ -13,9 +15,7 @@ from ..site.judging import Judge
 from ..site.logins import speaks_of_login
 from ..site.pages import REFUSALS, no_body
 from ..site.redirects import Trail
-from ..site.repairs import stays_on_page
 from ..site.site import Site
-from ..site.verdicts import Judgement
 from .progress import Progress
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..core.rules import Rules
 from ..links import click
-from ..site.verdicts import Judgement, Verdict
+from ..offline.verdicts import Judgement, Verdict
 from .tally import Traffic
 
 _TOP_REFERRERS = 3

@@ -7,10 +7,10 @@ from urllib.parse import unquote
 from ..core.request import Request
 from ..core.rules import Rules
 from ..links import click
+from ..offline.repairs import likeliest_repair, respellings_of, slugs_of
+from ..offline.verdicts import Judgement, Verdict
 from ..policy import MISSING_STATUSES
 from ..site.pages import REDIRECTS
-from ..site.repairs import likeliest_repair, respellings_of, slugs_of
-from ..site.verdicts import Judgement, Verdict
 from ..spelling.escapes import decode
 from .formats.fields import is_served
 from .progress import Progress

@@ -9,8 +9,8 @@ from ..audit.statuses import judge_by_statuses
 from ..audit.tally import Traffic
 from ..core.rules import Rules
 from ..errors import CannotRun
+from ..offline.verdicts import Judgement, Verdict
 from ..policy import Policy
-from ..site.verdicts import Judgement, Verdict
 from .ending import conclude
 from .output import Progress, print_csv, print_json, print_table, say, shortened
 

@@ -9,9 +9,9 @@ import httpx
 
 from ..audit.formats.detection import read_hits
 from ..audit.formats.fields import Source
+from ..check.checking import Check, Result
 from ..errors import CannotRun
 from ..policy import Policy
-from ..site.checking import Check, Result
 from ..site.failures import problems_from
 from ..site.live import LiveClient, parse_headers, parse_url, without_login
 from .ending import conclude

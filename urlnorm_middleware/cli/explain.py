@@ -11,9 +11,9 @@ from ..audit.formats.fields import BARE_HOST
 from ..core.request import Request
 from ..errors import CannotRun
 from ..links import split_url
+from ..offline.rehearsal import Rehearsal, Rehearsed
+from ..offline.repairs import likeliest_repair, repairs_of
 from ..policy import Policy
-from ..site.rehearsal import Rehearsal, Rehearsed
-from ..site.repairs import likeliest_repair, repairs_of
 from ..spelling.escapes import decode
 from ..spelling.legal import as_a_browser_reads
 from ..spelling.marks import Mark, Role, extra_layers

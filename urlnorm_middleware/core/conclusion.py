@@ -10,8 +10,9 @@ from .request import SAFE_METHODS, Decision, Request
 from .steps import Answer, Call, Ending, Headers, Redirect, Serve
 from .target import MAX_LENGTH
 
-REDIRECT_BY = ("X-Redirect-By", "urlnorm-middleware")
-
+_REDIRECT_BY = ("X-Redirect-By", "urlnorm-middleware")
+_NO_BODY = ("Content-Length", "0")
+_NOT_FOR_SHARED_CACHES = frozenset(["private", "no-cache", "no-store"])
 _METHOD_KEEPING = {301: 308, 302: 307, 307: 307, 308: 308}
 
 
@@ -40,9 +41,23 @@ def _redirect(request: Request, calls: list[Call], path: str, probed: Answer | N
         carried, caching = _carry_over(answers, f"private, {caching}")
         carried += renewed_cookies(request, calls, answers)
     location = ("Location", request.location(path))
-    headers = [location, ("Cache-Control", caching), ("Content-Length", "0"), REDIRECT_BY, *carried]
+    headers = [location, ("Cache-Control", caching), _NO_BODY, _REDIRECT_BY, *carried]
     is_safe = request.method in SAFE_METHODS
     return Redirect(policy.status if is_safe else _METHOD_KEEPING[policy.status], headers)
+
+
+def is_our_redirect(answer: Answer) -> bool:
+    name, value = _REDIRECT_BY
+    return value in answer.values(name.lower())
+
+
+def is_unasked_redirect(answer: Answer) -> bool:
+    """Tell whether we sent this redirect without a call of the app.
+
+    Only such a redirect is the same for every client, so only that may go into a shared cache.
+    """
+    directives = _items(",".join(answer.values("cache-control")))
+    return is_our_redirect(answer) and _NOT_FOR_SHARED_CACHES.isdisjoint(directives)
 
 
 def _carry_over(answers: list[Answer], caching: str) -> tuple[Headers, str]:

@@ -5,8 +5,8 @@ from collections import Counter
 from itertools import chain, zip_longest
 from typing import Literal, NamedTuple
 
+from ..offline.verdicts import Fault, Judgement
 from ..site.addresses import target_of
-from ..site.verdicts import Fault, Judgement
 from ..spelling.candidates import MarkedPath
 from .suspects import MAX_SOURCES, Suspect, Suspects
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, get_args
 
-from ..site.verdicts import Fault
+from ..offline.verdicts import Fault
 
 MAX_PAGES = 10_000
 FAULTS: tuple[Fault, ...] = get_args(Fault)

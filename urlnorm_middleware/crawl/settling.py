@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from ..core.head import is_html
+from ..offline.repairs import stays_on_page
 from ..site.addresses import locate, target_of
 from ..site.failures import Unreadable
 from ..site.logins import is_login_page, may_be_login_page, speaks_of_login
 from ..site.pages import REFUSALS, Page
 from ..site.redirects import Trail
-from ..site.repairs import stays_on_page
 from ..site.site import KEEPS_REDIRECTING, Site
 from .intake import Intake
 from .ledger import Entry, Ledger, State

@@ -4,7 +4,7 @@ from bisect import insort
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..site.verdicts import Judgement
+from ..offline.verdicts import Judgement
 from .ledger import Entry
 from .links import Place
 

@@ -3,11 +3,11 @@
 from functools import partial
 
 from ..core.steps import Answer
+from ..offline.verdicts import Judgement
 from ..site.control import enough_to_compare, has_own_page
 from ..site.failures import Stopped, Unreadable
 from ..site.judging import Judge
 from ..site.site import Site
-from ..site.verdicts import Judgement
 from .intake import Intake
 from .ledger import Entry, Ledger
 from .links import LinkKind

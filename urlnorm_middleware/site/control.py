@@ -11,10 +11,10 @@ from itertools import zip_longest
 from ..core.evidence import is_event_stream
 from ..core.head import MAX_HEAD_BYTES, is_html
 from ..core.steps import Answer
+from ..offline.repairs import stays_on_page
 from ..spelling.escapes import decode
 from .pages import MAX_PAGE_BYTES, REFUSALS, Page, is_json
 from .redirects import Trail
-from .repairs import stays_on_page
 from .site import Site
 
 _MADE_UP = "zqxj"

@@ -9,14 +9,20 @@ from ..core.evidence import is_event_stream
 from ..core.head import HeadReader, is_html
 from ..core.steps import Answer
 from ..links import click
+from ..offline.repairs import (
+    guessed_slugs_of,
+    is_same_page,
+    repairs_of,
+    respellings_of,
+    without_prefix,
+)
+from ..offline.verdicts import Judgement
 from ..spelling.escapes import decode
 from ..spelling.legal import escape_path, from_raw_text, raw_text
 from .control import Evidence, Sample, Unsteady, has_own_page
 from .pages import Page
 from .redirects import Trail
-from .repairs import guessed_slugs_of, is_same_page, repairs_of, respellings_of, without_prefix
 from .site import Site
-from .verdicts import Judgement
 
 _TAG = re.compile(r"<[^<>]*+>")
 _DIGITS = re.compile(r"\d+")

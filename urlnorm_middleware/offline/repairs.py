@@ -1,4 +1,4 @@
-"""The middleware's repairs of a link, in as many hops as it takes. These need no extra."""
+"""The middleware's repairs of a link, in as many hops as it takes."""
 
 from collections.abc import Iterator
 from itertools import takewhile

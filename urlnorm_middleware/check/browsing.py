@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import httpx
 
-from .failures import NoAnswer, is_no_answer
-from .live import LiveClient, without_login
-from .pages import Page, no_body
-from .redirects import Trail, follow
+from ..core.steps import Answer
+from ..site.failures import NoAnswer, is_no_answer
+from ..site.live import LiveClient, without_login
+from ..site.pages import Page, no_body
+from ..site.redirects import Trail, follow
 
 _MAX_REDIRECTS = 5
 _BROWSER_HEADERS = {
@@ -25,8 +26,12 @@ class Visit:
     """Why the last redirect could not be followed."""
 
     @property
+    def answers(self) -> list[Answer]:
+        return [page.answer for page in self.trail.pages]
+
+    @property
     def statuses(self) -> list[int]:
-        return [page.answer.status for page in self.trail.pages]
+        return [answer.status for answer in self.answers]
 
 
 async def visit(client: LiveClient, url: httpx.URL) -> Visit:

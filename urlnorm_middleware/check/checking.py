@@ -9,17 +9,17 @@ from urllib.parse import unquote
 import httpx
 
 from ..core.address import named_address
-from ..core.conclusion import REDIRECT_BY
+from ..core.conclusion import is_our_redirect, is_unasked_redirect
 from ..core.rules import Rules
 from ..links import click
+from ..offline.rehearsal import Rehearsal
+from ..offline.repairs import is_same_page, repairs_of
 from ..policy import Policy
+from ..site.client import Job
+from ..site.failures import Stopped, Unreadable
+from ..site.live import LiveClient
+from ..site.pages import Page
 from .browsing import Visit, visit
-from .client import Job
-from .failures import Stopped, Unreadable
-from .live import LiveClient
-from .pages import Page
-from .rehearsal import Rehearsal
-from .repairs import is_same_page, repairs_of
 
 Outcome = Literal["served", "repaired", "chain", "duplicate", "broken", "loop"]
 _Judged = tuple[Outcome, str | None]  # With the likely cause.
@@ -119,7 +119,7 @@ class Check:
             return ("served", None) if is_served else ("broken", "the page itself is not served")
         if is_served and self._is_repaired(own):
             return "repaired", None
-        if any(map(_was_sent_unasked, own.trail.pages)):
+        if any(map(is_unasked_redirect, own.answers)):
             return "broken", (
                 f"the middleware redirects the page itself, to {end.path}, without asking the app. "
                 'If the site has when="always" and the plus is real, exclude the path; '
@@ -127,7 +127,7 @@ class Check:
             )
         if not is_served:
             return "broken", f"the page itself redirects to {end.path}, which is not served"
-        if any(map(_is_ours, own.trail.pages)):
+        if any(map(is_our_redirect, own.answers)):
             return "broken", f"the middleware redirects it to {end.path}; for a slug, pass --policy"
         return "broken", f"the page itself redirects to {end.path}; for a login, pass --header"
 
@@ -136,7 +136,7 @@ class Check:
         request = click(own.trail.start.path, self._rules)
         # when="always" does not ask the app, and so it also moves a real plus.
         may_be_always = request.policy.when == "always" or not self._knows_policy
-        was_unasked = any(map(_was_sent_unasked, own.trail.pages))
+        was_unasked = any(map(is_unasked_redirect, own.answers))
         if may_be_always and was_unasked and request.path.is_suspicious():
             return False
         for page in own.trail.pages[1:]:
@@ -160,7 +160,7 @@ class Check:
             if redirects == 1:
                 return "repaired", None
             return "chain", "a proxy or the app adds a redirect of its own"
-        if first.is_missing(self._rules) and not _is_ours(first):
+        if first.is_missing(self._rules) and not is_our_redirect(first.answer):
             return "broken", "the middleware does not see this path, excludes it, or only reports"
         if is_served and unquote(end.path) == unquote(first.path):
             if is_rewritten:
@@ -183,17 +183,6 @@ class Check:
 
 
 def _judge_loop(link: Visit) -> _Judged:
-    if all(map(_is_ours, link.trail.pages)):
+    if all(map(is_our_redirect, link.answers)):
         return "loop", _RESPELLED
     return "loop", "the app or a proxy keeps redirecting"
-
-
-def _is_ours(redirect: Page) -> bool:
-    name, value = REDIRECT_BY
-    return value in redirect.answer.values(name.lower())
-
-
-def _was_sent_unasked(redirect: Page) -> bool:
-    """The middleware makes a redirect private once it has asked the app."""
-    caching = "".join(redirect.answer.values("cache-control"))
-    return _is_ours(redirect) and caching.startswith("max-age")

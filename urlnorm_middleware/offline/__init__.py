@@ -1,0 +1,1 @@
+"""What the tools can work out about a link without asking a site. This needs no extra."""
