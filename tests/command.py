@@ -64,9 +64,12 @@ class QuietHandler(WSGIRequestHandler):
     def log_message(self, *arguments):
         pass
 
+    def get_environ(self):
+        return super().get_environ() | {"test.target": self.path}
+
 
 class Server(ThreadingMixIn, WSGIServer):
-    request_queue_size = 64
+    request_queue_size = 128
 
 
 @pytest.fixture

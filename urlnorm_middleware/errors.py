@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-PACKAGES_TO_READ_A_SITE = ("ada_url", "lxml", "protego", "w3lib")
+PACKAGES_TO_READ_A_SITE = ("ada_url", "lxml", "protego", "tinycss2", "turbohtml", "w3lib")
 
 
 class CannotRun(Exception):

@@ -26,6 +26,8 @@ _WAYS_OUT = WaysOut(
     raise_limit="raise max_pages",
     change_start="pass another start",
     start_at_sitemap='pass the sitemap as the start page, such as start="/sitemap.xml"',
+    be_strict="pass strict=True",
+    list_all="",
 )
 
 
@@ -39,19 +41,21 @@ def assert_no_mangled_links(
     exclude: Iterable[str | re.Pattern[str]] = (),
     ignore: Iterable[str] = (),
     exhaustive: bool = False,
+    strict: bool = False,
 ) -> None:
     """Crawl a site, and fail if it links to a mangled URL or cannot be crawled whole.
 
     ``client`` is the test client of Flask, Django, Starlette or Litestar, or an ``httpx.Client``.
     ``hosts`` are other names of the same site. ``exclude`` holds regular expressions for links that
     are not to be requested, and ``ignore`` the verdicts that may pass if their link is not broken.
-    ``exhaustive`` also reads pages that seem only to repeat others.
+    ``exhaustive`` also reads pages that seem only to repeat others. With ``strict``, it also
+    fails unless every link that has a space leads to a page.
     """
     __tracebackhide__ = True  # pytest then shows the report, and not this function.
     if message := missing_extra("assert_no_mangled_links", *PACKAGES_TO_READ_A_SITE):
         raise ImportError(message)
+    from .crawl.loop import Crawl
     from .crawl.report import as_text
-    from .crawl.walking import Crawl
     from .site.addresses import Addresses
     from .site.site import Site
 
@@ -64,6 +68,7 @@ def assert_no_mangled_links(
         max_pages=max_pages,
         obeys_robots=False,
         is_exhaustive=exhaustive,
+        is_strict=strict,
         ignore=_as_list(ignore),
         ways_out=_WAYS_OUT,
     )
@@ -77,7 +82,7 @@ def assert_no_mangled_links(
     except Stopped as error:
         report = crawl.report(str(error))
 
-    for remark in report.remarks():
+    for remark in report.remarks:
         print(f"urlnorm: {as_text(remark)}", file=sys.stderr)
     notes = [as_text(warning) for warning in report.warnings]
     if report.findings or report.problems:

@@ -22,7 +22,7 @@ class Case(NamedTuple):
     most_requests: int
 
 
-EARNED, REACH = {}, {}
+EARNED, REACH, GATE = {}, {}, {}
 
 
 def case(group, code, found=(), flags=(), says="", most_requests=200):
@@ -450,7 +450,7 @@ def a_book_is_no_trap():
     return site({"/": page("/chapter/0")} | chapters)
 
 
-@case(REACH, 0, flags=("--max-pages", "100"))
+@case(REACH, 0, flags=("--max-pages", "100"), most_requests=400)
 def images_and_sheets_do_not_use_up_the_limit():
     images = "".join(f'<img src="/img/hat%20{n}.png">' for n in range(300))
     pages = {
@@ -593,3 +593,252 @@ def a_raw_space_that_works_can_be_ignored():
 @case(REACH, 1, {"/topic/night shift": "/topic/night-shift"}, flags=("--ignore", "literal"))
 def a_raw_space_that_is_broken_cannot():
     return site({"/": page("/topic/night shift"), "/topic/night-shift": page(body="Nights")})
+
+
+def linking(*links, body="", **routes):
+    """Three pages, the last of which has these links."""
+    return posts(2) | {"/post-1": page(*links, body=body)} | routes
+
+
+# Every link with a space is requested.
+
+
+@case(GATE, 1, {"/media/old%20barn.jpg": "/media/old_barn.jpg"})
+def an_upload_is_stored_with_an_underscore():
+    images = '<img src="/media/old%20barn.jpg"><img src="/media/new%20barn.jpg">'
+    return site(
+        linking(body=images)
+        | {"/media/old_barn.jpg": file("image/jpeg"), "/media/new barn.jpg": file("image/jpeg")}
+    )
+
+
+@case(GATE, 1, BAD)
+def a_page_about_a_file_has_the_name_of_that_file():
+    return site(linking("/view/old%20notes.txt") | {"/view/old notes.txt": page("/tags/New+York")})
+
+
+@case(GATE, 1, BAD, flags=("--exhaustive",))
+def the_same_with_a_plain_name():
+    return site(linking("/view/notes.txt") | {"/view/notes.txt": page("/tags/New+York")})
+
+
+@case(GATE, 0)
+def a_file_that_fails_is_no_reason_to_fail():
+    return site(linking("/export/all%20rows.csv") | {"/export/all rows.csv": status(500)})
+
+
+@case(
+    GATE,
+    1,
+    {
+        "/about/%C2%A0/contact": "/contact",
+        "/about/%20https://maps.example/barn": "https://maps.example/barn",
+    },
+)
+def a_blank_before_a_link_makes_it_relative():
+    return site(
+        {
+            "/": page("/about/"),
+            "/about/": page("&nbsp;/contact", "%20https://maps.example/barn"),
+            "/contact": page("/", body="Write to us"),
+        }
+    )
+
+
+@case(GATE, 1, {"/files/50% off.pdf": "/files/50%25%20off.pdf"}, flags=("--ignore", "literal"))
+def a_name_has_a_percent_sign_that_the_server_refuses():
+    app, refusal = (
+        site(linking("/files/50% off.pdf") | {"/files/50% off.pdf": file("application/pdf")}),
+        site({}, lambda path, query: status(400)),
+    )
+    return lambda environ, start_response: (
+        refusal if "%%" in (environ.get("RAW_URI") or environ["test.target"]) else app
+    )(environ, start_response)
+
+
+@case(GATE, 1, {"/documents/plan.pdf%C2%A0": "/documents/plan.pdf"})
+def a_download_names_an_encoding_that_does_not_exist():
+    return site(
+        linking("/documents/plan.pdf%C2%A0")
+        | {
+            "/documents/plan.pdf": (
+                200,
+                {"Content-Type": "application/pdf", "Content-Encoding": "None"},
+                "data",
+            )
+        }
+    )
+
+
+@case(GATE, 1, BAD)
+def the_link_is_gone_while_a_made_up_name_is_not_found():
+    return site(linking("/tags/New+York") | {"/tags/New+York": status(410)})
+
+
+@case(GATE, 1, BAD)
+def a_path_is_served_only_under_its_first_query():
+    return site(
+        linking("/tags/New+York?page=2", "/tags/New+York")
+        | {"/tags/New+York": lambda query: page("/", body="Page two") if query else status(404)}
+    )
+
+
+@case(GATE, 1, BAD)
+def a_name_only_ends_like_a_logout():
+    return site(linking("/parts/analog-out") | {"/parts/analog-out": page("/tags/New+York")})
+
+
+# --strict
+
+
+def media_is_not_served():
+    return site(linking("/media/Price+List.pdf", "/gone", body='<img src="/media/old%20barn.jpg">'))
+
+
+@case(GATE, 0)
+def dead_links_pass_as_before():
+    return media_is_not_served()
+
+
+@case(GATE, 1, {"/media/Price+List.pdf": None, "/media/old%20barn.jpg": None}, flags=("--strict",))
+def dead_links_with_a_space_do_not_pass_strict():
+    return media_is_not_served()
+
+
+@case(GATE, 1, {"/get?file=old%2520barn": None}, flags=("--strict",))
+def a_query_is_encoded_twice():
+    return site(
+        linking("/get?file=old%2520barn", "/get?file=old+barn")
+        | {"/get": lambda query: page() if query == [("file", "old barn")] else status(404)}
+    )
+
+
+@case(GATE, 0, flags=("--strict",))
+def strict_passes_a_healthy_site():
+    return site(
+        linking("/gone", "/tags/c++", "/tags/New%20York", "/staff/pay%20slips")
+        | {"/tags/c++": page(body="A language"), "/staff/pay slips": status(401)}
+    )
+
+
+# It sees the site, or says why not.
+
+
+@case(GATE, 1, BAD, says="diary.example")
+def some_links_are_relative_and_some_name_the_live_host():
+    names = ["cows", "goats", "hens", "pigs", "sheep", "tractors"]
+    pages = {
+        f"/{name}": page("/", *["/tags/New+York"] * (name == "pigs"), body=name)
+        for name in names[:5]
+    }
+    return site(
+        linking(
+            *(f"https://diary.example/{name}" for name in names),
+            *(f"https://wiki.example/wiki/{name}" for name in names),
+        )
+        | pages
+    )
+
+
+@case(GATE, 2, says=".html")
+def the_live_host_adds_html_and_this_server_does_not():
+    guide = {f"/guide/{word(n)}.html": page("/", body=word(n)) for n in range(8)}
+    return site(
+        {"/": page("/guide/"), "/guide/": page(*(path.removesuffix(".html") for path in guide))}
+        | guide
+    )
+
+
+@case(GATE, 2, says="under /diary/")
+def the_site_was_built_for_a_folder():
+    pages = {f"/{word(n)}/": page("/diary/", body=word(n)) for n in range(6)}
+    return site({"/": page(*(f"/diary{path}" for path in pages))} | pages)
+
+
+@case(GATE, 0)
+def most_links_lead_to_a_part_that_is_deployed_elsewhere():
+    return site(linking(*(f"/api/{word(n)}" for n in range(40))))
+
+
+@case(GATE, 0, says="robots.txt")
+def robots_is_on_another_host():
+    return site(posts(2) | {"/robots.txt": status(301, Location="https://cdn.example/robots.txt")})
+
+
+# It ends, and loses no page by that.
+
+
+@case(GATE, 1, BAD, most_requests=400)
+def a_table_sorts_by_several_columns():
+    def table(query):
+        keys = [key for key in dict(query).get("o", "").split(".") if key]
+        orders = [
+            ["-" * (column in keys) + column, *(key for key in keys if key.lstrip("-") != column)]
+            for column in "123456"
+        ]
+        return page(
+            *(f"/rows?o={'.'.join(order)}" for order in orders),
+            *(f"/rows/{n}?back={quote(urlencode(query))}" for n in "123"),
+        )
+
+    return site(
+        {
+            "/": page("/rows"),
+            "/rows": table,
+            "/rows/1": page("/"),
+            "/rows/2": page("/"),
+            "/rows/3": page("/tags/New+York"),
+        }
+    )
+
+
+@case(GATE, 0)
+def filters_are_joined_by_semicolons():
+    def app(environ, start_response):
+        chosen = dict(pair.split("=") for pair in environ["QUERY_STRING"].split(";") if pair)
+        queries = (
+            ";".join(map("=".join, sorted((chosen | {name: value}).items())))
+            for name in "abcd"
+            for value in "uvwxyz"
+        )
+        return site({"/": page(*(f"/?{query}" for query in queries))})(environ, start_response)
+
+    return app
+
+
+@case(GATE, 1, BAD, most_requests=400)
+def a_diary_has_its_dates_in_the_query():
+    days = [f"2025-{month:02}-{day:02}" for month in range(1, 9) for day in range(1, 29)]
+    return site(
+        {
+            "/": page(*(f"/day?d={day}" for day in days)),
+            "/day": lambda query: page(
+                *["/tags/New+York"] * (query[0][1] == days[-1]), body=word(days.index(query[0][1]))
+            ),
+        }
+    )
+
+
+@case(GATE, 1, BAD, most_requests=400)
+def pages_have_a_cursor_that_ends_in_an_equals_sign():
+    def listing(query):
+        number = int(dict(query).get("cursor", "0=").rstrip("="))
+        return page(
+            f"/item/{number}",
+            *([f"/?cursor={number + 1}%3D"] if number < 80 else ["/tags/New+York"]),
+        )
+
+    return site({"/": listing} | {f"/item/{n}": page() for n in range(81)})
+
+
+@case(GATE, 1, BAD, most_requests=400)
+def only_one_product_has_a_review():
+    def product(number):
+        return lambda query: page(
+            f"/hat/{number}?tab=reviews", *["/tags/New+York"] * (bool(query) and number == 77)
+        )
+
+    return site(
+        {"/": page(*(f"/hat/{n}" for n in range(80)))}
+        | {f"/hat/{n}": product(n) for n in range(80)}
+    )

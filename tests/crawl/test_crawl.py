@@ -52,7 +52,7 @@ def test_the_report_groups_by_cause_place_and_folder(urlnorm, serve):
         "    on /",
         "  repairable: /p/a+1 -> /p/a%201",
         "    on /",
-        "  ... and 2 more",
+        "  ... and 2 more; --json lists them all",
         "",
         "1 link under /p/ in a[href], seen 1 time",
         "  usual cause: encoded twice: do not quote a URL that url_for or reverse has made",

@@ -130,6 +130,34 @@ def test_exhaustive_turns_both_rules_off(crawl, view):
     assert crawl(by_target(view, []), "--exhaustive").code == 1
 
 
+@pytest.mark.parametrize(
+    ("known", "link", "waits"),
+    [
+        ("o=1.2", "o=-2.1", True),
+        ("o=1.2", "o=1.3", False),
+        ("o=1", "p=1", False),
+        ("o=1", "o=1&p", False),
+        ("t=red+hat", "t=hat%20red", True),
+        ("a=1;b=2", "b=2&a=1", True),
+        ("id=a1", "id=1a", False),
+        ("back=o%3D1", "back=p%3D2", True),
+        ("next=/a", "next=https%3A%2F%2Fb", True),
+    ],
+)
+def test_which_links_only_combine_known_filters(known, link, waits):
+    _, requests = outcome(lambda target: links(f"/?{known}", f"/?{link}", "/1", "/2"))
+    assert (requests[-1] == f"/?{link}") == waits
+
+
+def test_the_advice_at_the_limit_names_a_parameter():
+    def view(target):
+        number = len(target) + sum(target.encode())
+        return links(*(f"/{word(number + n)}?page=1&sid={word(number)}" for n in range(3)))
+
+    report, _ = outcome(view, max_pages=30)
+    assert "exclude=[r'[?&;]page=']" in report
+
+
 def test_no_series_starves_the_others():
     pages = {"/": links(*(f"/n/{n}" for n in range(500)), "/x"), "/x": links("/y")}
     report, _ = outcome(lambda target: (pages | {"/y": links("/a b")}).get(target, ""), max_pages=9)

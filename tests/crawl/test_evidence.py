@@ -34,7 +34,9 @@ def under(folder, view):
 # Each case: a link, the site, and the finding if there is one.
 CASES = {
     "410 for any name": ("/a+b", {"/a b": "", "*": status(410)}, ("repairable", "/a%20b")),
-    "410 for this name only": ("/a+b", {"/a b": "", "/a+b": status(410)}, None),
+    "410 for this name only": ("/a+b", {"/a b": "", "/a+b": status(410)}, ("repairable", "/a%20b")),
+    "400 for this name only": ("/a+b", {"/a b": "", "/a+b": status(400)}, ("repairable", "/a%20b")),
+    "405 for this name only": ("/a+b", {"/a b": "", "/a+b": status(405)}, None),
     "500 for any name": (
         "/t/1%20",
         {"/t/1": ""} | under("/t/", lambda path: status(500)),
@@ -202,6 +204,20 @@ def test_pages_with_a_plain_space_cost_one_control_for_their_folder(crawl):
     assert len(run.requests) == len(site) + len(["/", "robots", "sitemap", "control"])
 
 
+@pytest.mark.parametrize("first", ["/t/c++", "/t/1/Real%20Page"])
+def test_a_link_on_an_honest_route_hides_no_sorry_page_on_another(crawl, first):
+    site = {"/t/c++": "A language", "/t/1/Real Page": "Real", "/t/old-barns": "Barns"}
+    site["*"] = lambda path: "Sorry" if " " in path and path.count("/") == 2 else GONE
+    run = crawl(site | {"/": links(first, "/t/Old%20Barns")}, "--concurrency", 1)
+    assert run.each("canonical") == {"/t/Old%20Barns": "/t/old-barns"}
+
+
+def test_a_redirects_repair_that_is_excluded_under_the_links_query_is_not_requested(crawl):
+    site = {"/": links("/a+b?x", "/2"), "/2": "", "/a+b": redirect("/a%20b"), "/a b": ""}
+    run = crawl(site, "--exclude", r"a b\?x")
+    assert (run.each("verdict"), run.json["unread"]) == ({"/a+b": "redirected"}, {"excluded": 1})
+
+
 def test_a_start_page_that_is_linked_is_judged(crawl):
     site = dict.fromkeys(["/a+b", "/a b"], links("/a+b"))
     assert crawl(site, start="/a+b").each("verdict") == {"/a+b": "duplicate"}
@@ -256,14 +272,16 @@ def test_broken_links_come_first_and_no_advice_is_a_404(crawl):
         "  literal: /t/street food -> /t/street-food",
         "1 link under / in a[href], seen 1 time",
         "  usual cause: a template's tag was printed as text: have it rendered",
-        "  literal: /%7B%7B post.url %7D%7D (no page under any spelling)",
+        "  literal: /%7B%7B post.url %7D%7D (no repair was found)",
         "Untidy: these links are misspelled, but a visitor gets there.",
         "2 links under / in a[href], seen 3 times",
         "  usual cause: a space is not encoded: pass the name through quote, or a template's "
         "urlencode",
         "  literal: /x y -> /x%20y",
         "  literal: /p q (not checked)",
-        "Dead: these links look mangled, but no spelling of them has a page.",
+        "Dead: these links have a space and lead to no page, and no repair was found.",
+        "To fail on them, pass --strict.",
+        "  /no%20such",
         "  /no+such",
         "4 mangled links in 3 pages, 2 broken",
         "3 pages read; not read: 1 forbidden by robots.txt, 3 dead",
@@ -279,7 +297,7 @@ def test_dead_suspicious_links_are_listed_and_do_not_fail(crawl):
     run = crawl({"/": links("/2", *(f"/no+{n}" for n in range(22))), "/2": ""}, form=None)
     assert run.code == 0
     assert "  /no+0\n" in run.out
-    assert "... and 2 more" in run.out
+    assert "... and 2 more; --json lists them all" in run.out
 
 
 def test_a_folder_for_each_language_makes_one_group(crawl):

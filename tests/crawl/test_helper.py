@@ -1,6 +1,7 @@
 """`assert_no_mangled_links` with the frameworks' own test clients."""
 
 import asyncio
+import gzip
 import re
 import subprocess
 import sys
@@ -127,6 +128,18 @@ def test_a_page_that_raises_fails_the_test(client_for):
     assert re.search("not complete: /gone: it (raised KeyError: '/gone'|answered 500)", report)
 
 
+@clients
+def test_a_view_that_raises_for_a_file_fails_only_a_strict_test(client_for):
+    client = client_for(None, pages({"/": "<img src=/a%20b.png>"}))
+    assert_no_mangled_links(client)
+    assert "not complete: /a%20b.png: it " in failure(client, strict=True)
+
+
+def test_a_large_gzipped_page():
+    body = gzip.compress((" " * 2**20 + links("/a b")).encode())
+    assert "/a b" in failure(werkzeug.Client(static({"/": (200, HTML, body)})))
+
+
 def test_werkzeugs_own_client():
     assert "/a b" in failure(werkzeug.Client(static({"/": links("/a b")})))
 
@@ -215,6 +228,33 @@ def test_an_async_stream_in_django():
         yield links("/a b").encode()
 
     assert "/a b" in failure(django_client(None, pages({"/": (200, HTML, stream())})))
+
+
+@pytest.mark.parametrize(
+    ("media", "pause", "cause"),
+    [
+        ("text/event-stream", 0, "1 mangled link in 2 pages, 0 broken\n"),
+        ("text/html", 0, "/stream: only its first 5 MiB"),
+        ("text/html", 60, "/stream: its body took over"),
+    ],
+    ids=["events", "endless page", "silent page"],
+)
+def test_an_endless_async_stream_in_django(monkeypatch, media, pause, cause):
+    monkeypatch.setattr("urlnorm_middleware.site.in_process.REQUEST_SECONDS", 0.1 if pause else 10)
+    ended = []
+
+    async def stream():
+        try:
+            while True:
+                ended.append(False)
+                yield b"x" * 2**16
+                await asyncio.sleep(pause)
+        finally:
+            ended.append(True)
+
+    site = {"/": links("/stream", "/a b"), "/stream": (200, {"Content-Type": media}, stream())}
+    assert cause in failure(django_client(None, pages(site | {"/a b": ""})))
+    assert ended == [] if "event" in media else ended[-1]
 
 
 def test_a_body_that_drips(monkeypatch):

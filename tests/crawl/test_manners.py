@@ -178,19 +178,28 @@ def test_a_request_goes_on_while_a_large_page_is_parsed(crawl, monkeypatch):
     is_parsing, pauses, pause = threading.Event(), count(), live.LiveClient.pause
 
     async def counted_pause(self):
-        if next(pauses) == 100:
+        if next(pauses) == 10:
             is_parsing.set()
         await pause(self)
 
     monkeypatch.setattr(live.LiveClient, "pause", counted_pause)
-    site = {"/": links("/large", "/slow"), "/large": links(*["x.pdf"] * 20_000, "/last")}
-    site |= {"/slow": lambda path: (is_parsing.wait(10) and links("/next")) or "", "*": ""}
-    requests = crawl(site).requests
-    assert requests.index("/next") < requests.index("/last")
+    pauses_before_next = []
+    site = {"/": links("/large", "/slow", "/next"), "/large": links(*["x.pdf"] * 200_000)}
+    site["/slow"] = lambda path: (is_parsing.wait(10) and "") or ""
+    site["/next"] = lambda path: pauses_before_next.append(next(pauses)) or ""
+    assert crawl(site, "--concurrency", 2).code == 0
+    assert pauses_before_next[0] < next(pauses) - 1
 
 
 @pytest.mark.parametrize(
-    "link", ["/?do=logout", "/?title=Special:UserLogout&x=1", "/userSignOut.php", "/?logout=1"]
+    "link",
+    [
+        "/?do=logout",
+        "/user_log-out",
+        "/?title=Special:UserLogout&x=1",
+        "/userSignOut.php",
+        "/?logout=1",
+    ],
 )
 def test_a_logout_link_is_left_alone(crawl, link):
     run = crawl({"*": links(link, "/logout-help")})
@@ -224,6 +233,8 @@ def test_several_start_pages(crawl):
         (["--delay", "-1"], "0 or more"),
         (["--delay", "nan"], "0 or more"),
         (["--delay", "soon"], "0 or more"),
+        (["--timeout", "0"], "more than 0"),
+        (["--timeout", "soon"], "more than 0"),
         (["http://127.0.0.1:1/"], "the start pages must be on one site"),
     ],
 )
@@ -236,3 +247,27 @@ def test_a_bad_argument_is_named_before_any_request(urlnorm, serve, capsys, flag
         code, err = error.code, capsys.readouterr().err
     assert (code, requests) == (2, [])
     assert message in err
+
+
+@pytest.mark.parametrize("verb", ["crawl", "check", "audit"])
+@pytest.mark.parametrize("header", ["Cookie: s=secret", "Authorization:Bearer secret"])
+def test_a_header_whose_quotes_are_forgotten_is_not_printed(urlnorm, verb, header):
+    last = __file__ if verb == "audit" else "http://127.0.0.1:1/a%20b"
+    run = urlnorm(verb, "--header", *header.split(), last)
+    assert run.code == 2
+    assert "put that in quotes" in run.err
+    assert "secret" not in run.err
+
+
+@pytest.mark.parametrize("host", ["127.1", "0x7f.0.0.1", "[0:0:0:0:0:ffff:7f00:1]"])
+def test_an_address_in_another_spelling(urlnorm, serve, host):
+    logins = set()
+
+    def app(environ, start_response):
+        logins.add(environ["HTTP_AUTHORIZATION"])
+        return static({"/": ""})(environ, start_response)
+
+    run = urlnorm("crawl", serve(app).replace("127.0.0.1", f"u:p@{host}"))
+    if ":" in host and "the request failed" in run.err:
+        pytest.skip("this machine has no IPv6")
+    assert (run.code, logins) == (0, {"Basic dTpw"}), run.err

@@ -25,7 +25,23 @@ def test_each_link_ends_in_one_state(crawl):
     site |= robots("Disallow: /private")
     run = crawl(site, "--exclude", "skip")
     unread = {"dead": 2, "refused": 2, "robots": 1, "excluded": 1, "logout": 1, "failed": 1}
-    assert run.json == {"pages": 3, "complete": False, "unread": unread, "findings": []}
+    causes = [
+        ("/admin", "refused", "it redirects to the login page /auth/"),
+        ("/bad", "failed", "it answered 500"),
+        ("/gone", "dead", "it answered 404"),
+        ("/members", "refused", "it answered 401"),
+        ("/went", "dead", "it answered 410"),
+    ]
+    assert run.json == {
+        "pages": 3,
+        "complete": False,
+        "unread": unread,
+        "findings": [],
+        "unread_links": [
+            {"path": path, "state": state, "cause": cause, "source": f"{run.url}/"}
+            for path, state, cause in causes
+        ],
+    }
     assert crawl(site, "--exclude", "skip", form=None).out.splitlines()[1:] == [
         "3 pages read; not read: 1 failed, 1 forbidden by robots.txt, 1 excluded, 1 logout, "
         "2 refused, 2 dead",
@@ -49,6 +65,7 @@ ORDINARY = {
     "one page that a redirect leads to": {"/": redirect("/en/"), "/en/": links("/", "/en/")},
     "a password field on every page": {"/": redirect("/authors/"), "/authors/": PASSWORD},
     "a page about sessions": {"/": redirect("/sessions/2026"), "/sessions/2026": "Talks"},
+    "an API for sessions": {"/": redirect("/sessions"), "/sessions": as_json({"type": "password"})},
     "a page that only takes POST": TWO_PAGES | {"/2": links("/vote"), "/vote": status(405)},
     "a home page, a login and a members' area": {"/": links("/account", "/login")}
     | {"/account": redirect("/login"), "/login": PASSWORD},
@@ -106,7 +123,7 @@ UNSEEN = {
     ),
     "it was built for a subfolder": (
         {"/": CANONICAL + links(f"{LIVE}/blog/post"), "/post": ""},
-        "--host blog.example",
+        "serve the site under /blog/",
     ),
     "a catch-all serves the other host's paths": (
         {"*": CANONICAL + links(f"{LIVE}/post")},
@@ -207,6 +224,86 @@ def test_only_the_three_most_linked_hosts_are_tried(crawl):
     others = [f"https://{host}.example/{n}" for host in "xyz" for n in range(2)]
     run = crawl({"/": links(*others, f"{LIVE}/about"), "/about": links("/a b")})
     assert "/about" not in run.requests
+
+
+def mixed(*hosts, paths="abcde"):
+    return links("/2", *(f"https://{host}.example/{path}" for host in hosts for path in paths))
+
+
+@pytest.mark.parametrize(
+    ("home", "served", "is_taken"),
+    [
+        (mixed("blog"), "ace", True),
+        (mixed("blog"), "ab", False),
+        (mixed("blog") + links("/3"), "ace", True),
+        (mixed("blog", paths="abcd"), "abcd", False),
+        (mixed("blog", paths="abcdefffgghh"), "fgh", True),
+        (mixed("blog", paths="abcdefffgghh"), "cde", False),
+        (mixed("blog") + mixed(*"xyz", paths="uvwxyz"), "abcde", False),
+        (mixed("blog") + mixed(*"xyz", paths="uuuuuuvwx"), "abcde", True),
+    ],
+    ids=[
+        *(
+            "three of five",
+            "two of five",
+            "linked on two pages",
+            "four paths",
+            "the most linked",
+            "the least linked",
+        ),
+        *("the fourth host", "other hosts with few paths"),
+    ],
+)
+def test_the_live_host_on_a_site_with_relative_links(crawl, home, served, is_taken):
+    run = crawl({"/": home, "/2": "", "/3": home} | {f"/{name}": name for name in served})
+    assert ("blog.example is another name" in run.err) == is_taken
+
+
+def built(link, count=6, head=""):
+    """Two pages are read. The others are on the server, but not where their links say."""
+    names = [f"/page-{n}" for n in range(count)]
+    return {"/": head + links("/2", *map(link.format, names)), "/2": ""}, names
+
+
+@pytest.mark.parametrize(
+    ("link", "file", "count", "code", "advice"),
+    [
+        ("{}", "{}.html", 6, 2, "use a server that adds .html"),
+        ("{}/", "{}.html", 6, 2, "use a server that adds .html"),
+        ("/blog{}", "{}", 6, 2, "serve the site under /blog/"),
+        ("{}", "{}.html", 2, 0, None),
+        ("{}/", "{}.txt", 6, 0, None),
+        (LIVE + "{}", "{}.html", 6, 2, "use a server that adds .html"),
+        (LIVE + "/blog{}", "{}", 6, 2, "serve the site under /blog/"),
+        (LIVE + "/blog{}", "{}", 2, 0, "serve the site under /blog/"),
+        (LIVE + "{}", "{}.txt", 6, 0, "pass --host blog.example"),
+    ],
+)
+def test_a_site_that_is_not_served_as_it_was_built(crawl, link, file, count, code, advice):
+    site, names = built(link, count, head=CANONICAL if LIVE in link else "")
+    run = crawl(site | {file.format(name): name for name in names})
+    assert run.code == code, run.err
+    assert [line.rpartition("; ")[2].rpartition(", ")[2] for line in run.err.splitlines()][:1] == (
+        [advice] if advice else []
+    )
+
+
+def test_translations_that_are_deployed_apart_are_no_folder_that_was_built_for(crawl):
+    names = ["/a", "/b"]
+    others = [f"/{language}{name}" for language in ("de", "es", "fr") for name in names]
+    assert crawl({"/": links(*names, *others), "/a": "A", "/b": "B"}).code == 0
+
+
+def test_a_failure_while_trying_dead_links_is_no_pass(crawl, hurried):
+    site, names = built("{}")
+    run = crawl(site | {f"{name}.html": status(504) for name in names})
+    assert "cannot tell why so many links are dead" in run.err
+
+
+def test_a_host_that_is_only_linked_may_lose_links_too(crawl, monkeypatch):
+    monkeypatch.setattr("urlnorm_middleware.crawl.names._MAX_LINKS_OF_OTHER_HOSTS", 5)
+    run = crawl({"/": mixed("blog", paths="abcdef"), "/2": "", "/a": "A", "/b": "B", "/c": "C"})
+    assert "too many links to blog.example had to wait" in run.err
 
 
 def test_a_failure_while_trying_a_host_is_no_pass(crawl, hurried):
@@ -340,6 +437,18 @@ def test_audit_of_a_site_that_does_not_tell_is_not_complete(audit_site, hurried,
     run = audit_site(site, "/a+b")
     assert run.code == 2
     assert cause in run.err
+
+
+@pytest.mark.parametrize(("page", "is_login"), [("Talks", False), (PASSWORD, True)])
+def test_audit_and_crawl_agree_on_what_a_login_page_is(audit_site, crawl, page, is_login):
+    site = {"/": redirect("/sessions/"), "/sessions/": page}
+    assert crawl(site).json["complete"] != is_login
+    assert audit_site(site, "/a+b").json["complete"] != is_login
+
+
+def test_audit_warns_of_a_robots_txt_on_another_host(audit_site):
+    run = audit_site({"/": "", "/robots.txt": redirect("https://cdn.example/robots.txt")}, "/a+b")
+    assert "the rules of robots.txt are unknown" in run.err
 
 
 def test_audit_notices_a_lock_out(audit_site):

@@ -28,8 +28,9 @@ FEED = "<link rel=alternate href=/feed>"
         ("a{content:'open\n;b:url('1\\\n2')}", ["12"]),
         (r".a\'b{c:url(1)}", ["1"]),
         ("a{b:image-set(; content:'no'}", []),
+        ("@namespace url(a b); @NAMESPACE svg url('c d'); a{b:url(1)}", ["1"]),
     ],
-    ids="url import image-set comments escapes line-breaks escaped-quote unclosed".split(),
+    ids="url import image-set comments escapes breaks escaped-quote unclosed namespace".split(),
 )
 def test_links_in_css(css, found):
     assert [text for text, _ in links_in_css(css, "")] == found
@@ -93,6 +94,25 @@ PLACES = {
         {"/": (200, HTML, gzip.compress(gzip.compress(IMAGE.encode())))},
         "img[src]",
     ),
+    "object": ({"/": "<object data=/a+b></object><p data=/c+d>"}, "object[data]"),
+    "preloaded images": ({"/": "<link rel=preload imagesrcset='/a+b 2x'>"}, "link[imagesrcset]"),
+    "SVG": ({"/": "<svg><title/><use xlink:href=/a+b#icon /></svg>"}, "use[xlink:href]"),
+    "a page with no type": ({"/": links("/2"), "/2": (200, {}, f"\ufeff {IMAGE}")}, "img[src]"),
+    "a start page with no type": ({"/": (200, {}, IMAGE)}, "img[src]"),
+    "a feed with no type": (
+        {"/": FEED, "/feed": (200, {}, "<?xml version='1.0'?><rss><link>/a+b</link></rss>")},
+        "feed",
+    ),
+    "XHTML with an empty script": (
+        {"/": typed("application/xhtml+xml", f"<script src='/s'/>{IMAGE}<a href='/'/>")},
+        "img[src]",
+    ),
+    "behind an arrow in an attribute": ({"/": '<a @click="n => go(n)" href="/a+b">'}, "a[href]"),
+    "a style that is never closed": ({"/": "<style>a{b:url(/a+b)}"}, "style"),
+    "an encoding that is none": (
+        {"/": (200, HTML | {"Content-Encoding": "None"}, IMAGE)},
+        "img[src]",
+    ),
     "nested templates": (
         {"/": "<template><template><td></TEMPLATE><br><img src=/c+d></template>" + IMAGE},
         "img[src]",
@@ -115,11 +135,14 @@ NO_LINKS = {
     "a guess on a page that repeats any path": {"/": "<p data-a='/c d'>", "*": "No {}".format},
     "a guess on a page that alternates": {"/": "<p data-a='/c d'>", "*": lambda path: next(TURNS)},
     "a guess that is relative": {"/": "<p data-a='a+b' data-b='x/a+b'>"},
+    "a script that is plain JSON": {"/": '<script type=application/json>["/a+b"]</script>'},
     "a style in a template": {"/": "<template><style>url(/a+b)</style></template>"},
     "a sheet that is HTML": {"/": SHEET, "/s.css": "url(/a+b)" + IMAGE},
     "JSON that is too large": {"/": links("/2"), "/2": as_json(["/a+b", "x" * 6 * 2**20])},
     "a relative link in an item": feed(f"<description>{escape('<img src=a+b>')}</description>"),
     "an item that is text": feed(f"<summary type='text'>{escape(IMAGE)}</summary>", "feed"),
+    "an Atom item with no type": feed(f"<summary>{escape(IMAGE)}</summary>", "feed"),
+    "text with no type": {"/": links("/2"), "/2": (200, {}, f"Write {IMAGE}")},
     "an item's base is no URL": feed("<link>a+b</link><link> </link>", "feed xml:base='http://['"),
 }
 
@@ -133,6 +156,18 @@ def test_text_that_is_no_link_leaves_no_trace(crawl, site):
 def test_a_dead_guess_does_not_stand_for_a_real_link(crawl):
     run = crawl({"/": "<p data-a=/gone>" + links("/2"), "/2": links("/gone")}, "--concurrency", 1)
     assert run.json["unread"] == {"dead": 1}
+
+
+def test_a_guess_that_was_read_is_not_requested_again_as_a_link(crawl):
+    run = crawl(
+        {"/": "<p data-a=/3>" + links("/1"), "/1": links("/2"), "/2": links("/3"), "/3": ""}
+    )
+    assert (run.code, run.requests.count("/3")) == (0, 1)
+
+
+def test_a_repair_that_was_read_is_requested_only_to_judge_the_link(crawl):
+    site = {"/": links("/a%20b"), "/a b": links("/a+b")}
+    assert crawl(site).requests.count("/a b") == 2
 
 
 def test_a_sheet_is_read_once_whatever_its_query(crawl):
@@ -175,3 +210,56 @@ def test_what_css_and_json_hold_stays_text(crawl, form):
     run = crawl(site, form=form)
     assert (run.out + run.err).replace("\n", "").isprintable()
     assert "/c%1B d" in run.out
+
+
+@pytest.mark.parametrize("tag", ["script", "style", "textarea"])
+def test_an_end_tag_may_be_split_between_two_parts_of_a_page(crawl, monkeypatch, tag):
+    monkeypatch.setattr("urlnorm_middleware.crawl.readers.html._CHARACTERS_AT_A_TIME", 3)
+    site = {"/": f"<{tag}>a</{tag}><style>url(/c+d)</style>{IMAGE}", "/a b": FILE, "/c d": FILE}
+    assert [*crawl(site).each("hits")] == ["/a+b", "/c+d"]
+
+
+LATIN_1 = "text/css; charset=latin1"
+NAME = "a{b:url(/ö+b)}"
+SHEETS = {
+    "header": ("utf-8", typed(LATIN_1, NAME.encode("latin-1"))),
+    "@charset": ("utf-8", typed("text/css", f'@charset "latin1";{NAME}'.encode("latin-1"))),
+    "the page's charset": ("latin1", typed("text/css", NAME.encode("latin-1"))),
+    "@charset, not the page's": ("latin1", typed("text/css", f'@charset "utf-8";{NAME}')),
+    "a byte order mark": ("latin1", typed(LATIN_1, NAME.encode("utf-16"))),
+    "Macintosh": ("utf-8", typed("text/css; charset=macintosh", NAME.encode("mac-roman"))),
+}
+
+
+@pytest.mark.parametrize(("charset", "sheet"), SHEETS.values(), ids=SHEETS)
+def test_a_sheets_encoding(crawl, charset, sheet):
+    site = {"/": typed(f"text/html; charset={charset}", SHEET), "/s.css": sheet, "/ö b": FILE}
+    assert crawl(site).each("canonical") == {"/%C3%B6+b": "/%C3%B6%20b"}
+
+
+@pytest.mark.parametrize(
+    ("charset", "declaration", "encoding"),
+    [
+        ("iso-8859-1", "", "latin-1"),
+        ("iso-8859-1", '<?xml version="1.0"?>', "latin-1"),
+        ("utf-8", '<?xml version="1.0" encoding="ISO-8859-1"?>', "latin-1"),
+        ("utf-8", '<?xml version="1.0" encoding="UTF-16"?>', "utf-16"),
+    ],
+)
+def test_a_feeds_encoding(crawl, charset, declaration, encoding):
+    body = f"{declaration}<rss><link>/ö b</link></rss>".encode(encoding)
+    run = crawl({"/": FEED, "/feed": typed(f"application/rss+xml; charset={charset}", body)})
+    assert [*run.each("hits")] == ["/%C3%B6 b"]
+    assert "broken in line" not in run.err
+
+
+def test_a_query_is_encoded_in_the_pages_charset(crawl):
+    html = '<a href="/ö?q=ö&#1103;#ö">'.encode("latin-1")
+    run = crawl({"/": typed("text/html; charset=latin1", html), "/ö": ""})
+    assert run.requests[-1] == "/ö?q=%F6%26%231103%3B"
+
+
+@pytest.mark.parametrize(("raw", "path"), [("/\xf6", "/%F6"), ("/\xc3\xb6", "/%C3%B6")], ids=ascii)
+def test_a_location_keeps_its_bytes(crawl, raw, path):
+    run = crawl({"/": links("/old"), "/old": (302, {"Location": raw}, b"")})
+    assert [each["path"] for each in run.json["unread_links"]] == [path]

@@ -5,10 +5,10 @@ import re
 import pytest
 import werkzeug
 
-from tests.crawl.sites import EARNED, REACH
+from tests.crawl.sites import EARNED, GATE, REACH
 from urlnorm_middleware.testing import assert_no_mangled_links
 
-SITES = EARNED | REACH
+SITES = EARNED | REACH | GATE
 KEYWORDS = {"--max-pages": int, "--exclude": str, "--ignore": str}
 NOT_FOR_THE_HELPER = ["robots_hides_all_but_the_start_page"]
 
@@ -27,12 +27,15 @@ def test_by_the_command(crawl, name):
 def test_by_the_helper(name, monkeypatch):
     monkeypatch.setattr("urlnorm_middleware.crawl.report._EXAMPLES", 99)
     case, report = SITES[name], ""
-    pairs = zip(case.flags[::2], case.flags[1::2], strict=True)
-    keywords = {flag[2:].replace("-", "_"): KEYWORDS[flag](value) for flag, value in pairs}
+    flags, keywords = iter(case.flags), {}
+    for flag in flags:
+        value = KEYWORDS[flag](next(flags)) if flag in KEYWORDS else True
+        keywords[flag[2:].replace("-", "_")] = value
     try:
         assert_no_mangled_links(werkzeug.Client(case.make()), **keywords)
     except AssertionError as error:
         report = str(error)
-    assert dict(re.findall(r"\w: (/.*) -> (.*)", report)) == case.found
+    dead = dict.fromkeys(re.findall(r"  dead: (/.*) \(no repair", report))
+    assert dict(re.findall(r"\w: (/.*) -> (.*)", report)) | dead == case.found
     assert bool(report) == bool(case.code), report
     assert "--" not in report  # The ways out are keywords here.

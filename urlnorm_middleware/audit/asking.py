@@ -6,14 +6,12 @@ from contextlib import suppress
 from functools import partial
 
 from ..links import click
-from ..offline.repairs import stays_on_page
 from ..offline.verdicts import Judgement
+from ..site.access import find_lock_out, refusal_of
 from ..site.client import Job
 from ..site.control import enough_to_compare
 from ..site.failures import Stopped, Unreadable
 from ..site.judging import Judge
-from ..site.logins import speaks_of_login
-from ..site.pages import REFUSALS, no_body
 from ..site.redirects import Trail
 from ..site.site import Site
 from .progress import Progress
@@ -33,7 +31,9 @@ class Inquiry:
 
     async def run(self, *, obeys_robots: bool) -> None:
         """Raise ``Stopped`` if the site cannot be asked to the end."""
-        await self._site.read_robots(obey=obeys_robots)
+        robots = await self._site.read_robots(obey=obeys_robots)
+        if robots.warning:
+            self._progress.warn(robots.warning)
         with suppress(Unreadable):
             await self._look_at_home_page()
         await self._site.client.work(self._next_job)
@@ -46,7 +46,7 @@ class Inquiry:
     async def _look_at_home_page(self) -> None:
         if self._site.obstacle("/"):
             return
-        trail = await self._site.follow("/", no_body)
+        trail = await self._site.follow("/", enough_to_compare)
         self._note_access(trail)
         if trail.end.location:
             moved = trail.end.location.partition("?")[0]
@@ -84,15 +84,10 @@ class Inquiry:
         return judgement
 
     def _note_access(self, trail: Trail) -> None:
-        end = trail.end
-        has_moved = not stays_on_page(trail.start.path, end.path)
-        is_sent_to_login = (has_moved or end.location) and speaks_of_login(
-            end.location or end.target
-        )
-        if is_sent_to_login or end.answer.status in REFUSALS:
-            self._refusal = f"{trail.start.path}: {trail.start.what_happened}"
-        elif end.is_served and self._first_served is None:
-            self._first_served = end.target
+        if refusal := refusal_of(self._site, trail):
+            self._refusal = f"{trail.start.path}: {refusal}"
+        elif trail.end.is_served and self._first_served is None:
+            self._first_served = trail.end.target
 
     async def _look_for_a_lock_out(self) -> None:
         """A path that is unconfirmed says little if the site would not serve us anything."""
@@ -100,10 +95,7 @@ class Inquiry:
             return
         way_out = "pass a fresh session with --header"
         if self._first_served is not None:
-            page = await self._site.get(self._first_served, no_body)
-            if not page.is_served:
-                raise Stopped(
-                    f"{page.path} was served at first, but now {page.what_happened}; {way_out}"
-                )
+            if lock_out := await find_lock_out(self._site, [self._first_served]):
+                raise Stopped(f"{lock_out}; {way_out}")
         elif self._refusal and not any(each.canonical for each in self.judgements.values()):
             raise Stopped(f"the site served nothing: {self._refusal}; {way_out}")

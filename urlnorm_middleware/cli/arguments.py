@@ -1,12 +1,15 @@
 """The arguments of the ``urlnorm`` command."""
 
 import argparse
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.metadata import distributions
 from math import inf
 
 from ..crawl.options import FAULTS, MAX_PAGES
+from ..errors import CannotRun
+from ..site.failures import REQUEST_SECONDS
 
 _MAX_CONCURRENCY = 64
 _EXIT_CODES = "exit codes: 0 nothing found, 1 findings, 2 cannot run or cannot finish"
@@ -36,7 +39,23 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     if unknown:  # argparse would print them all, and one may be a secret.
         flags = [each.partition("=")[0] for each in unknown if each.startswith("--")]
         parser.error(f"unrecognized arguments: {' '.join(flags) or 'give the inputs in a row'}")
+    if getattr(arguments, "header", None):
+        _refuse_parts_of_headers(arguments)
     return arguments
+
+
+def _refuse_parts_of_headers(arguments: argparse.Namespace) -> None:
+    """With its quotes forgotten, a header's value becomes an input, which an error would print."""
+    for number, text in enumerate(arguments.inputs, 1):
+        if arguments.verb == "audit":
+            is_input, kind = text == "-" or os.path.exists(text), "file that exists"
+        else:
+            is_input, kind = text.lower().startswith(("http://", "https://")), "http or https URL"
+        if not is_input:
+            raise CannotRun(
+                f"input number {number} is no {kind}. If it is part of a header, put that in "
+                "quotes: --header 'Name: value'"
+            )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -81,6 +100,7 @@ def _parser() -> argparse.ArgumentParser:
         help="drop the findings of this verdict unless they are broken; repeatable",
     )
     crawl("--exhaustive", action="store_true", help="also read pages that seem to repeat others")
+    crawl("--strict", action="store_true", help="also fail on any dead link that has a space")
     crawl("--delay", type=_seconds, default=0, metavar="SECONDS", help="between two requests")
     audit("--url-field", metavar="NAME", help="the column, or the dotted key, of the URL")
     audit("--status-field", metavar="NAME", help="the column, or the dotted key, of the status")
@@ -89,6 +109,7 @@ def _parser() -> argparse.ArgumentParser:
     check("--from", dest="list", metavar="FILE", help="a sitemap or a list; - is standard input")
     for add in (crawl, audit, check):
         add("--header", action="append", default=[], metavar="'NAME: VALUE'", help="repeatable")
+        add("--timeout", type=_timeout, metavar="SECONDS", help=f"per request ({REQUEST_SECONDS})")
     for add in (crawl, audit):
         add(
             "--concurrency",
@@ -112,6 +133,13 @@ def _seconds(text: str) -> float:
         if 0 <= float(text) < inf:
             return float(text)
     raise argparse.ArgumentTypeError("must be a number of seconds, 0 or more")
+
+
+def _timeout(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < inf:
+            return float(text)
+    raise argparse.ArgumentTypeError("must be a number of seconds, more than 0")
 
 
 def _concurrency(text: str) -> int:

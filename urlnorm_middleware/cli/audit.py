@@ -39,7 +39,7 @@ def run(arguments: Namespace, policy: Policy) -> bool:
             where = f"for the host {arguments.host}" if arguments.host else "in these files"
             raise CannotRun(f"found no request {where}")
         if arguments.site:
-            judgements, problems = _ask_site(arguments, traffic, rules, progress)
+            judgements, problems = _ask_site(arguments, traffic, policy, progress)
         else:
             judgements = judge_by_statuses(traffic, rules, progress)
     findings = findings_of(traffic, judgements, rules)
@@ -59,19 +59,16 @@ def run(arguments: Namespace, policy: Policy) -> bool:
 
 
 def _ask_site(
-    arguments: Namespace, traffic: Traffic, rules: Rules, progress: Progress
+    arguments: Namespace, traffic: Traffic, policy: Policy, progress: Progress
 ) -> tuple[list[Judgement], list[str]]:
     """Return a judgement for each suspicious path, and why some may lack evidence."""
     from ..audit.asking import Inquiry  # These need the extra.
-    from ..site.addresses import Addresses
     from ..site.failures import problems_from
-    from ..site.live import LiveClient, parse_headers, parse_url, without_login
-    from ..site.site import Site
+    from .connecting import connect
 
-    url = parse_url(arguments.site)
-    client = LiveClient([url], parse_headers(arguments.header), arguments.concurrency)
+    client, site, _ = connect([arguments.site], arguments, policy)
     paths = [path for _, path in traffic.suspicious]
-    inquiry = Inquiry(Site(client, Addresses(str(without_login(url))), rules), paths, progress)
+    inquiry = Inquiry(site, paths, progress)
     stop_cause = client.run(
         lambda: inquiry.run(obeys_robots=not arguments.ignore_robots),
         lambda: progress.show(f"{len(inquiry.waiting):,} paths to go"),

@@ -19,6 +19,7 @@ from .output import Progress, print_json, print_table, say, warn
 
 MAX_PAGES = 50
 _TOTAL_SECONDS = 120
+_SLOW_REQUESTS_IN_A_ROW = 12
 _CONCURRENCY = 4
 _FINE = ("served", "repaired")
 
@@ -32,11 +33,12 @@ def run(arguments: Namespace, policy: Policy) -> bool:
         pages += _pick_pages(arguments.list, MAX_PAGES - len(pages))
     if not pages:
         raise CannotRun("check needs an http or https URL whose path has a space or a plus")
-    client = LiveClient(pages, headers, _CONCURRENCY)
+    client = LiveClient(pages, headers, _CONCURRENCY, timeout=arguments.timeout)
+    seconds = max(_TOTAL_SECONDS, _SLOW_REQUESTS_IN_A_ROW * (arguments.timeout or 0))
     check = Check(client, list(map(without_login, pages)), policy if arguments.policy else None)
     with Progress() as progress:
         stop_cause = client.run(
-            check.run, lambda: progress.show(f"{len(check.results)} links tried"), _TOTAL_SECONDS
+            check.run, lambda: progress.show(f"{len(check.results)} links tried"), seconds
         )
 
     results, problems = check.results, problems_from(check.failures, stop_cause)

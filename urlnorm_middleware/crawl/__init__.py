@@ -1,1 +1,1 @@
-"""Walk a site: find the links in its documents, account for each, and report."""
+"""Walk a site: ``visit`` asks, ``outcome`` decides, ``ledger`` records, and ``loop`` runs them."""

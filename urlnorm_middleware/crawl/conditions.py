@@ -1,15 +1,17 @@
-"""The conditions of a pass, worked out from the ledger. Each message names the way out."""
+"""The conditions of a pass, worked out from the account. Each message names the way out."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ..site.failures import problems_from
+from .account import Account, Line
 from .endless import find_trap
-from .intake import Intake
-from .ledger import Entry, Ledger, State
+from .entries import Budget, State
 from .links import LinkKind
-from .names import OtherNames
+from .names import Stranger
 from .options import Options, WaysOut
 from .suspects import MAX_SUSPICIOUS
+from .trials import Mismatch
 
 _MAX_SITEMAP_WARNINGS = 10
 _LEFT_OUT: dict[State | None, str] = {
@@ -19,60 +21,84 @@ _LEFT_OUT: dict[State | None, str] = {
 }
 
 
-def problems_of(
-    ledger: Ledger, intake: Intake, options: Options, stop_cause: str | None
-) -> list[str]:
+class Ending(NamedTuple):
+    """What the crawl has learned of the site as a whole."""
+
+    stop_cause: str | None
+    robots_warning: str | None
+    mismatches: list[Mismatch]
+    lock_out: str | None
+
+
+def problems_of(account: Account, ending: Ending, options: Options) -> list[str]:
     """Return why the crawl is not complete."""
-    failures = [f"{entry.link}: {entry.cause}" for entry in _failed(ledger)]
-    problems = problems_from(failures, stop_cause)
-    if stop_cause is not None:  # The other conditions speak of a crawl that ran to its end.
+    failures = [f"{line.entry.link}: {line.cause}" for line in _failed(account)]
+    problems = problems_from(failures, ending.stop_cause)
+    if ending.stop_cause is not None:  # The other conditions speak of a crawl that ran to its end.
         return problems
     ways_out = options.ways_out
-    problems += _limits_reached(ledger, intake, options)
-    start_problems = list(_unread_start_pages(ledger, ways_out))
-    problems += start_problems or _too_little_seen(ledger, intake.names, ways_out)
-    if ledger.locked_out_of is not None:
-        problems.append(
-            f"the crawl was locked out: {ledger.locked_out_of}. {ways_out.after_lock_out}"
-        )
-    return problems
+    problems += _limits_reached(account, options)
+    problems += [_described(each) for each in ending.mismatches if each.hides_most_pages]
+    start_problems = list(_unread_start_pages(account, ways_out))
+    problems += start_problems or _too_little_seen(account, ending, ways_out)
+    if ending.lock_out is not None:
+        problems.append(f"the crawl was locked out: {ending.lock_out}. {ways_out.after_lock_out}")
+    return list(dict.fromkeys(problems))
 
 
-def warnings_of(ledger: Ledger, names: OtherNames, ways_out: WaysOut) -> list[str]:
+def warnings_of(account: Account, ending: Ending, ways_out: WaysOut) -> list[str]:
     """Return what the user should know, though it is no reason to fail."""
-    warnings = sorted(
-        f"the sitemap {entry.link} was left out: {entry.cause}"
-        for entry in ledger.entries()
-        if entry.kind is LinkKind.SITEMAP and entry.cause and entry.state != "failed"
-    )[:_MAX_SITEMAP_WARNINGS]
-    for host in filter(names.has_pages, names.strangers):
-        warnings.append(
-            f"the site names {host} as its own, but does not serve the paths that were tried, so "
-            f"those links were left out. If it is this site, {ways_out.add_host.format(host)}"
-        )
-    if any(entry.state == "robots" for entry in ledger.entries()):
+    warnings = [
+        f"the sitemap {line.entry.link} was left out: {line.cause}"
+        for line in account.sitemaps
+        if line.cause and line.state != "failed"
+    ][:_MAX_SITEMAP_WARNINGS]
+    for stranger in account.hosts.strangers:
+        mismatch = _mismatch_of(stranger, ending)
+        if mismatch is None and stranger.links:
+            warnings.append(
+                f"the site names {stranger.host} as its own, but does not serve the paths that "
+                "were tried, so those links were left out. If it is this site, "
+                f"{ways_out.add_host.format(stranger.host)}"
+            )
+        elif mismatch is not None and not mismatch.hides_most_pages:
+            warnings.append(_described(mismatch))
+    if ending.robots_warning:
+        warnings.append(ending.robots_warning)
+    if any(line.state == "robots" for line in account.unread):
         warnings.append(f"robots.txt kept some links unchecked; {ways_out.ignore_robots}")
-    if untried := ledger.untried():
-        warnings.append(
-            f"{len(untried):,} stylesheets and guessed links were not tried, "
-            f"such as {min(entry.link for entry in untried)}"
-        )
-    if _failed(ledger):
+    warnings += _untried(account, Budget.EXTRAS, "stylesheets and guessed links")
+    if _failed(account):
         way_out = ways_out.exclude.format("REGEX")
         warnings.append(f"to leave out a link that is known to fail, {way_out}")
     return warnings
 
 
-def _failed(ledger: Ledger) -> list[Entry]:
-    failed = (entry for entry in ledger.entries() if entry.state == "failed")
-    return [entry for entry in failed if entry.kind is not LinkKind.START]
+def remarks_of(account: Account) -> list[str]:
+    """Return what is worth saying, but asks nothing of the user."""
+    adopted = [
+        f"{host} is another name of this site, so its links were requested here"
+        for host in account.hosts.adopted
+    ]
+    return [*adopted, *_untried(account, Budget.FILES, "files")]
 
 
-def _limits_reached(ledger: Ledger, intake: Intake, options: Options) -> Iterator[str]:
-    ways_out = options.ways_out
-    if any(entry.state is None for entry in ledger.entries()):
-        problem = f"the site has more pages than the limit of {options.max_pages:,}"
-        if trap := find_trap([entry for entry in ledger.entries() if entry.has_had_turn]):
+def _untried(account: Account, budget: Budget, name: str) -> Iterator[str]:
+    if links := [entry.link for entry in account.untried if entry.budget is budget]:
+        yield f"{len(links):,} {name} were not tried, such as {links[0]}"
+
+
+def _failed(account: Account) -> list[Line]:
+    failed = (line for line in account.unread if line.state == "failed")
+    return [line for line in failed if line.entry.kind is not LinkKind.START]
+
+
+def _limits_reached(account: Account, options: Options) -> Iterator[str]:
+    ways_out, limit = options.ways_out, f"the limit of {options.max_pages:,}"
+    not_reached = [line.entry for line in account.unread if line.state is None]
+    if any(entry.budget is Budget.PAGES or entry.is_guess for entry in not_reached):
+        problem = f"the site has more pages than {limit}"
+        if trap := find_trap(account.requested):
             exclude = ways_out.exclude.format(trap.pattern)
             yield (
                 f"{problem}, and links like {trap.example} took over half of the requests. "
@@ -80,52 +106,67 @@ def _limits_reached(ledger: Ledger, intake: Intake, options: Options) -> Iterato
             )
         else:
             yield f"{problem}; {ways_out.raise_limit}"
-    if ledger.is_full:
-        yield f"the site has over {ledger.max_links:,} different links; {ways_out.raise_limit}"
-    if intake.suspects.has_too_many:
+    elif not_reached:
+        yield f"the site has more files with a space than {limit}; {ways_out.raise_limit}"
+    if account.is_full:
+        yield f"the site has over {account.max_links:,} different links; {ways_out.raise_limit}"
+    if account.has_too_many_suspects:
         yield f"the site has over {MAX_SUSPICIOUS:,} suspicious links"
-    for host in intake.names.incomplete:
+    for host in account.hosts.incomplete:
         yield f"too many links to {host} had to wait; {ways_out.add_host.format(host)}"
 
 
-def _unread_start_pages(ledger: Ledger, ways_out: WaysOut) -> Iterator[str]:
-    for entry in ledger.entries():
-        if entry.kind is LinkKind.START and entry.state not in ("read", None):
-            cause = entry.cause or _LEFT_OUT[entry.state]
-            problem = f"the start page {entry.link.partition('?')[0]} cannot be read: {cause}"
-            yield _with_way_out(problem, entry, ways_out)
+def _unread_start_pages(account: Account, ways_out: WaysOut) -> Iterator[str]:
+    for line in account.unread:
+        if line.entry.kind is LinkKind.START and line.state is not None:
+            path = line.entry.link.partition("?")[0]
+            yield f"the start page {path} cannot be read: {_cause_and_way_out(line, ways_out)}"
 
 
-def _too_little_seen(ledger: Ledger, names: OtherNames, ways_out: WaysOut) -> Iterator[str]:
-    if ledger.pages <= max(ledger.start_pages, 1):
-        seen = "the crawl got no further than one page" if ledger.pages else "no page was read"
-        problems = [
-            f"{seen}, and the site names {host} as its own. "
-            f"If that is this site, {ways_out.add_host.format(host)}"
-            for host in names.strangers
-        ]
+def _too_little_seen(account: Account, ending: Ending, ways_out: WaysOut) -> Iterator[str]:
+    census = account.census
+    if census.pages <= max(census.start_pages, 1):
+        seen = "the crawl got no further than one page" if census.pages else "no page was read"
+        problems = []
+        for stranger in account.hosts.strangers:
+            if mismatch := _mismatch_of(stranger, ending):
+                problems.append(_described(mismatch))
+            else:
+                problems.append(
+                    f"{seen}, and the site names {stranger.host} as its own. "
+                    f"If that is this site, {ways_out.add_host.format(stranger.host)}"
+                )
         for state in ("refused", "robots", "dead"):
-            if entry := _first_page_in(ledger, state):
-                cause = entry.cause or _LEFT_OUT[entry.state]
-                problems.append(_with_way_out(f"{seen}: {entry.link}: {cause}", entry, ways_out))
-        if not (problems or ledger.pages):
+            for line in account.pages_in(state)[:1]:
+                problems.append(f"{seen}: {line.entry.link}: {_cause_and_way_out(line, ways_out)}")
+        if not (problems or census.pages):
             problems.append(f"{seen}; {ways_out.change_start}")
         yield from problems
-    if ledger.pages and ledger.starts_with_html and not ledger.has_links_without_scripts:
+    if census.pages and census.starts_with_html and not census.has_links_without_scripts:
         yield (
             "no page has links without JavaScript, which the crawl does not run; "
             f"{ways_out.start_at_sitemap}"
         )
 
 
-def _first_page_in(ledger: Ledger, state: str) -> Entry | None:
-    entries = (e for e in ledger.entries() if e.state == state and e.kind is LinkKind.PAGE)
-    return min(entries, key=lambda entry: entry.link, default=None)
+def _mismatch_of(stranger: Stranger, ending: Ending) -> Mismatch | None:
+    return next((each for each in ending.mismatches if each.host == stranger.host), None)
 
 
-def _with_way_out(problem: str, entry: Entry, ways_out: WaysOut) -> str:
-    if entry.state == "refused":
-        return f"{problem}; {ways_out.log_in}"
-    if entry.state == "robots":
-        return f"{problem}; {ways_out.ignore_robots}"
-    return problem
+def _described(mismatch: Mismatch) -> str:
+    links = f"links to {mismatch.host}" if mismatch.host else "most links"
+    if mismatch.folder is None:
+        way_out = "use a server that adds .html"
+    else:
+        way_out = f"serve the site under {mismatch.folder}"
+    example = f"{mismatch.link} is served as {mismatch.served_as}"
+    return f"{links} are dead here, but {example}; {way_out}"
+
+
+def _cause_and_way_out(line: Line, ways_out: WaysOut) -> str:
+    cause = line.cause or _LEFT_OUT[line.state]
+    if line.state == "refused":
+        return f"{cause}; {ways_out.log_in}"
+    if line.state == "robots":
+        return f"{cause}; {ways_out.ignore_robots}"
+    return cause

@@ -7,12 +7,13 @@ slow, so a series or a path is watched only when its rule is about to apply.
 import re
 import sys
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+from urllib.parse import unquote_plus
 
-from ..site.logins import WAY_BACK
-from .ledger import Entry
+from ..site.access import WAY_BACK
+from .entries import Entry
 from .links import LinkKind
 
 _MAX_IDLE_HOPS = 100
@@ -20,6 +21,8 @@ _HOPS_BEFORE_WATCHING = 10
 _MAX_IDLE_COMBINATIONS = 20
 _ESCAPE_OR_NUMBER = re.compile(r"(%..)|(?<![/-])[/-]*+[0-9][0-9/-]*+")
 _WORD = re.compile(r"\b[^\W\d_]++\b")
+_WORD_OR_NUMBER = re.compile(r"[^\W_]++")
+_PARAMETER_BREAK = re.compile("[&;]")
 
 
 class Trap(NamedTuple):
@@ -31,13 +34,13 @@ class Trap(NamedTuple):
 class _Filters:
     """What is known of the queries of one path."""
 
-    pairs: set[str] = field(default_factory=set)
+    terms: set[str] = field(default_factory=set)
     combinations: deque[Entry] | None = None
-    """The links that wait, because they only combine known pairs."""
+    """The links that wait, because they only combine known terms."""
     combinations_seen: int = 0
     idle_combinations: int = 0
     shown: set[str] | None = None
-    """The words, paths and pairs that its pages have shown, once it is watched."""
+    """The words, paths and terms that its pages have shown, once it is watched."""
 
 
 class Endless:
@@ -47,21 +50,18 @@ class Endless:
         self._waiting: dict[str, _Filters] = {}
         self._shown_by_series: dict[str, set[str]] = {}
 
-    def admit(self, entry: Entry, parent: Entry | None) -> Literal["now", "later", "never"]:
+    def admit(self, entry: Entry) -> Literal["now", "later", "never"]:
         """Tell when to request a new link. One for later comes back by ``next_combinations``."""
-        entry.series = series_of(entry.link)
         if self._is_exhaustive or entry.kind in (LinkKind.FILE, LinkKind.START):
             return "now"
-        if parent is not None and parent.series == entry.series:
-            entry.idle_hops = parent.idle_hops + 1
-            if entry.idle_hops > _MAX_IDLE_HOPS:
-                return "never"
+        if entry.idle_hops > _MAX_IDLE_HOPS:
+            return "never"
         path, _, query = entry.target.partition("?")
         if not query:
             return "now"
-        filters, pairs = self._filters.setdefault(path, _Filters()), _pairs(query)
-        if not filters.pairs.issuperset(pairs):
-            filters.pairs.update(pairs)
+        filters, terms = self._filters.setdefault(path, _Filters()), set(_terms(query))
+        if not filters.terms.issuperset(terms):
+            filters.terms.update(terms)
             return "now"
         if filters.combinations is None:
             filters.combinations = deque()
@@ -72,45 +72,53 @@ class Endless:
         self._waiting[path] = filters
         return "later"
 
-    def next_combinations(self) -> list[Entry]:
-        """Return one waiting link of each path. A path that has gone idle loses its links."""
-        released = []
+    def next_combinations(
+        self, is_waiting: Callable[[Entry], bool]
+    ) -> tuple[list[Entry], list[Entry]]:
+        """Return one waiting link of each path, and all links of the paths that have gone idle."""
+        released, left_out = [], []
         for path, filters in list(self._waiting.items()):
             while filters.combinations:
                 entry = filters.combinations.popleft()
-                if entry.state is not None:  # A redirect has led there meanwhile.
+                if not is_waiting(entry):
                     continue
                 if filters.idle_combinations < _MAX_IDLE_COMBINATIONS:
                     if filters.shown is not None:
                         filters.idle_combinations += 1  # Until its page shows something new.
                     released.append(entry)
                     break
-                entry.settle("similar")
+                left_out.append(entry)
             if not filters.combinations:
                 del self._waiting[path]
-        return released
+        return released, left_out
 
-    def watches(self, entry: Entry) -> bool:
-        if entry.idle_hops >= _HOPS_BEFORE_WATCHING:
+    def start_watching(self, entry: Entry) -> bool:
+        """Tell whether a link's page is to be given to ``look_at``."""
+        if entry.idle_hops >= _HOPS_BEFORE_WATCHING and not self._is_exhaustive:
             self._shown_by_series.setdefault(entry.series, set())
         return entry.series in self._shown_by_series or self._watched_filters(entry) is not None
 
-    def look_at(self, entry: Entry, text: str, links: list[str]) -> None:
-        """Learn what the page of a watched link shows. ``links`` are those to this site."""
-        words = set(map(sys.intern, _WORD.findall(text)))
-        if (shown := self._shown_by_series.get(entry.series)) is not None:
-            outside = {_without_way_back(each) for each in links if series_of(each) != entry.series}
-            if _add_new(shown, words | outside):
-                entry.idle_hops = 0
+    def look_at(self, entry: Entry, words: Set[str], links: list[str]) -> int:
+        """Learn what a page shows, and return its idle hops. ``links`` are those to this site."""
         filters = self._watched_filters(entry)
-        if filters is None or filters.shown is None:
-            return
-        if _add_new(filters.shown, words.union(_paths_and_pairs(links))):
-            filters.idle_combinations = 0
+        if filters is not None and filters.shown is not None:
+            is_new = _add_new(filters.shown, {*words, *_paths_and_terms(links)})
+            if is_new:
+                filters.idle_combinations = 0
+        shown = self._shown_by_series.get(entry.series)
+        if shown is None:
+            return entry.idle_hops
+        outside = (link for link in links if series_of(link) != entry.series)
+        is_new = _add_new(shown, {*words, *map(_without_ways_back, outside)})
+        return 0 if is_new else entry.idle_hops
 
     def _watched_filters(self, entry: Entry) -> _Filters | None:
         filters = self._filters.get(entry.target.partition("?")[0])
         return filters if filters and filters.shown is not None else None
+
+
+def words_in(text: str) -> frozenset[str]:
+    return frozenset(map(sys.intern, _WORD.findall(text)))
 
 
 def series_of(link: str) -> str:
@@ -119,19 +127,24 @@ def series_of(link: str) -> str:
 
 
 def find_trap(requested: list[Entry]) -> Trap | None:
-    """Return the series, or else the path, that took over half of the requests."""
-    if link := _commonest(requested, [entry.series for entry in requested]):
-        return Trap(link, f"^{_pattern_of_series(link)}$")
-    if link := _commonest(requested, [entry.target.partition("?")[0] for entry in requested]):
-        return Trap(link, f"^{_literally(link.partition('?')[0])}\\?")
+    """Return the series, the path or else the parameter that took over half of the requests."""
+    if found := _majority(requested, lambda entry: [entry.series]):
+        return Trap(found[1], f"^{_pattern_of_series(found[1])}$")
+    if found := _majority(requested, lambda entry: [entry.target.partition("?")[0]]):
+        return Trap(found[1], f"^{_literally(found[0])}\\?")
+    if found := _majority(requested, lambda entry: _names(entry.target)):
+        return Trap(found[1], f"[?&;]{_literally(found[0])}=")
     return None
 
 
-def _commonest(entries: list[Entry], keys: list[str]) -> str | None:
-    """Return an example of the links whose key is that of the majority."""
-    for key, count in Counter(keys).most_common(1):
-        if count > max(len(keys) / 2, 1):
-            return entries[keys.index(key)].target
+def _majority(
+    entries: list[Entry], keys_of: Callable[[Entry], list[str]]
+) -> tuple[str, str] | None:
+    """Return the key that over half of the links have, and an example of those."""
+    counts = Counter(key for entry in entries for key in keys_of(entry))
+    for key, count in counts.most_common(1):
+        if count > max(len(entries) / 2, 1):
+            return key, next(entry.target for entry in entries if key in keys_of(entry))
     return None
 
 
@@ -151,20 +164,39 @@ def _literally(text: str) -> str:
     return re.escape(text).replace("'", ".")
 
 
-def _without_way_back(text: str) -> str:
-    """Every page may have a link that leads back to it, and each is different."""
-    return WAY_BACK.sub("=", text)
+def _parameters(query: str) -> Iterator[tuple[str, str]]:
+    """Yield each name and value. A value that only says where a visitor came from is left out.
+
+    That is a path, a URL or another query. Every page may have such a link, and each is different.
+    """
+    for parameter in _PARAMETER_BREAK.split(query):
+        name, _, value = parameter.partition("=")
+        text = unquote_plus(value)
+        yield name, "" if "=" in text or WAY_BACK.match(f"={value}") else text
 
 
-def _pairs(query: str) -> list[str]:
-    return _without_way_back(query).split("&")
+def _names(link: str) -> list[str]:
+    names = (name for name, _ in _parameters(link.partition("?")[2]) if name)
+    return list(dict.fromkeys(names))
 
 
-def _paths_and_pairs(links: Iterable[str]) -> Iterator[str]:
+def _terms(query: str) -> Iterator[str]:
+    """Yield each name, and each word or number that its value has: "o=-1.2" has o, o=1 and o=2."""
+    for name, value in _parameters(query):
+        yield name
+        yield from (f"{name}={word}" for word in _WORD_OR_NUMBER.findall(value))
+
+
+def _without_ways_back(link: str) -> str:
+    path, _, query = link.partition("?")
+    return f"{path}?{'&'.join(map('='.join, _parameters(query)))}" if query else path
+
+
+def _paths_and_terms(links: Iterable[str]) -> Iterator[str]:
     for link in links:
         path, _, query = link.partition("?")
         yield path
-        yield from _pairs(query)
+        yield from _terms(query)
 
 
 def _add_new(shown: set[str], items: set[str]) -> bool:

@@ -1,20 +1,27 @@
-"""The mangled links among the suspects, each with its usual cause."""
+"""The findings among the suspects, each with its usual cause."""
 
 import re
 from collections import Counter
+from collections.abc import Callable, Iterable
 from itertools import chain, zip_longest
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from ..offline.verdicts import Fault, Judgement
-from ..site.addresses import target_of
+from ..site.addresses import legal_target_of, path_of, target_of
 from ..spelling.candidates import MarkedPath
-from .suspects import MAX_SOURCES, Suspect, Suspects
+from .account import Account
+from .options import Options
+from .sightings import has_space_in_query
+from .suspects import MAX_SOURCES, Suspect, path_of_finding
 
-Cause = Literal["template", "slug", "literal", "encoded", "edge", "invisible", "unicode", "plus"]
+_SpellingCause = Literal["encoded", "edge", "invisible", "unicode", "plus"]
+Cause = Literal["template", "percent", "dead", "slug", "literal", _SpellingCause]
 
 # Real names hold pluses most often, so any other fault in the same link is named first.
-_SPELLING_CAUSES: tuple[Cause, ...] = ("encoded", "edge", "invisible", "unicode", "plus")
+_SPELLING_CAUSES: tuple[Cause, ...] = get_args(_SpellingCause)
 _TEMPLATE_TAG = re.compile("%7B%7B|%7B%25|%3C%25|%3C\\?|\\$%7B")
+# A path may get another verdict under each query. The first of these that it has is reported.
+_MOST_TELLING_FIRST = ("repairable", "duplicate", "redirected", "working", "unconfirmed", "dead")
 
 
 class Source(NamedTuple):
@@ -24,11 +31,11 @@ class Source(NamedTuple):
 
 class Finding(NamedTuple):
     path: str
-    verdict: Fault
-    canonical: str
+    verdict: Literal[Fault, "dead"]
+    canonical: str | None
     is_broken: bool
     is_canonical_known: bool
-    """False if the site serves no repair, or was not asked. Only a raw space is found so."""
+    """False if the site serves no repair, or was not asked."""
     places: Counter[str]
     sources: list[Source]
 
@@ -38,13 +45,18 @@ class Finding(NamedTuple):
 
     @property
     def cause(self) -> Cause:
-        if _TEMPLATE_TAG.search(self.path):
+        legal = legal_target_of(self.path)
+        if _TEMPLATE_TAG.search(legal):
             return "template"
+        if self.is_broken and legal != target_of(self.path):
+            return "percent"
+        if self.canonical is None:
+            return "dead"
         if _separators(self.canonical) > _separators(self.path):
             return "slug"
         if self.verdict == "literal":
             return "literal"
-        path, canonical = self.path.upper(), self.canonical.upper()
+        path, canonical = path_of(self.path).upper(), self.canonical.upper()
         kinds = set()
         for mark in MarkedPath(path).marks:
             # A spelling that the repair keeps is part of the name.
@@ -53,51 +65,94 @@ class Finding(NamedTuple):
         return next((cause for cause in _SPELLING_CAUSES if cause in kinds), "slug")
 
 
-def findings_of(suspects: Suspects, origin: str) -> list[Finding]:
+def findings_of(account: Account, origin: str, options: Options) -> list[Finding]:
     """Broken links come first, and then those that were seen most often."""
-    findings = []
-    for link, suspect in suspects:
-        judgement = suspect.judgement or Judgement("unconfirmed")
-        repair = judgement.repaired(link)
-        verdict = "literal" if " " in link else judgement.verdict
-        if not suspect.is_link or verdict in ("working", "unconfirmed"):
-            continue
-        places: Counter[str] = Counter()
-        for place, uses in sorted(suspect.uses.items(), key=lambda item: item[0].label):
-            places[place.label] += uses.count
-        is_unusable = verdict == "literal" and any(place.forbids_spaces for place in suspect.uses)
-        is_served = suspect.judgement is not None and not judgement.is_broken
-        finding = Finding(
-            path=link,
-            verdict=verdict,
-            canonical=repair or target_of(link),
-            is_broken=judgement.is_broken or is_unusable,
-            is_canonical_known=repair is not None or is_served,
-            places=places,
-            sources=_sources(suspect, origin),
-        )
-        findings.append(finding)
+    by_path = _grouped(account.suspects.items(), path_of_finding)
+    found = (_mangled(path, suspects, origin) for path, suspects in by_path.items())
+    findings = [
+        each for each in found if each and (each.is_broken or each.verdict not in options.ignore)
+    ]
+    if options.is_strict:
+        findings += dead_links_of(account, origin, findings)
     return sorted(findings, key=lambda each: (not each.is_broken, -each.hits, each.path))
 
 
-def dead_suspects(suspects: Suspects, origin: str) -> dict[str, Source]:
-    """Return the suspicious links that are dead and have no repair, each with one source."""
-    dead = {}
+def dead_links_of(account: Account, origin: str, findings: list[Finding]) -> list[Finding]:
+    """Return the links with a space that are dead, unless a finding says that they are broken."""
+    reported = {finding.path for finding in findings if finding.is_broken}
+    dead = {
+        link: suspect
+        for link, suspect in account.suspects.items()
+        if suspect.judgement and suspect.judgement.verdict == "dead"
+    }
+    others = chain(account.working, account.suspects.keys() - dead.keys())
+    not_always_dead = {link.partition("?")[0] for link in others}
+
+    def name(link: str) -> str:
+        """The query is shown if the fault may lie there."""
+        path, _, query = link.partition("?")
+        return link if has_space_in_query(query) or path in not_always_dead else path
+
+    unreported = (each for each in dead.items() if path_of_finding(each[0]) not in reported)
+    return [
+        Finding(path, "dead", None, True, False, _places(suspects), _sources(suspects, origin))
+        for path, suspects in sorted(_grouped(unreported, name).items())
+    ]
+
+
+def _mangled(path: str, suspects: list[Suspect], origin: str) -> Finding | None:
+    judgements = [each.judgement for each in suspects if each.judgement is not None]
+    uses = [place for each in suspects for place in each.uses]
+    if not judgements and all(place.is_guess for place in uses):
+        return None
+    judgement = min(judgements, key=_rank, default=Judgement("unconfirmed"))
+    verdict = "literal" if " " in path else judgement.verdict
+    if verdict == "working" or verdict == "unconfirmed" or verdict == "dead":
+        return None
+    repair = judgement.repaired(path)
+    is_unusable = verdict == "literal" and any(place.forbids_spaces for place in uses)
+    is_served = bool(judgements) and not judgement.is_broken
+    return Finding(
+        path=path,
+        verdict=verdict,
+        canonical=repair or legal_target_of(path),
+        is_broken=judgement.is_broken or is_unusable,
+        is_canonical_known=repair is not None or is_served,
+        places=_places(suspects),
+        sources=_sources(suspects, origin),
+    )
+
+
+def _rank(judgement: Judgement) -> tuple[int, bool, str]:
+    order = _MOST_TELLING_FIRST.index(judgement.verdict)
+    return order, judgement.is_broken, judgement.canonical or ""
+
+
+def _grouped(
+    suspects: Iterable[tuple[str, Suspect]], name: Callable[[str], str]
+) -> dict[str, list[Suspect]]:
+    groups: dict[str, list[Suspect]] = {}
     for link, suspect in suspects:
-        judgement = suspect.judgement
-        is_dead = judgement is not None and judgement.is_broken and judgement.canonical is None
-        if is_dead and suspect.is_link and suspect.is_suspicious and " " not in link:
-            dead[link] = _sources(suspect, origin)[0]
-    return dict(sorted(dead.items()))
+        groups.setdefault(name(link), []).append(suspect)
+    return groups
 
 
-def _sources(suspect: Suspect, origin: str) -> list[Source]:
+def _places(suspects: list[Suspect]) -> Counter[str]:
+    places: Counter[str] = Counter()
+    for suspect in suspects:
+        for place, uses in suspect.uses.items():
+            places[place.label] += uses.count
+    return Counter(dict(sorted(places.items())))
+
+
+def _sources(suspects: list[Suspect], origin: str) -> list[Source]:
     """The places take turns, so that each gets an example."""
     by_place: dict[str, set[str]] = {}
-    for place, uses in suspect.uses.items():
-        by_place.setdefault(place.label, set()).update(uses.pages)
+    for suspect in suspects:
+        for place, uses in suspect.uses.items():
+            by_place.setdefault(place.label, set()).update(uses.pages)
     columns = [
-        [Source(origin + page, label) for page in sorted(pages)]
+        [Source(origin + page, label) for page in sorted(pages)[:MAX_SOURCES]]
         for label, pages in sorted(by_place.items())
     ]
     return list(filter(None, chain.from_iterable(zip_longest(*columns))))[:MAX_SOURCES]

@@ -3,7 +3,7 @@
 from heapq import heappop, heappush
 from itertools import count
 
-from .ledger import Entry
+from .entries import Entry
 
 
 class Frontier:

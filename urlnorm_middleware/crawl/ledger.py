@@ -1,136 +1,318 @@
-"""The account of a crawl: each different link to the site ends in exactly one state.
+"""The only writer of a crawl's state. It admits links, hands them out, and records outcomes.
 
-Whether a crawl is complete follows from these states. A link that has none at the end has failed.
+Each link that it has entered ends in one state, unless a limit is reached first.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable
+from functools import partial
 
-from ..site.addresses import target_of
-from ..site.site import Obstacle
-from .links import Document, LinkKind
-
-State = Literal["read", "dead", "refused", Obstacle, "similar", "failed"]
+from ..site.addresses import path_of
+from ..site.site import Site
+from .account import Account, Census, Line
+from .endless import Endless, series_of
+from .entries import Budget, Entry, Standing, State, Turn
+from .frontier import Frontier
+from .links import LinkKind
+from .names import OtherNames, Trial
+from .options import Options
+from .outcome import READ, Outcome
+from .sightings import Sighting, Sightings, Suspicion, has_space_in_query
+from .suspects import Suspects
+from .visit import Contents
 
 # Beyond the limit on pages. Most of them are combinations of filters that are never requested.
 _MAX_OTHER_LINKS = 500_000
-
-
-@dataclass(slots=True, eq=False)
-class Entry:
-    link: str
-    kind: LinkKind
-    holder: str | None = None
-    """The target of a served document that has this link."""
-    is_guess: bool = False
-    is_behind_login_page: bool = False
-    """It was found only because a refused link led to a login page."""
-    series: str = ""
-    idle_hops: int = 0
-    """How many pages of its series in a row led here, and showed nothing new."""
-    has_had_turn: bool = False
-    state: State | None = None
-    cause: str | None = None
-    """Why it was not read."""
-
-    @property
-    def target(self) -> str:
-        return target_of(self.link)
-
-    @property
-    def is_optional(self) -> bool:
-        return self.is_guess or self.kind is LinkKind.STYLESHEET
-
-    def settle(self, state: State, cause: str | None = None) -> None:
-        self.state = state
-        self.cause = cause
-
-    def settle_read(self, problem: str | None) -> None:
-        """A document that could be read only in part has failed."""
-        self.settle("read" if problem is None else "failed", problem)
+_MAX_TURNS_AT_ONCE = 256
+_SIMILAR = Standing("similar")
 
 
 class Ledger:
-    def __init__(self, max_pages: int) -> None:
-        self.max_links = max_pages + _MAX_OTHER_LINKS
-        self.documents = 0
-        """How many pages, sitemaps and feeds were read."""
-        self.pages = 0
-        """How many HTML and JSON pages were read, unless a login page or a guess led there."""
-        self.start_pages = 0
-        self.starts_with_html = True
-        self.is_api = False
-        """It starts with JSON, whose links are all guesses. So here those have to count."""
-        self.has_links_without_scripts = False
-        self.last_refused: Entry | None = None
-        self.last_turned_away: Entry | None = None
-        """The last link to a page that was dead, or was redirected to another page."""
-        self.locked_out_of: str | None = None
-        """A page that was served at first and not at the end, with what it answered then."""
+    def __init__(self, site: Site, options: Options) -> None:
+        self._site = site
+        self._options = options
+        self._max_links = options.max_pages + _MAX_OTHER_LINKS
         self._entries: dict[str, Entry] = {}
+        self._standings: dict[str, Standing] = {}
+        self._frontier = Frontier()
+        self._endless = Endless(is_exhaustive=options.is_exhaustive)
+        self._suspects = Suspects()
+        self._names = OtherNames(site.addresses.hosts)
+        self._census = Census()
+        self._turns_taken: dict[Budget, dict[str, Entry]] = {budget: {} for budget in Budget}
+        # Several links may lead to one target, whose own links must be counted only once.
+        self._headers_taken: set[str] = set()
+        self._documents_taken: dict[str, int] = {}  # With how many were taken before.
+        self._login_paths: set[str] = set()
+        self._stylesheets: dict[str, str] = {}  # For each path, the link that stands for it.
+        self._last_refused: Entry | None = None
+        self._last_turned_away: Entry | None = None
 
-    def get(self, link: str) -> Entry | None:
-        return self._entries.get(link)
+    # Admitting links
 
-    def wants(self, link: str, kind: LinkKind, is_guess: bool) -> bool:
-        """Tell whether a link is new, or is now known to be more than it seemed."""
-        old = self._entries.get(link)
-        if old is None:
-            return len(self._entries) < self.max_links
-        if old.state == "similar":  # It may have been reached in another way this time.
-            return True
-        return (not is_guess, kind) > (not old.is_guess, old.kind)
+    def admit_start_pages(self, links: Iterable[str]) -> None:
+        for link in links:
+            self._enter(Entry(link, LinkKind.START, series=series_of(link)))
 
-    def add(self, entry: Entry) -> Entry:
-        self._entries[entry.link] = entry
-        return entry
+    async def admit(self, sightings: Sightings, source: str, parent: Entry) -> None:
+        """``source`` is the target that has the links, and ``parent`` the link that led to it."""
+        own_hosts = self._site.addresses.hosts
+        for number, (sighting, count) in enumerate(sorted(sightings, key=_files_by_name), 1):
+            if sighting.host in own_hosts:
+                self._admit(sighting, count, source, parent)
+            else:
+                self._names.put_aside(sighting, count, source, parent)
+            if number % 1000 == 0:  # A sitemap may have 50,000.
+                await self._site.client.pause()
 
-    def refuse(self, entry: Entry, cause: str) -> None:
-        entry.settle("refused", cause)
-        if self.counts(entry):
-            self.last_refused = entry
+    def adopt(self, host: str) -> None:
+        """Take a host for another name of the site, and admit its links."""
+        for waiting in self._names.adopt(host):
+            self._admit(*waiting)
 
-    def note_turned_away(self, entry: Entry) -> None:
-        if entry.kind is LinkKind.PAGE and not entry.is_guess:
-            self.last_turned_away = entry
-
-    def count_document(self, document: Document, entry: Entry) -> None:
-        if not document.is_stylesheet:
-            self.documents += 1
-        is_aside = entry.is_behind_login_page or (entry.is_guess and not self.is_api)
-        if document.is_page and not is_aside:
-            self.pages += 1
-        if document.is_html and not (self.has_links_without_scripts or document.needs_scripts):
-            self.has_links_without_scripts = True
-        if entry.kind is not LinkKind.START:
+    def _admit(self, sighting: Sighting, count: int, source: str, parent: Entry) -> None:
+        is_suspect = sighting.suspicion is not Suspicion.NONE
+        if not (is_suspect or self._is_always_requested(sighting.kind)):
             return
-        if document.is_page:
-            self.start_pages += 1
-        if not document.is_html:
-            self.starts_with_html = False
-            self.is_api = self.is_api or document.is_page
+        if sighting.kind is LinkKind.STYLESHEET:
+            sighting = self._first_link_to_stylesheet(sighting)
+        link = sighting.link
+        if self._needs_turn(sighting):
+            self._enter(self._entry_for(sighting, source, parent))
+        if is_suspect and link in self._entries and self._state_of(link) != "excluded":
+            self._suspects.note_sighting(sighting, source, count)
+
+    def _is_always_requested(self, kind: LinkKind) -> bool:
+        if kind is LinkKind.DOWNLOAD:
+            return self._options.is_exhaustive
+        return kind is not LinkKind.FILE
+
+    def _first_link_to_stylesheet(self, sighting: Sighting) -> Sighting:
+        """A sheet is read once whatever its query, unless that has a space."""
+        path, _, query = sighting.link.partition("?")
+        if has_space_in_query(query):
+            return sighting
+        return sighting._replace(link=self._stylesheets.setdefault(path, sighting.link))
+
+    def _needs_turn(self, sighting: Sighting) -> bool:
+        """Tell whether a link is new, or is now known to be more than it seemed."""
+        link = sighting.link
+        known = self._entries.get(link)
+        if known is None:
+            return len(self._entries) < self._max_links
+        if known.is_less_than(sighting.kind, is_guess=sighting.place.is_guess):
+            return True
+        if self._standings.get(link) is _SIMILAR:  # It may have been reached in another way now.
+            return True
+        if known.was_sighted or sighting.suspicion is Suspicion.NONE:
+            return False
+        # It is a start page, or a redirect has led there, so it has not been judged.
+        return sighting.suspicion is Suspicion.MANGLED or self._state_of(link) != "read"
+
+    def _entry_for(self, sighting: Sighting, source: str, parent: Entry) -> Entry:
+        series = series_of(sighting.link)
+        is_suspect = sighting.suspicion is not Suspicion.NONE
+        return Entry(
+            link=sighting.link,
+            kind=sighting.kind,
+            is_guess=sighting.place.is_guess,
+            suspicion=sighting.suspicion,
+            is_judged=is_suspect and self._suspects.admit_to_judging(sighting),
+            starts_with_blank=sighting.starts_with_blank,
+            was_sighted=True,
+            source=source,
+            holder=parent.holder,
+            charset=parent.charset,
+            is_behind_login_page=parent.is_behind_login_page,
+            series=series,
+            idle_hops=parent.idle_hops + 1 if series == parent.series else 0,
+        )
+
+    def _enter(self, entry: Entry) -> None:
+        self._entries[entry.link] = entry
+        self._set_state(entry.link, self._queue(entry))
+
+    def _queue(self, entry: Entry) -> Standing | None:
+        """Let a link wait for its turn. If it is to get none, return why."""
+        if obstacle := self._site.obstacle(entry.target):
+            return Standing(obstacle)
+        when = self._endless.admit(entry)
+        if when == "now":
+            self._frontier.add(entry)
+        return _SIMILAR if when == "never" else None
+
+    # Handing them out
 
     @property
-    def is_full(self) -> bool:
-        return len(self._entries) >= self.max_links
+    def turns_at_once(self) -> int:
+        """How many turns may be out. Near the limit, some are kept for links yet to be found."""
+        left = self._options.max_pages - len(self._turns_taken[Budget.PAGES])
+        return min(left // 4 + 1, _MAX_TURNS_AT_ONCE) if left else _MAX_TURNS_AT_ONCE
 
-    def counts(self, entry: Entry) -> bool:
-        """A guess that came to nothing was no link, and no stylesheet is a reason to fail."""
-        if entry.is_guess and entry.state != "read":
-            return self.is_api and entry.state not in ("dead", "failed")
-        return entry.kind is not LinkKind.STYLESHEET or entry.state not in ("failed", None)
+    def take_turn(self) -> Turn | None:
+        """Return the next link to visit. One that is past its limit is left without a state."""
+        while self._frontier:
+            entry = self._frontier.take()
+            if not self._is_waiting(entry):
+                continue
+            if entry.target in self._documents_taken and not entry.is_judged:
+                self._set_state(entry.link, READ)
+            elif self._has_room_for(entry):
+                self._turns_taken[entry.budget][entry.link] = entry
+                was_read = partial(self._is_among_first, len(self._documents_taken))
+                return Turn(entry, self._endless.start_watching(entry), was_read)
+        return None
 
-    def entries(self) -> Iterator[Entry]:
-        return filter(self.counts, self._entries.values())
+    def release_combinations(self) -> bool:
+        """Queue some links that only combine known filters, and tell whether there were any."""
+        released, left_out = self._endless.next_combinations(self._is_waiting)
+        for entry in released:
+            self._frontier.add(entry)
+        for entry in left_out:
+            self._set_state(entry.link, _SIMILAR)
+        return bool(released)
 
-    def untried(self) -> list[Entry]:
-        """Return the guesses and stylesheets that the crawl did not get to."""
-        return [each for each in self._entries.values() if not (each.state or self.counts(each))]
+    def _is_waiting(self, entry: Entry) -> bool:
+        """False once a redirect has led there, or a greater link has taken its place."""
+        return self._entries[entry.link] is entry and entry.link not in self._standings
 
-    def unread(self) -> dict[State, list[str]]:
-        by_state: dict[State, list[str]] = {}
-        for entry in self.entries():
-            if entry.state != "read":
-                by_state.setdefault(entry.state or "failed", []).append(entry.link)
-        return {state: sorted(links) for state, links in by_state.items()}
+    def _has_room_for(self, entry: Entry) -> bool:
+        taken = self._turns_taken[entry.budget]
+        return len(taken) < self._options.max_pages or entry.link in taken
+
+    def _is_among_first(self, documents: int, target: str) -> bool:
+        return self._documents_taken.get(target, documents) < documents
+
+    # Recording outcomes
+
+    async def record(self, turn: Turn, outcome: Outcome) -> None:
+        entry = turn.entry
+        is_linked = outcome.document is not None and outcome.document[0] in self._entries
+        source = entry.target
+        for link, standing in outcome.states.items():
+            self._record_state(entry, link, standing, source)
+            source = link
+        if outcome.judgement is not None:
+            self._suspects.note_judgement(entry.link, outcome.judgement)
+        if any(standing.state == "refused" for standing in outcome.states.values()):
+            if self._counts(Line(entry, "refused")):
+                self._last_refused = entry
+        elif outcome.is_turned_away and entry.kind is LinkKind.PAGE and not entry.is_guess:
+            self._last_turned_away = entry
+        for target, sightings in outcome.header_links.items():
+            if sightings and target not in self._headers_taken:
+                self._headers_taken.add(target)
+                await self.admit(sightings, target, entry)
+        if outcome.document is not None:
+            is_detour = outcome.is_login_page and not is_linked
+            await self._record_document(turn, *outcome.document, is_detour=is_detour)
+
+    def _record_state(self, visited: Entry, link: str, standing: Standing, source: str) -> None:
+        """Give a state to the link that was visited, or to one that it has led to."""
+        known = self._entries.get(link)
+        if known is not visited and self._keeps_own_turn(link, visited):
+            return
+        if known is None or known.is_less_than(visited.kind, is_guess=visited.is_guess):
+            self._entries[link] = visited._replace(link=link, source=source, was_sighted=False)
+        elif known is not visited and self._state_of(link) not in (None, "similar"):
+            return  # It has had a visit of its own.
+        self._set_state(link, standing)
+
+    def _keeps_own_turn(self, link: str, visited: Entry) -> bool:
+        """A visit to another link has not judged this one, and a visit to a file reads no page."""
+        known = self._entries.get(link)
+        is_greater = known is not None and visited.is_less_than(known.kind, is_guess=known.is_guess)
+        return is_greater or self._suspects.awaits_judgement(link)
+
+    async def _record_document(
+        self, turn: Turn, target: str, contents: Contents, *, is_detour: bool
+    ) -> None:
+        """``is_detour`` is true for a login page that only refused links lead to."""
+        entry, path = turn.entry, path_of(target)
+        if target in self._documents_taken or (is_detour and path in self._login_paths):
+            return
+        self._documents_taken[target] = len(self._documents_taken)
+        if is_detour:  # Each refused link leads there, often with a query of its own.
+            self._login_paths.add(path)
+            entry = entry._replace(is_behind_login_page=True)
+        self._census.count(entry, contents)
+        if entry.kind is LinkKind.START:
+            self._names.see_start_page(target, contents.own_hosts, contents.links)
+        idle_hops = entry.idle_hops
+        if turn.wants_words:
+            own_hosts = self._site.addresses.hosts
+            links = [each.link for each, _ in contents.links if each.host in own_hosts]
+            idle_hops = self._endless.look_at(entry, contents.words, links)
+        # A sheet or a login page is read under one query for all, so that query is not shown.
+        source = path if contents.is_stylesheet or is_detour else target
+        parent = entry._replace(holder=target, charset=contents.charset, idle_hops=idle_hops)
+        await self.admit(contents.links, source, parent)
+
+    def _set_state(self, link: str, standing: Standing | None) -> None:
+        if standing is None:
+            self._standings.pop(link, None)
+        else:
+            self._standings[link] = standing
+
+    # Reading
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        """How many documents were read, and how many links are queued."""
+        return self._census.documents, len(self._frontier)
+
+    def hosts_to_try(self) -> list[Trial]:
+        return self._names.trials()
+
+    def pages_to_ask_again(self) -> list[str]:
+        """If the crawl was locked out, these pages are no longer served."""
+        last_ones = (self._last_refused, self._last_turned_away)
+        return list(dict.fromkeys(entry.holder for entry in last_ones if entry and entry.holder))
+
+    def is_required(self, entry: Entry) -> bool:
+        """Tell whether the crawl is incomplete if it does not get to this link."""
+        if entry.budget is Budget.PAGES:
+            return True
+        if entry.is_guess:
+            return self._census.is_api and entry.budget is Budget.EXTRAS
+        return self._options.is_strict and entry.suspicion is not Suspicion.NONE
+
+    def account(self) -> Account:
+        standings = self._standings
+        lines = [
+            Line(entry, *standings.get(link, (None, None)))
+            for link, entry in self._entries.items()
+            if standings.get(link) != READ
+        ]
+        lines.sort(key=lambda line: line.entry.link)
+        unread = [line for line in lines if line.state != "read" and self._counts(line)]
+        return Account(
+            census=self._census,
+            unread=unread,
+            untried=[line.entry for line in lines if not (line.state or self._counts(line))],
+            sitemaps=[line for line in lines if line.entry.kind is LinkKind.SITEMAP],
+            requested=list(self._turns_taken[Budget.PAGES].values()),
+            max_links=self._max_links,
+            is_full=len(self._entries) >= self._max_links,
+            suspects=self._suspects.by_link,
+            working=self._suspects.working,
+            has_too_many_suspects=self._suspects.has_too_many,
+            hosts=self._names.hosts(),
+        )
+
+    def _counts(self, line: Line) -> bool:
+        """Tell whether the report counts a link that was not read."""
+        if line.entry.is_guess and line.state in ("dead", "failed"):
+            return False  # It was no link.
+        if line.entry.is_guess or line.state in ("failed", None):
+            return self.is_required(line.entry)
+        return True
+
+    def _state_of(self, link: str) -> State | None:
+        standing = self._standings.get(link)
+        return standing.state if standing else None
+
+
+def _files_by_name(counted: tuple[Sighting, int]) -> str:
+    """Only a file's first queries are judged. Which those are must not depend on a page's order."""
+    sighting, _ = counted
+    return sighting.link if sighting.suspicion and sighting.kind < LinkKind.PAGE else ""

@@ -33,11 +33,13 @@ class LinkKind(IntEnum):
     """What a link leads to. Of two links to one URL, the greater kind counts."""
 
     FILE = 0
-    """It is requested only if its link is suspicious."""
+    """It is requested only if its link has a space, and is never read."""
     STYLESHEET = 1
-    PAGE = 2
-    SITEMAP = 3
-    START = 4
+    DOWNLOAD = 2
+    """A link to a page whose name is that of a file. If it is requested, it is read like a page."""
+    PAGE = 3
+    SITEMAP = 4
+    START = 5
     """A page or a sitemap that the user gave."""
 
 
@@ -68,6 +70,7 @@ place_of = lru_cache(4096)(Place)
 class Document:
     links: list[Link] = field(default_factory=list)
     base: str = ""
+    charset: str = "utf-8"
     is_page: bool = False
     """True for HTML and JSON, as against a sitemap, a feed or a stylesheet."""
     is_html: bool = False
@@ -75,7 +78,6 @@ class Document:
     own_addresses: list[str] = field(default_factory=list)
     """Its canonical link and ``og:url``."""
     has_script: bool = False
-    has_password_field: bool = False
     text: str = ""
     """What a visitor sees, if that was asked for."""
     problem: str | None = None

@@ -1,134 +1,158 @@
-"""Find the site's other names.
+"""The hosts that may be other names of the site.
 
 A static site generator writes links to the live host, so a crawl of the built site would see only a
-page or two. Links to other hosts are therefore put aside, until it is known whose they are.
+part of it. Links to other hosts are therefore put aside, until it is known whose they are.
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..links import click
-from ..site.addresses import Address, locate, target_of
-from ..site.control import has_own_page
-from ..site.site import Site
-from .ledger import Entry
-from .links import ANCHOR, Document, LinkKind, Place, is_download
+from .entries import Entry
+from .links import ANCHOR, LinkKind
+from .sightings import Sighting, Sightings, Suspicion
 
-_PATHS_TO_TRY = 5
-_MOST_LINKED = 3
+PATHS_TO_TRY = 5
+
+_HOSTS_TO_TRY = 3
 _FEED_ENDINGS = (".xml", ".rss", ".atom")
 _MAX_CLAIMED_HOSTS = 20
 _MAX_LINKS_OF_CLAIMED_HOSTS = 500_000
-_MAX_LINKS_OF_OTHER_HOSTS = 20_000
+_MAX_LINKS_OF_OTHER_HOSTS = 100_000
 
 
 class PutAside(NamedTuple):
-    link: str
-    place: Place
+    sighting: Sighting
+    times: int
     source: str
     parent: Entry
 
 
+class Trial(NamedTuple):
+    """A host is this site if enough of these links to it are served here."""
+
+    host: str
+    links: list[str]
+    enough: int
+
+
+class Stranger(NamedTuple):
+    """A host that the site names as its own, but that could not be shown to be."""
+
+    host: str
+    links: list[str]
+    """Those that were tried."""
+    pages: int
+    """How many of its pages are linked."""
+
+
+class Hosts(NamedTuple):
+    adopted: list[str]
+    incomplete: list[str]
+    """Adopted after some of their links had been dropped."""
+    strangers: list[Stranger]
+
+
 @dataclass(slots=True)
 class _Host:
-    links: list[PutAside] = field(default_factory=list)
+    waiting: dict[tuple[Sighting, str], PutAside] = field(default_factory=dict)
     has_lost_links: bool = False
-    trials: list[tuple[bool, str]] = field(default_factory=list)
-    """The targets to try, each with whether it is a file. Pages come first."""
+    pages: Counter[str] = field(default_factory=Counter)
+    """How often each path that is worth trying is linked."""
+    files: Counter[str] = field(default_factory=Counter)
+    links_by_path: dict[str, str] = field(default_factory=dict)
+
+    def most_linked(self, paths: Counter[str]) -> list[str]:
+        ranked = sorted(paths, key=lambda path: (-paths[path], path))
+        return [self.links_by_path[path] for path in ranked[:PATHS_TO_TRY]]
+
+    def any_to_try(self) -> list[str]:
+        return (self.most_linked(self.pages) + self.most_linked(self.files))[:PATHS_TO_TRY]
 
 
 class OtherNames:
-    def __init__(self, site: Site) -> None:
-        self.adopted: list[str] = []
-        self.incomplete: list[str] = []
-        """Hosts that were adopted after some of their links had been dropped."""
-        self._site = site
+    def __init__(self, own_hosts: set[str]) -> None:
+        self._own_hosts = own_hosts
         self._hosts: dict[str, _Host] = {}
         self._kept = 0
         self._claimed: set[str] = set()  # The site names these as its own.
-        self._most_linked: dict[str, list[str]] = {}  # With the targets to try.
-        self._is_served: dict[str, bool] = {}
+        self._only_ways_on: set[str] = set()  # Of a start page that links to no other page here.
+        self._adopted: list[str] = []
+        self._incomplete: list[str] = []
 
-    @property
-    def strangers(self) -> list[str]:
-        """The hosts that the site names as its own, but that could not be shown to be."""
-        return sorted(self._claimed - self._site.addresses.hosts)
+    def see_start_page(self, target: str, claimed: Iterable[str], links: Sightings) -> None:
+        for host in claimed:
+            self._claim(host)
+        anchors = [sighting for sighting, _ in links if sighting.place is ANCHOR]
+        own = (each for each in anchors if each.host in self._own_hosts)
+        if not any(_is_other_page(each, target) for each in own):
+            self._only_ways_on.update(each.host for each in anchors)
 
-    def has_pages(self, host: str) -> bool:
-        """Tell whether any link to a host leads further than to its home page."""
-        return host in self._hosts and bool(self._hosts[host].trials)
+    def put_aside(self, sighting: Sighting, times: int, source: str, parent: Entry) -> None:
+        if sighting.place.names_the_site:
+            self._claim(sighting.host)
+        if sighting.host not in self._hosts:
+            self._hosts[sighting.host] = _Host()
+        host = self._hosts[sighting.host]
+        # Only a link that may become a finding needs all of its sources.
+        key = sighting, "" if sighting.suspicion is Suspicion.NONE else source
+        if key not in host.waiting:
+            if not self._has_room_for(sighting.host):
+                host.has_lost_links = True
+                return
+            self._kept += 1
+            host.waiting[key] = PutAside(sighting, times, source, parent)
+        path = sighting.link.partition("?")[0]
+        # Every site has a home page, and a mangled link may be dead on its own host too.
+        if path != "/" and sighting.suspicion < Suspicion.MANGLED and not sighting.place.is_guess:
+            paths = host.pages if sighting.kind >= LinkKind.PAGE else host.files
+            paths[path] += times
+            host.links_by_path[path] = min(sighting.link, host.links_by_path.get(path, "~"))
 
-    def see_start_page(self, target: str, base: str, document: Document) -> None:
-        own_hosts = self._site.addresses.hosts
-        for text in document.own_addresses:
-            if (address := locate(base, text)) and address.host not in own_hosts:
-                self._claim(address.host)
-        found = (locate(base, text) for text, place in document.links if place is ANCHOR)
-        anchors = [address for address in found if address is not None]
-        if any(each.host in own_hosts and _is_other_page(each.link, target) for each in anchors):
-            return
-        for host, _ in Counter(address.host for address in anchors).most_common(_MOST_LINKED):
-            links = dict.fromkeys(address.link for address in anchors if address.host == host)
-            self._most_linked[host] = list(filter(self._is_worth_trying, links))[:_PATHS_TO_TRY]
+    def trials(self) -> list[Trial]:
+        """A parent company's site may share a few paths, so most have to be served here."""
+        trials = [Trial(stranger.host, stranger.links, 1) for stranger in self._strangers()]
+        likely = {
+            name: host
+            for name, host in self._hosts.items()
+            if len(host.pages) >= (1 if name in self._only_ways_on else PATHS_TO_TRY)
+        }
+        most_linked = sorted(likely, key=lambda name: (-likely[name].pages.total(), name))
+        for name in most_linked[:_HOSTS_TO_TRY]:
+            links = likely[name].most_linked(likely[name].pages)
+            trials.append(Trial(name, links, len(links) // 2 + 1))
+        return trials
 
-    def put_aside(self, address: Address, place: Place, source: str, parent: Entry) -> None:
-        if place.names_the_site:
-            self._claim(address.host)
-        is_likely = address.host in self._claimed or address.host in self._most_linked
-        host = self._hosts.setdefault(address.host, _Host())
-        if self._kept >= (_MAX_LINKS_OF_CLAIMED_HOSTS if is_likely else _MAX_LINKS_OF_OTHER_HOSTS):
-            host.has_lost_links = True
-            return
-        self._kept += 1
-        host.links.append(PutAside(address.link, place, source, parent))
-        trial = place.kind < LinkKind.PAGE, address.link
-        is_better = len(host.trials) < _PATHS_TO_TRY or trial < host.trials[-1]
-        is_new = trial not in host.trials and not place.is_guess
-        if is_better and is_new and self._is_worth_trying(address.link):
-            host.trials = sorted([*host.trials, trial])[:_PATHS_TO_TRY]
+    def adopt(self, name: str) -> Iterable[PutAside]:
+        host = self._hosts.pop(name)
+        self._own_hosts.add(name)
+        self._adopted.append(name)
+        if host.has_lost_links:
+            self._incomplete.append(name)
+        return host.waiting.values()
 
-    async def adopt(self) -> list[PutAside]:
-        """Take the hosts that prove to be this site for its own, and return their links."""
-        own_hosts, links = self._site.addresses.hosts, []
-        for name in sorted({*self._claimed, *self._most_linked} - own_hosts):
-            if await self._is_this_site(name):
-                own_hosts.add(name)
-                self.adopted.append(name)
-                host = self._hosts.pop(name, _Host())
-                links += host.links
-                if host.has_lost_links:
-                    self.incomplete.append(name)
-        return links
+    def hosts(self) -> Hosts:
+        return Hosts(self._adopted, self._incomplete, self._strangers())
 
-    async def _is_this_site(self, name: str) -> bool:
-        if name in self._claimed and name in self._hosts:
-            for _, link in self._hosts[name].trials:
-                if await self._serves(link):
-                    return True
-        # A parent company's site may share a few paths, such as /about.
-        answers = [await self._serves(link) for link in self._most_linked.get(name, [])]
-        return answers.count(True) > len(answers) / 2
+    def _strangers(self) -> list[Stranger]:
+        names = sorted(self._claimed - self._own_hosts)
+        hosts = {name: self._hosts.get(name, _Host()) for name in names}
+        return [Stranger(name, host.any_to_try(), len(host.pages)) for name, host in hosts.items()]
 
-    async def _serves(self, link: str) -> bool:
-        if link not in self._is_served:
-            self._is_served[link] = await has_own_page(self._site, target_of(link))
-        return self._is_served[link]
+    def _has_room_for(self, name: str) -> bool:
+        is_likely = name in self._claimed or name in self._only_ways_on
+        return self._kept < (
+            _MAX_LINKS_OF_CLAIMED_HOSTS if is_likely else _MAX_LINKS_OF_OTHER_HOSTS
+        )
 
     def _claim(self, host: str) -> None:
         if len(self._claimed) < _MAX_CLAIMED_HOSTS:
             self._claimed.add(host)
 
-    def _is_worth_trying(self, link: str) -> bool:
-        """Every site has a home page, and a suspicious link may be dead on its own host too."""
-        path = link.partition("?")[0]
-        if path == "/" or " " in link or path.startswith("//"):
-            return False
-        return not click(path, self._site.rules).path.is_suspicious()
 
-
-def _is_other_page(link: str, start: str) -> bool:
-    path = link.partition("?")[0]
-    if link.removesuffix("index.html") in ("/", start):
+def _is_other_page(sighting: Sighting, start: str) -> bool:
+    if sighting.link.removesuffix("index.html") in ("/", start):
         return False
-    return not (is_download(path) or path.endswith(_FEED_ENDINGS))
+    is_feed = sighting.link.partition("?")[0].endswith(_FEED_ENDINGS)
+    return sighting.kind is LinkKind.PAGE and not is_feed

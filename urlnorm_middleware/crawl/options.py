@@ -22,6 +22,8 @@ class WaysOut(NamedTuple):
     raise_limit: str
     change_start: str
     start_at_sitemap: str
+    be_strict: str
+    list_all: str  # Follows the number of items that a list leaves out.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +31,7 @@ class Options:
     max_pages: int
     obeys_robots: bool
     is_exhaustive: bool
+    is_strict: bool
     ignore: Collection[str]
     ways_out: WaysOut
 

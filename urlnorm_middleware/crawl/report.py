@@ -7,8 +7,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ..spelling.legal import escape_unprintable, raw_text
-from .findings import Cause, Finding, Source
-from .ledger import State
+from .account import Account
+from .entries import State
+from .findings import Cause, Finding
+from .options import WaysOut
 
 _GROUPS = 50
 _EXAMPLES = 3
@@ -21,6 +23,8 @@ _HEADINGS = {
 }
 _ADVICE: dict[Cause, str] = {
     "template": "a template's tag was printed as text: have it rendered",
+    "percent": "a % is not encoded: pass the name through quote, or a template's urlencode",
+    "dead": "the page or file is gone, has another name, or is not served at this address",
     "slug": (
         "made from the title: build the link from the slug or the stored file name. "
         "The option slug redirects such links"
@@ -32,8 +36,9 @@ _ADVICE: dict[Cause, str] = {
     "unicode": "a no-break or other Unicode space stands for a plain one: retype the link",
     "plus": "encoded as a form: use quote, not quote_plus",
 }
-_STATE_NAMES: dict[State, str] = {
+_STATE_NAMES: dict[State | None, str] = {
     "failed": "failed",
+    None: "not reached",
     "similar": "similar",
     "robots": "forbidden by robots.txt",
     "excluded": "excluded",
@@ -50,25 +55,31 @@ class _Group(NamedTuple):
     folder: str
 
 
+class UnreadLink(NamedTuple):
+    path: str
+    state: State | None
+    """``None`` if the crawl did not get to it."""
+    cause: str | None
+    source: str | None
+    """The URL of one page that has the link. A start page has none."""
+
+
 @dataclass(kw_only=True)
 class Report:
     pages: int
     findings: list[Finding]
-    dead: dict[str, Source]
-    """Suspicious links that have no repair."""
-    unread: dict[State, list[str]]
+    dead: list[Finding]
+    """The dead links with a space, unless they are among the findings."""
+    unread: list[UnreadLink]
     problems: list[str]
     """Why the crawl is not complete."""
     warnings: list[str]
-    other_names: list[str]
+    remarks: list[str]
+    ways_out: WaysOut
 
     def lines(self) -> Iterator[str]:
         for lines in (self._findings(), self._dead_links(), self._account()):
             yield from map(as_text, lines)
-
-    def remarks(self) -> Iterator[str]:
-        for host in self.other_names:
-            yield f"{host} is another name of this site, so its links were requested here"
 
     def _findings(self) -> Iterator[str]:
         groups: dict[_Group, list[Finding]] = {}
@@ -84,33 +95,40 @@ class Report:
             yield _HEADINGS[is_broken]
             yield ""
             for group in section:
-                yield from _group_lines(group, groups[group])
+                yield from _group_lines(group, groups[group], self.ways_out.list_all)
         if len(groups) > _GROUPS:
-            yield f"... and {_count(len(groups) - _GROUPS, 'more group')}"
+            yield f"... and {_count(len(groups) - _GROUPS, 'more group')}{self.ways_out.list_all}"
             yield ""
 
     def _dead_links(self) -> Iterator[str]:
         if not self.dead:
             return
-        yield "Dead: these links look mangled, but no spelling of them has a page."
+        yield "Dead: these links have a space and lead to no page, and no repair was found."
+        yield f"To fail on them, {self.ways_out.be_strict}."
         yield ""
-        for link, source in list(self.dead.items())[:_DEAD_LINKS]:
-            yield f"  {link}"
-            yield f"    on {source.url}"
+        for finding in self.dead[:_DEAD_LINKS]:
+            yield f"  {finding.path}"
+            yield f"    on {finding.sources[0].url}"
         if len(self.dead) > _DEAD_LINKS:
-            yield f"  ... and {len(self.dead) - _DEAD_LINKS:,} more"
+            yield f"  ... and {len(self.dead) - _DEAD_LINKS:,} more{self.ways_out.list_all}"
         yield ""
 
     def _account(self) -> Iterator[str]:
         pages = _count(self.pages, "page")
-        summary = f"{_count(len(self.findings), 'mangled link')} in {pages}"
+        dead = sum(finding.verdict == "dead" for finding in self.findings)
+        summary = _count(len(self.findings) - dead, "mangled link")
+        if dead:
+            summary += f" and {_count(dead, 'dead link')} with a space"
+        summary += f" in {pages}"
         if self.findings:
             summary += f", {sum(finding.is_broken for finding in self.findings):,} broken"
         if self.problems:
             summary += ", not complete"
         yield summary
         unread = {
-            name: self.unread[state] for state, name in _STATE_NAMES.items() if state in self.unread
+            name: links
+            for state, name in _STATE_NAMES.items()
+            if (links := [link.path for link in self.unread if link.state == state])
         }
         counts = ", ".join(f"{len(links):,} {name}" for name, links in unread.items())
         yield f"{pages} read; not read: {counts or 'none'}"
@@ -118,12 +136,25 @@ class Report:
             yield f"  {name}, such as {links[0]}"
 
 
+def unread_links_of(account: Account, origin: str, stop_cause: str | None) -> list[UnreadLink]:
+    why_not_reached = "the crawl ended first" if stop_cause else "a limit was reached first"
+    return [
+        UnreadLink(
+            path=entry.link,
+            state=state,
+            cause=cause if state else why_not_reached,
+            source=entry.source and origin + entry.source,
+        )
+        for entry, state, cause in account.unread
+    ]
+
+
 def as_text(line: str) -> str:
     """What a site says must not be able to steer a terminal."""
     return escape_unprintable(raw_text(line))
 
 
-def _group_lines(group: _Group, findings: list[Finding]) -> Iterator[str]:
+def _group_lines(group: _Group, findings: list[Finding], list_all: str) -> Iterator[str]:
     links = _count(len(findings), "link")
     hits = _count(sum(finding.places[group.place] for finding in findings), "time")
     languages = {_language_and_folder(finding)[0] for finding in findings}
@@ -135,14 +166,14 @@ def _group_lines(group: _Group, findings: list[Finding]) -> Iterator[str]:
         urls = [source.url for source in finding.sources if source.place == group.place]
         yield from (f"    on {url}" for url in urls[:_PAGES])
     if len(findings) > _EXAMPLES:
-        yield f"  ... and {len(findings) - _EXAMPLES:,} more"
+        yield f"  ... and {len(findings) - _EXAMPLES:,} more{list_all}"
     yield ""
 
 
 def _advice_for(finding: Finding) -> str:
     if finding.is_canonical_known:
         return f"-> {finding.canonical}"
-    return "(no page under any spelling)" if finding.is_broken else "(not checked)"
+    return "(no repair was found)" if finding.is_broken else "(not checked)"
 
 
 def _language_and_folder(finding: Finding) -> tuple[str, str]:
@@ -151,7 +182,7 @@ def _language_and_folder(finding: Finding) -> tuple[str, str]:
     found = _LANGUAGE.match(path)
     language = found[0] if found else ""
     first, slash, _ = path.removeprefix(language)[1:].partition("/")
-    if slash and finding.canonical.startswith(f"{language}/{first}/"):
+    if slash and (finding.canonical or path).startswith(f"{language}/{first}/"):
         return language, f"/{first}/"
     return language, "/"
 

@@ -1,17 +1,16 @@
-"""The links that may be mangled: where each stands, and what the site has said about it."""
+"""The links that have a space or may be mangled: where each stands, and how it was judged."""
 
 from bisect import insort
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ..offline.verdicts import Judgement
-from .ledger import Entry
-from .links import Place
+from .links import LinkKind, Place
+from .sightings import Sighting, Suspicion
 
 MAX_SOURCES = 10
 MAX_SUSPICIOUS = 100_000
 
-_QUERIES_TO_TRY = 3
+_QUERIES_OF_A_FILE = 3  # Each page may give a file a query of its own, to get past caches.
 
 
 @dataclass(slots=True)
@@ -20,10 +19,10 @@ class Uses:
 
     count: int = 0
     pages: list[str] = field(default_factory=list)
-    """The first in the alphabet, so that they do not depend on which answer came first."""
+    """The first in the alphabet, so that they do not depend on the order of the links."""
 
-    def add(self, page: str) -> None:
-        self.count += 1
+    def add(self, page: str, count: int) -> None:
+        self.count += count
         if page not in self.pages:
             insort(self.pages, page)
             del self.pages[MAX_SOURCES:]
@@ -31,56 +30,56 @@ class Uses:
 
 @dataclass(slots=True)
 class Suspect:
-    is_suspicious: bool
-    """False for a plain ``%20``, which matters only if its link is dead."""
     uses: dict[Place, Uses] = field(default_factory=dict)
     judgement: Judgement | None = None
-    tries: int = 0
-    is_link: bool = False
-    """False as long as it is only a guess."""
-    waiting: list[Entry] | None = None
-    """While it is being judged, the links that have its path and another query."""
-
-    @property
-    def needs_judging(self) -> bool:
-        """A dead query says nothing about the path, so the next one gets a try too."""
-        if self.judgement is None:
-            return True
-        return self.judgement.verdict == "unconfirmed" and self.tries < _QUERIES_TO_TRY
 
 
 class Suspects:
+    """Each link is judged by its own answer, since a path may work under one query only."""
+
     def __init__(self) -> None:
+        self.by_link: dict[str, Suspect] = {}
+        self.working: set[str] = set()
+        """The links that proved to be right as they are. Nothing else is kept of them."""
         self.has_too_many = False
-        self._by_key: dict[str, Suspect] = {}
-        self._working: set[str] = set()
-        self._suspicious = 0
+        self._mangled = 0
+        self._queries_of_files: dict[str, set[str]] = {}
 
-    def __iter__(self) -> Iterator[tuple[str, Suspect]]:
-        return iter(self._by_key.items())
+    def awaits_judgement(self, link: str) -> bool:
+        return link in self.by_link and self.by_link[link].judgement is None
 
-    def get(self, link: str) -> Suspect | None:
-        return self._by_key.get(_key(link))
+    def admit_to_judging(self, sighting: Sighting) -> bool:
+        """Count a new link, and tell whether its repairs are to be tried."""
+        if sighting.kind >= LinkKind.PAGE:
+            return True
+        judged = self._queries_of_files.setdefault(path_of_finding(sighting.link), set())
+        if len(judged) < _QUERIES_OF_A_FILE:
+            judged.add(sighting.link)
+        return sighting.link in judged
 
-    def works(self, link: str) -> bool:
-        return _key(link) in self._working
+    def note_sighting(self, sighting: Sighting, source: str, count: int) -> None:
+        if sighting.link not in self.by_link and sighting.link not in self.working:
+            self._add(sighting)
+        if suspect := self.by_link.get(sighting.link):
+            suspect.uses.setdefault(sighting.place, Uses()).add(source, count)
 
-    def add(self, link: str, *, is_suspicious: bool, is_guess: bool) -> Suspect | None:
-        """Return ``None`` if there is no room for it."""
-        if is_suspicious:
-            if self._suspicious >= MAX_SUSPICIOUS:
-                self.has_too_many = self.has_too_many or not is_guess
-                return None
-            self._suspicious += 1
-        return self._by_key.setdefault(_key(link), Suspect(is_suspicious))
+    def note_judgement(self, link: str, judgement: Judgement) -> None:
+        if judgement.verdict == "working" and " " not in link:
+            self.by_link.pop(link, None)
+            self.working.add(link)
+        elif link in self.by_link:
+            self.by_link[link].judgement = judgement
 
-    def clear(self, link: str) -> None:
-        """Forget a link that has proved to be right as it is."""
-        del self._by_key[_key(link)]
-        self._working.add(_key(link))
+    def _add(self, sighting: Sighting) -> None:
+        if sighting.suspicion is Suspicion.MANGLED:
+            if self._mangled >= MAX_SUSPICIOUS:
+                self.has_too_many = self.has_too_many or not sighting.place.is_guess
+                return
+            self._mangled += 1
+        self.by_link[sighting.link] = Suspect()
 
 
-def _key(link: str) -> str:
-    """A path is judged once, whatever its query. A raw space in the query is a fault of its own."""
+def path_of_finding(link: str) -> str:
+    """A finding is about a path, whatever its query. A raw space there is a fault of its own."""
     path, _, query = link.partition("?")
     return link if " " in query else path

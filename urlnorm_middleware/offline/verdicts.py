@@ -2,14 +2,16 @@
 
 from typing import Literal, NamedTuple
 
+from ..spelling.legal import escape_query
+
 Fault = Literal["literal", "repairable", "redirected", "duplicate"]
-Verdict = Literal[Fault, "working", "unconfirmed"]
+Verdict = Literal[Fault, "dead", "working", "unconfirmed"]
 
 
 class Judgement(NamedTuple):
     verdict: Verdict
     canonical: str | None = None
-    """The repaired path, if there is one."""
+    """The repaired path, if there is one. It is a whole URL if it leads to another site."""
     is_broken: bool = False
     """True if a visitor who follows the link gets no page."""
     has_query: bool = True
@@ -20,4 +22,4 @@ class Judgement(NamedTuple):
         _, mark, query = link.partition("?")
         if self.canonical is None or not self.has_query:
             return self.canonical
-        return self.canonical + mark + query.replace(" ", "%20")
+        return self.canonical + mark + escape_query(query)

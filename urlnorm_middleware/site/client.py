@@ -23,7 +23,8 @@ Headers = Mapping[str, str]
 _RETRY_SECONDS = 0.5
 _MAX_BUSY_ANSWERS = 12  # For one request, while the site serves others.
 _GZIP_MAGIC = b"\x1f\x8b"
-_CODINGS = {"", "gzip", "x-gzip", "identity"}
+# A browser ignores any other word in Content-Encoding, such as the "None" that Wagtail sends.
+_OTHER_COMPRESSIONS = {"br", "compress", "dcb", "dcz", "deflate", "x-compress", "zstd"}
 
 
 class Client(ABC):
@@ -54,6 +55,10 @@ class Client(ABC):
         """Let the other requests go on, in the middle of long work."""
 
     @abstractmethod
+    async def _wait_for_room(self) -> None:
+        """Return once the current job may hold a large body."""
+
+    @abstractmethod
     async def _send(self, origin: str, target: str, limit: Limit, headers: Headers | None) -> Page:
         """Send one request. The body may be packed, and a little longer than the limit."""
 
@@ -77,7 +82,7 @@ class Client(ABC):
     async def _unpack(self, page: Page, limit: int) -> None:
         for value in page.answer.values("content-encoding"):
             for coding in value.lower().split(","):
-                if coding.strip() not in _CODINGS:
+                if coding.strip() in _OTHER_COMPRESSIONS:
                     raise Unreadable(f"it is compressed with {coding}, which was not asked for")
         page.is_cut = len(page.body) > limit
         for _ in range(2):  # A server may compress a sitemap that is a gzip file already.
@@ -90,7 +95,7 @@ class Client(ABC):
         try:
             body = file.read(min(limit + 1, LARGE_BYTES))
             if len(body) == LARGE_BYTES:
-                await self.pause()
+                await self._wait_for_room()
                 body += file.read(limit + 1 - len(body))
         except (EOFError, OSError, zlib.error) as error:
             if not page.is_cut:

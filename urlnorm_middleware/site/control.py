@@ -13,6 +13,7 @@ from ..core.head import MAX_HEAD_BYTES, is_html
 from ..core.steps import Answer
 from ..offline.repairs import stays_on_page
 from ..spelling.escapes import decode
+from .addresses import path_of
 from .pages import MAX_PAGE_BYTES, REFUSALS, Page, is_json
 from .redirects import Trail
 from .site import Site
@@ -22,6 +23,8 @@ _MADE_UP_BYTES = _MADE_UP.encode()
 # With three, one page in twenty that shows a random tip seemed to differ from itself.
 _ANSWERS_TO_DIFFER = 8
 _WORD_BREAKS = bytes.maketrans(b"<>\"'", b"    ")
+_DIGIT = re.compile(r"(%..)|\d")
+_EXTENSION = re.compile(r"(?:\.\w{1,4})?\Z")
 _SEPARATORS = re.compile(r"(?:%..|[+_-])++")
 
 
@@ -30,7 +33,7 @@ class Unsteady(Exception):
 
 
 def enough_to_compare(answer: Answer) -> int:
-    if _is_text(answer):
+    if is_text(answer):
         return MAX_PAGE_BYTES
     return 0 if is_event_stream(answer) else MAX_HEAD_BYTES
 
@@ -125,7 +128,7 @@ class Evidence:
                 sample.add(sample.end)
         while one.words_in_all - other.words_in_any or other.words_in_all - one.words_in_any:
             behind = min(one, other, key=lambda sample: sample.answers)
-            if behind.answers >= _ANSWERS_TO_DIFFER or not _is_text(behind.end.answer):
+            if behind.answers >= _ANSWERS_TO_DIFFER or not is_text(behind.end.answer):
                 return True
             await self._ask_again(behind)
             if behind.answers == 2:  # Taking turns could keep step with a page that alternates.
@@ -144,8 +147,7 @@ class Evidence:
 
 async def has_own_page(site: Site, target: str) -> bool:
     """Tell whether a target is served, and not just by a catch-all route."""
-    path, _, query = target.partition("?")
-    evidence = Evidence(site, query)
+    path, evidence = path_of(target), Evidence(site, target.partition("?")[2])
     sample = await evidence.ask(path)
     if sample is None or not sample.is_served:
         return False
@@ -156,14 +158,25 @@ async def has_own_page(site: Site, target: str) -> bool:
         return False
 
 
-def _is_text(answer: Answer) -> bool:
+def made_up_beside(path: str) -> str:
+    """Return a made-up path that is the same for all paths that one route is likely to serve."""
+    segments = [
+        f"{_MADE_UP}%20{_MADE_UP}{_EXTENSION.search(segment)[0]}"  # type: ignore[index]
+        if "%20" in segment
+        else _DIGIT.sub(lambda found: found[1] or "1", segment)
+        for segment in path.split("/")
+    ]
+    return "/".join(segments)
+
+
+def is_text(answer: Answer) -> bool:
     return is_html(answer) or is_json(answer)
 
 
 def _words(page: Page) -> set[Hashable]:
     """The whole body counts as one more word, so that the order of the others matters too."""
     size = enough_to_compare(page.answer)
-    if not _is_text(page.answer):
+    if not is_text(page.answer):
         is_cut = page.is_cut or len(page.body) > size  # Of a large file we have only the start.
         lengths = page.answer.values("content-length") if is_cut else []
         return {(hash(page.body[:size].replace(_MADE_UP_BYTES, b"")), *lengths)}

@@ -1,8 +1,8 @@
 """The test helper's client. It sends each request through a framework's test client."""
 
+import asyncio
 import re
-import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import AsyncIterable, Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import partial
 from inspect import iscoroutinefunction
@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 from ..core.steps import Answer
 from .client import Client, Headers, Job
 from .failures import REQUEST_SECONDS, NoAnswer, Unreadable, network_failure
-from .pages import Limit, Page
+from .pages import Limit, Page, raw_answer
 from .streams import ending_streams
 
 _Response = tuple[Answer, Iterable[bytes]]
@@ -44,6 +44,9 @@ class InProcessClient(Client):
             await job()
 
     async def pause(self) -> None:
+        pass
+
+    async def _wait_for_room(self) -> None:
         pass
 
     async def _sleep(self, seconds: float) -> None:
@@ -100,6 +103,18 @@ def _read(chunks: Iterable[bytes], limit: int) -> bytes:
     return bytes(body)
 
 
+async def _read_async(chunks: AsyncIterable[bytes], limit: int) -> bytes:
+    body, stream = bytearray(), aiter(chunks)
+    try:
+        async with asyncio.timeout(REQUEST_SECONDS):
+            while limit and len(body) <= limit and (chunk := await anext(stream, None)) is not None:
+                body += chunk
+                await asyncio.sleep(0)  # A stream that never waits would outlast the timeout.
+    except TimeoutError:
+        raise NoAnswer(f"its body took over {REQUEST_SECONDS} s") from None
+    return bytes(body)
+
+
 def _werkzeug(client: Any) -> _Get:
     @contextmanager
     def get(origin: str, target: str, limit: Limit) -> Iterator[_Response]:
@@ -110,6 +125,8 @@ def _werkzeug(client: Any) -> _Get:
 
 
 def _django(client: Any) -> _Get:
+    from asgiref.sync import async_to_sync
+
     from ..adapters.django_private import close_quietly, stream_of
 
     @contextmanager
@@ -123,10 +140,12 @@ def _django(client: Any) -> _Get:
             client.raise_request_exception = was_raising
         if response.status_code == 500 and response.exc_info:
             raise response.exc_info[1]
+        answer = Answer(response.status_code, [*response.items()])
         try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "StreamingHttpResponse must consume")
-                yield Answer(response.status_code, [*response.items()]), response
+            if response.streaming and response.is_async:  # Django would read it to its end.
+                yield answer, [async_to_sync(_read_async)(response, limit(answer))]
+            else:
+                yield answer, response
         finally:
             # A plain close() would also close the database connection of the test.
             if response.streaming and not response.is_async:
@@ -150,10 +169,8 @@ def _httpx(client: Any) -> _Get:
             ending_streams(client, limit) if is_asgi else nullcontext(),
             client.stream("GET", url, headers=headers, follow_redirects=False) as response,
         ):
-            yield (
-                Answer(response.status_code, response.headers.multi_items()),
-                response.iter_bytes(),
-            )
+            answer = raw_answer(response.status_code, response.headers.raw)
+            yield answer, response.iter_bytes()
 
     return get
 

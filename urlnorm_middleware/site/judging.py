@@ -19,77 +19,113 @@ from ..offline.repairs import (
 from ..offline.verdicts import Judgement
 from ..spelling.escapes import decode
 from ..spelling.legal import escape_path, from_raw_text, raw_text
-from .control import Evidence, Sample, Unsteady, has_own_page
+from ..spelling.marks import split_at_leading_blanks
+from .addresses import locate, path_of
+from .control import Evidence, Sample, Unsteady, has_own_page, is_text, made_up_beside
 from .pages import Page
 from .redirects import Trail
 from .site import Site
 
 _TAG = re.compile(r"<[^<>]*+>")
-_DIGITS = re.compile(r"\d+")
+_GONE_OR_BAD = (400, 410)
 
 
 class Judge:
+    """A verdict depends only on the site's answers, and not on the links that came before."""
+
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._honest_folders: set[str] = set()
+        self._hides_missing_pages: dict[str, bool] = {}  # By a made-up path. It saves requests.
 
-    async def judge(self, link: str, trail: Trail) -> Judgement:
-        """Judge a link as it is written, given where a request for it has led."""
+    async def judge(self, link: str, trail: Trail, *, may_be_relative: bool = True) -> Judgement:
+        """Judge a link as it is written, given where a request for it has led.
+
+        ``may_be_relative`` is false if the link's text is known not to start with a blank.
+        """
         name = _whole_name(link)
         if name is not None and await has_own_page(self._site, name):
             return Judgement("repairable", name, is_broken=True, has_query=False)
-        case = _Case(self._site, trail, self._honest_folders)
-        try:
-            return await case.judge()
-        except Unsteady:
-            return case.as_it_stands()
+        sample = Sample(self._site, trail)
+        if await self._is_plainly_served(sample):
+            return Judgement("working")
+        judgement = await _Case(self._site, sample).judge()
+        if may_be_relative and judgement.is_broken and judgement.canonical is None:
+            return await self._judge_without_leading_blank(trail.start) or judgement
+        return judgement
+
+    async def _is_plainly_served(self, link: Sample) -> bool:
+        """A plain ``%20`` costs no further request, unless its route serves any name."""
+        if not link.is_served_here or click(link.path, self._site.rules).may_be_mangled():
+            return False
+        if "%20" not in link.path or not is_text(link.end.answer):
+            return True  # A file is no page that says "sorry".
+        made_up = made_up_beside(link.path)
+        if made_up not in self._hides_missing_pages:
+            control = await Evidence(self._site).ask(made_up)
+            self._hides_missing_pages[made_up] = control is None or (
+                control.is_served_here and not control.repeats_made_up_name
+            )
+        return not self._hides_missing_pages[made_up]
+
+    async def _judge_without_leading_blank(self, page: Page) -> Judgement | None:
+        """A blank before a link makes it relative: /contact becomes /about/%C2%A0/contact."""
+        parts = split_at_leading_blanks(page.path)
+        address = parts and locate(page.origin + parts[0], parts[1])
+        if not address:
+            return None
+        if address.host not in self._site.addresses.hosts:
+            return Judgement("repairable", address.origin + address.link, is_broken=True)
+        judgement = Judgement("repairable", address.link, is_broken=True)
+        is_served = await has_own_page(self._site, judgement.repaired(page.target) or "")
+        return judgement if is_served else None
 
 
 class _Case:
     """One link, and what the site has answered about it."""
 
-    def __init__(self, site: Site, trail: Trail, honest_folders: set[str]) -> None:
+    def __init__(self, site: Site, link: Sample) -> None:
         self._site = site
-        self._link = Sample(site, trail)
-        self._request = click(trail.start.target, site.rules)
+        self._link = link
+        self._request = click(link.trail.start.target, site.rules)
         self._evidence = Evidence(site, self._request.target.query)
-        self._honest_folders = honest_folders  # There, a page that is served is not missing.
 
     @cached_property
     def _repairs(self) -> list[str]:
-        return list(repairs_of(self._request))
+        repairs = list(repairs_of(self._request))
+        has_stray_percent = not self._link.trail.start.target.startswith(self._link.path)
+        return [self._link.path, *repairs] if has_stray_percent else repairs
 
     async def judge(self) -> Judgement:
+        if self._request.obstacle():
+            return self._as_it_stands()
+        try:
+            return await self._weigh_evidence()
+        except Unsteady:
+            return self._as_it_stands()
+
+    async def _weigh_evidence(self) -> Judgement:
         link = self._link
-        if self._request.obstacle() or self._is_plainly_served():
-            return self.as_it_stands()
-        if link.is_missing:
+        if link.is_missing or link.end.answer.status in _GONE_OR_BAD:
             return await self._repairable(await self._repair_of_a_missing_link())
         if repair := await self._repair_on_the_way():
             return Judgement("redirected", await self._final_address(repair))
         address = await self._named_address(link) if link.is_served_here else None
-        if address is None and (repair := await self._repair_of_a_link_like_any_other()):
+        if address is None and (repair := await self._repair_if_missing_in_disguise()):
             return await self._repairable(repair)
         if address is None and link.is_served_here:
             address = await self._original_of(link)
         if address is None or address == link.end.path:
-            return self.as_it_stands()
+            return self._as_it_stands()
         return Judgement("duplicate", without_prefix(address, link.path))
 
-    def as_it_stands(self) -> Judgement:
+    def _as_it_stands(self) -> Judgement:
         if self._link.is_served_here:
             return Judgement("working")
         return Judgement("unconfirmed", is_broken=not self._link.may_exist)
 
-    def _is_plainly_served(self) -> bool:
-        """A link with a plain ``%20`` costs no further request, once its folder is known."""
-        if not self._link.is_served_here or self._request.may_be_mangled():
-            return False
-        return "%20" not in self._link.path or _folder(self._link.path) in self._honest_folders
-
     async def _repairable(self, repair: Sample | None) -> Judgement:
         if repair is None:
-            return self.as_it_stands()
+            return self._as_it_stands()
         return Judgement("repairable", await self._final_address(repair), is_broken=True)
 
     async def _repair_of_a_missing_link(self) -> Sample | None:
@@ -103,16 +139,12 @@ class _Case:
                 return repair
         return None
 
-    async def _repair_of_a_link_like_any_other(self) -> Sample | None:
+    async def _repair_if_missing_in_disguise(self) -> Sample | None:
         """A link is missing if it gets what a made-up name gets, while its repair does not."""
         link, evidence = self._link, self._evidence
         paths = [*self._repairs, *guessed_slugs_of(self._request)]
         control = await evidence.control(link.path, paths[0]) if paths else None
-        if control is None:
-            return None
-        if control.outcome != link.outcome or control.repeats_made_up_name:
-            if link.is_served_here and not self._request.path.is_suspicious():
-                self._honest_folders.add(_folder(link.path))
+        if control is None or control.outcome != link.outcome or control.repeats_made_up_name:
             return None
         for path in paths:
             repair = await evidence.ask(path)
@@ -163,7 +195,7 @@ class _Case:
             named = await self._evidence.ask(request.target.mount + address.path)
             return named.path if named and named.is_served_here else page.path
         own = self._site.addresses.resolve(page.url, from_raw_text(link))
-        if own and is_same_page(own.partition("?")[0], page.path):
+        if own and is_same_page(path_of(own), page.path):
             return page.path
         return None
 
@@ -195,13 +227,6 @@ def _whole_name(link: str) -> str | None:
     if " " in path and ("#" in path or " " in query):
         return escape_path(link)
     return None
-
-
-def _folder(path: str) -> str:
-    """Return what paths have in common that one route is likely to serve."""
-    folder = path[: path.rfind("/", 0, path.rfind("%20"))]
-    extension = path.rpartition(".")[2] if "." in path[-5:] else ""
-    return f"{_DIGITS.sub('0', folder)} {extension}"
 
 
 def _is_among(path: str, paths: list[str]) -> bool:

@@ -8,14 +8,13 @@ from contextlib import aclosing
 import httpcore
 import httpx
 
-from ..core.steps import Answer
 from ..errors import CannotRun
 from .client import LARGE_BYTES, Client, Headers, Job
 from .failures import REQUEST_SECONDS, NoAnswer, Stopped, network_failure
-from .pages import Limit, Page
+from .pages import Limit, Page, raw_answer
+from .room import Room
 
 _SLOWEST_BYTES_A_SECOND = 500_000  # A large sitemap gets more time, as long as it keeps coming.
-_LARGE_JOBS_AT_ONCE = 4
 _KEEP_ALIVE_SECONDS = 5
 _NETWORK_ERRORS = httpcore.NetworkError, httpcore.ProtocolError, httpcore.UnsupportedProtocol
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([!-~](?:[\t -~]*[!-~])?)[ \t]*", re.ASCII)
@@ -48,7 +47,12 @@ def without_login(url: httpx.URL) -> httpx.URL:
 
 class LiveClient(Client):
     def __init__(
-        self, urls: Iterable[httpx.URL], headers: httpx.Headers, concurrency: int, delay: float = 0
+        self,
+        urls: Iterable[httpx.URL],
+        headers: httpx.Headers,
+        concurrency: int,
+        delay: float = 0,
+        timeout: float | None = None,
     ) -> None:
         super().__init__(delay)
         self.secrets: dict[tuple[bytes, int | None], httpx.Headers] = {}
@@ -64,8 +68,8 @@ class LiveClient(Client):
         self._ssl_context = httpx.create_ssl_context()
         self._concurrency = concurrency
         self._prepared: dict[str, httpx.Request] = {}
-        self._room = asyncio.Semaphore(_LARGE_JOBS_AT_ONCE)
-        self._large_jobs: set[object] = set()
+        self._seconds = timeout or REQUEST_SECONDS
+        self._room = Room()
         self._show_progress: Callable[[], None]
 
     @property
@@ -92,7 +96,7 @@ class LiveClient(Client):
         try:
             asyncio.run(run_and_close())
         except TimeoutError:
-            return f"the site took over {seconds} s"
+            return f"the site took over {seconds:g} s"
         except KeyboardInterrupt:
             return "it was interrupted"
         except Stopped as error:
@@ -113,14 +117,13 @@ class LiveClient(Client):
         async def worker(job: Job | None) -> None:
             nonlocal idle_workers
             while job is not None:
-                await job()
-                self._leave_room()
+                with self._room.job():
+                    await job()
                 self._show_progress()
                 job = next_job()
                 hire()  # The last job may have added many.
             idle_workers += 1
 
-        self._leave_room()
         try:
             async with asyncio.TaskGroup() as group:
                 hire()
@@ -128,18 +131,10 @@ class LiveClient(Client):
             raise errors.exceptions[0] from None
 
     async def pause(self) -> None:
-        """Only a few jobs at a time get past this, which bounds the memory that they all hold."""
-        task = asyncio.current_task()
-        if task not in self._large_jobs:
-            await self._room.acquire()
-            self._large_jobs.add(task)
         await asyncio.sleep(0)
 
-    def _leave_room(self) -> None:
-        task = asyncio.current_task()
-        if task in self._large_jobs:
-            self._large_jobs.remove(task)
-            self._room.release()
+    async def _wait_for_room(self) -> None:
+        await self._room.claim()
 
     async def _sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
@@ -149,16 +144,15 @@ class LiveClient(Client):
         connection = await self._connection_to(request.url.origin)
         try:
             async with (
-                asyncio.timeout(REQUEST_SECONDS) as timeout,
+                asyncio.timeout(self._seconds) as timeout,
                 aclosing(await connection.handle_async_request(request)) as response,
             ):
-                raw = response.headers
-                pairs = [(name.decode("latin-1"), text.decode("latin-1")) for name, text in raw]
-                answer = Answer(response.status, pairs)
+                answer = raw_answer(response.status, response.headers)
                 size = limit(answer)
                 body = await self._read(response, size, timeout) if size else b""
         except TimeoutError:
-            raise NoAnswer(f"no answer within {REQUEST_SECONDS} s") from None
+            way_out = "to wait longer, raise --timeout"
+            raise NoAnswer(f"no answer within {self._seconds:g} s; {way_out}") from None
         except (*_NETWORK_ERRORS, OSError) as error:
             raise network_failure(error) from None
         finally:
@@ -192,7 +186,7 @@ class LiveClient(Client):
         clock = asyncio.get_running_loop().time
         seconds_left = (timeout.when() or 0) - clock()
         timeout.reschedule(None)
-        await self.pause()
+        await self._wait_for_room()
         timeout.reschedule(clock() + seconds_left + more_seconds)
 
     def _request(self, origin: str, target: str, headers: Headers | None) -> httpcore.Request:

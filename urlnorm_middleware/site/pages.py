@@ -1,13 +1,13 @@
 """What a site answered to one request."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ..core.evidence import is_success, says_missing
 from ..core.rules import Rules
 from ..core.steps import Answer
 from ..links import click
-from ..spelling.legal import from_raw_text
+from ..spelling.legal import escape_non_ascii, escape_path
 
 MAX_PAGE_BYTES = 5 * 1024 * 1024
 REDIRECTS = (301, 302, 303, 307, 308)
@@ -34,7 +34,12 @@ class Page:
 
     @property
     def path(self) -> str:
-        return self.target.partition("?")[0]
+        """Legal URL text, also if the target was sent with a stray ``%``."""
+        return escape_path(self.target.partition("?")[0])
+
+    @property
+    def content_type(self) -> str | None:
+        return next(iter(self.answer.values("content-type")), None)
 
     @property
     def is_served(self) -> bool:
@@ -45,7 +50,8 @@ class Page:
         if self.answer.status not in REDIRECTS:
             return None
         locations = self.answer.values("location")
-        return from_raw_text(locations[0]) if locations else None
+        # A browser keeps its bytes, whether or not they are UTF-8.
+        return escape_non_ascii(locations[0]) if locations else None
 
     @property
     def what_happened(self) -> str:
@@ -58,6 +64,14 @@ class Page:
     def is_missing(self, rules: Rules) -> bool:
         request = click(self.target, rules)
         return says_missing(request.policy, request.target.path, self.answer)
+
+    def is_error(self, rules: Rules) -> bool:
+        return self.answer.status >= 500 and not self.is_missing(rules)
+
+
+def raw_answer(status: int, headers: Iterable[tuple[bytes, bytes]]) -> Answer:
+    pairs = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in headers]
+    return Answer(status, pairs)
 
 
 def no_body(answer: Answer) -> int:

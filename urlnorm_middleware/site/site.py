@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
+from urllib.parse import unquote
 
 from protego import Protego
 
@@ -11,7 +12,6 @@ from ..core.evidence import is_success
 from ..core.rules import Rules
 from ..core.steps import Answer
 from ..links import click
-from ..spelling.escapes import decode
 from .addresses import Addresses, locate, target_of
 from .client import Client
 from .failures import NoAnswer, Stopped, Unreadable, is_no_answer
@@ -26,8 +26,17 @@ _MAX_REDIRECTS = 10
 _MAX_FAILURES_IN_A_ROW = 10
 _ROBOT_NAME = "urlnorm"
 _MAX_ROBOTS_BYTES = 500 * 1024  # RFC 9309 §2.5
-# Following one of these would end the session that the crawl was given.
-_LOG_OUT = re.compile(r"(?:log|sign)[-_]?(?:out|off)(?:\.\w+)?/?(?:[?&;=]|\Z)", re.IGNORECASE)
+# Following one of these would end the session that the crawl was given. "UserLogout" is one, but
+# "analog-out" is not.
+_LOG_OUT = re.compile(
+    r"(?:log|sign|(?<![a-z])(?:log|sign)[-_])(?:out|off)(?:\.\w+)?/?(?:[?&;=]|\Z)", re.IGNORECASE
+)
+
+
+class Robots(NamedTuple):
+    sitemaps: list[str]
+    """The URLs of those that robots.txt names."""
+    warning: str | None = None
 
 
 class Site:
@@ -59,7 +68,7 @@ class Site:
     def raise_if_failed(self, trail: Trail) -> None:
         if trail.is_loop:
             raise Unreadable(KEEPS_REDIRECTING)
-        if trail.end.answer.status >= 500 and not trail.end.is_missing(self.rules):
+        if trail.end.is_error(self.rules):
             raise Unreadable(trail.end.what_happened)
 
     def destination(self, page: Page) -> str | None:
@@ -75,8 +84,8 @@ class Site:
             return False
         return address.host in self.addresses.hosts and target_of(address.link) == page.target
 
-    async def read_robots(self, *, obey: bool) -> list[str]:
-        """Return the URLs of the sitemaps that robots.txt names. Raise if it must be obeyed."""
+    async def read_robots(self, *, obey: bool) -> Robots:
+        """Raise ``Stopped`` if robots.txt is to be obeyed, and fails."""
         try:
             trail = await self.follow("/robots.txt", lambda answer: _MAX_ROBOTS_BYTES)
             self.raise_if_failed(trail)
@@ -84,11 +93,14 @@ class Site:
             if obey:  # RFC 9309 §2.3.1.4: then everything is forbidden.
                 way_out = "if the rest of the site works, pass --ignore-robots"
                 raise Stopped(f"/robots.txt: {error}; {way_out}") from None
-            return []
+            return Robots([])
+        if obey and trail.end.location:
+            moved = trail.end.what_happened
+            return Robots([], f"the rules of robots.txt are unknown, and none is obeyed: {moved}")
         robots = Protego.parse(trail.end.body.decode("utf-8-sig", "replace"))
         if obey and trail.end.body:
             self._robots = robots
-        return list(robots.sitemaps)
+        return Robots(list(robots.sitemaps))
 
     async def get(self, target: str, limit: Limit) -> Page:
         """Request a target. Only a page that is served has a body."""
@@ -125,7 +137,7 @@ class Site:
 
     def _is_excluded(self, target: str) -> bool:
         for pattern in self._excluded:
-            if pattern.search(target) or pattern.search(decode(target)):
+            if pattern.search(target) or pattern.search(unquote(target)):
                 return True
         if not self.rules.has_exclusions:
             return False

@@ -30,8 +30,10 @@ class _Escapes(dict[int, str]):
 
 
 escape_decoded = _Escapes(_LEGAL).escape
-_escape_path = _Escapes(f"{_LEGAL}%").escape
-_escape_query = _Escapes(rf"{_LEGAL}%?\[\]").escape
+# These two leave a stray "%" as it is, as a browser does.
+escape_path_characters = _Escapes(f"{_LEGAL}%").escape
+escape_query_characters = _Escapes(rf"{_LEGAL}%?\[\]").escape
+escape_non_ascii = _Escapes(r"\x00-\x7f").escape
 escape_unprintable = _Escapes(" -~").escape
 
 
@@ -58,11 +60,11 @@ def as_a_browser_reads(url: str) -> str:
 
 def escape_path(raw: str) -> str:
     """Escape what is illegal in a path, and leave every other spelling alone."""
-    return _escape_path(_STRAY_PERCENT.sub("%25", raw) if "%" in raw else raw)
+    return escape_path_characters(_STRAY_PERCENT.sub("%25", raw) if "%" in raw else raw)
 
 
 def escape_query(raw: str) -> str:
-    return _escape_query(_STRAY_PERCENT.sub("%25", raw))
+    return escape_query_characters(_STRAY_PERCENT.sub("%25", raw))
 
 
 def respell_query(query: str, style: str) -> str:

@@ -173,6 +173,12 @@ def _marks_among_blanks(path: str, start: int, end: int) -> Iterator[Mark]:
         yield Mark(spelling.kind, spelling.role, found[0], *found.span())
 
 
+def split_at_leading_blanks(path: str) -> tuple[str, str] | None:
+    """Return what stands before and after the first blanks that start a segment."""
+    found = re.search(f"(?<=/){_BLANK}{_BLANK}*+", path, re.IGNORECASE)
+    return (path[: found.start()], path[found.end() :]) if found else None
+
+
 def is_at_edge(found: re.Match[str]) -> bool:
     """Tell whether a match in a path starts or ends a segment."""
     path, (start, end) = found.string, found.span()

@@ -15,7 +15,8 @@ _TOKEN = re.compile(
     r"(?=[/\"'@ui();}\\])(?:/\*(?:[^*]++|\*(?!/))*+(?:\*/)?|\\."
     rf"|(?P<string>{_STRING})"
     rf"|(?<![\w-])url\(\s*+(?:(?P<quoted>{_STRING})\s*+\)?|(?P<bare>(?:[^)\\]++|\\.)*+)\)?)"
-    r"|(?P<import>@import)|(?P<image_set>image-set\()|(?P<open>\()|(?P<close>\))|(?P<end>[;}]))",
+    r"|(?P<import>@import)|(?P<namespace>@namespace)|(?P<image_set>image-set\()"
+    r"|(?P<open>\()|(?P<close>\))|(?P<end>[;}]))",
     re.ASCII | re.DOTALL | re.IGNORECASE,
 )
 _HINT = re.compile(r"url\(|@import|image-set\(", re.IGNORECASE)
@@ -26,21 +27,23 @@ _BLANKS = " \t\n\f\r"
 def links_in_css(css: str, label: str) -> Iterator[Link]:
     if not _HINT.search(css):
         return
-    is_import = False
+    rule = None  # The at-rule whose URL is still to come.
     depth = 0  # Of brackets, counted from an image-set.
     for token in _TOKEN.finditer(css):
         name = token.lastgroup
-        if name == "import":
-            is_import = True
+        if name in ("import", "namespace"):
+            rule = name
         elif name == "image_set" or (name == "open" and depth):
             depth += 1
         elif name == "close" and depth:
             depth -= 1
         elif name == "end":
-            is_import, depth = False, 0
-        elif name in ("quoted", "bare") or (name == "string" and (is_import or depth == 1)):
-            kind = LinkKind.STYLESHEET if is_import else LinkKind.FILE
-            is_import = False
+            rule, depth = None, 0
+        elif rule == "namespace":  # Its URL is only a name, and is never fetched.
+            continue
+        elif name in ("quoted", "bare") or (name == "string" and (rule or depth == 1)):
+            kind = LinkKind.STYLESHEET if rule == "import" else LinkKind.FILE
+            rule = None
             if name == "bare":
                 text = token[name].rstrip(_BLANKS)
                 has_raw_space = " " in _ESCAPE.sub("", text)

@@ -1,14 +1,13 @@
 """The links in HTML.
 
-lxml's tokenizer calls a collector, and builds no tree: that takes quadratic time on some pages.
+It reads the tokens and builds no tree: that takes quadratic time on deeply nested pages.
 """
 
 import re
-from collections.abc import Iterator, Mapping
-from io import StringIO
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 
-from lxml import etree
+from turbohtml import Token, Tokenizer, TokenType
 
 from ..links import (
     ANCHOR,
@@ -25,17 +24,19 @@ from .css import links_in_css
 from .json import links_in_json_ld
 
 Attributes = Mapping[str, str]
+_CodeReader = Callable[[str], Iterable[Link]]
 
-_CHARACTERS_AT_A_TIME = 8192
+_CHARACTERS_AT_A_TIME = 32_768
 _LONGEST_LABEL = 40
-_LINK_ATTRIBUTES = frozenset(["href", "src", "poster", "srcset", "style"])
+_URL_ATTRIBUTES = frozenset(["href", "src", "poster", "xlink:href"])
+_LINK_ATTRIBUTES = _URL_ATTRIBUTES | {"data", "srcset", "imagesrcset", "style"}
 _TAGS_OF_PAGES = frozenset(["a", "area", "frame", "iframe"])
-_TAGS_OF_NOTE = frozenset(["base", "input", "link", "meta", "script", "style", "template", "br"])
+_TAGS_OF_NOTE = frozenset(["base", "link", "meta", "script", "style", "template"])
 _CARDS = {"og:url": LinkKind.PAGE, "og:image": LinkKind.FILE, "twitter:image": LinkKind.FILE}
-# lxml loses a </template> that follows an open <td>, so a tag of our own marks each of them.
-_TEMPLATE_END = re.compile(r"</template\b(?!-)", re.IGNORECASE)
-_STYLE_OR_JSON_LD = re.compile(r"<(?:style|script[^<>]{0,500}ld\+json)", re.IGNORECASE)
-_END_MARK = "urlnorm-template-end"
+# The tokenizer takes what these hold for text, as a browser with JavaScript and frames does.
+_FALLBACK = re.compile(r"<(?=no(?:script|frames)\b)", re.IGNORECASE)
+# In HTML, all that follows one of these would be its text. In XHTML, it is empty.
+_EMPTY_IN_XHTML = re.compile(r"<(script|style|title|textarea|iframe)\b[^<>]*+(?<=/)>")
 # The HTML Standard: "parse a srcset attribute".
 _IMAGE_CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|([^,]*+))|[\s,]++", re.ASCII)
 _DESCRIPTOR = re.compile(r"\s[\d.]++[wxh]\Z", re.ASCII)
@@ -43,31 +44,55 @@ _BLANKS = " \t\n\f\r"
 
 
 async def read_html(text: str, deadline: Deadline, *, wants_text: bool = False) -> Document:
-    text = _TEMPLATE_END.sub(f"<br {_END_MARK}></template", text)
-    needs_text = wants_text or _STYLE_OR_JSON_LD.search(text)
-    collector: Any = _TextCollector() if needs_text else _Collector()
-    parser = etree.HTMLParser(target=collector, huge_tree=True)
-    for start in range(0, len(text) + 1, _CHARACTERS_AT_A_TIME):
-        parser.feed(text[start : start + _CHARACTERS_AT_A_TIME])
+    text = _FALLBACK.sub("<x-", text)
+    tokenizer, collector = Tokenizer(), _Collector(wants_text=wants_text)
+    for start in range(0, len(text), _CHARACTERS_AT_A_TIME):
+        collector.read(tokenizer.feed(text[start : start + _CHARACTERS_AT_A_TIME]))
         await deadline.check()
-    parser.close()
-    document: Document = collector.document
-    return document
+    collector.read(tokenizer.close())
+    return collector.finish()
+
+
+def xhtml_as_html(text: str) -> str:
+    return _EMPTY_IN_XHTML.sub(r"\g<0></\1>", text)
 
 
 class _Collector:
-    """lxml calls ``start`` for each start tag, and ``close`` at the end."""
-
-    def __init__(self) -> None:
+    def __init__(self, *, wants_text: bool) -> None:
         self.document = Document(is_page=True, is_html=True)
         self._links = self.document.links
         self._has_base = False
         self._open_templates = 0  # What a template holds is not part of the page.
+        self._visible: list[str] | None = [] if wants_text else None
+        self._code: list[str] | None = None  # The text of the script or style that is open.
+        self._read_code: _CodeReader | None = None
 
-    def start(self, tag: str, attributes: Attributes) -> None:
+    def read(self, tokens: Iterable[Token]) -> None:
+        start_tag, end_tag, text = TokenType.START_TAG, TokenType.END_TAG, TokenType.TEXT
+        for token in tokens:
+            kind = token.type
+            if kind is text:
+                pieces = self._visible if self._code is None else self._code
+                if pieces is not None:
+                    pieces.append(token.data or "")
+                continue
+            if self._code is not None:
+                self._end_code()
+            if kind is start_tag:
+                if (pairs := token.attrs) or token.tag in _TAGS_OF_NOTE:
+                    self._start(token.tag or "", dict(pairs or ()))
+            elif kind is end_tag and self._open_templates and token.tag == "template":
+                self._open_templates -= 1
+
+    def finish(self) -> Document:
+        self._end_code()
+        self.document.text = " ".join(self._visible or ())
+        return self.document
+
+    def _start(self, tag: str, attributes: Attributes) -> None:
         if tag in _TAGS_OF_NOTE:
             self._note_tag(tag, attributes)
-        if not attributes or self._open_templates or tag == "base":
+        if self._open_templates or tag == "base":
             return
         for name in attributes:
             if name == "href" and tag == "a":  # By far the commonest.
@@ -75,24 +100,30 @@ class _Collector:
             elif name in _LINK_ATTRIBUTES or name.startswith("data-"):
                 self._links += _links_in_attribute(tag, name, attributes)
 
-    def close(self) -> None:
-        pass
+    def _end_code(self) -> None:
+        if self._code and self._read_code:
+            self._links += self._read_code("".join(self._code))
+        self._code = self._read_code = None
 
     def _note_tag(self, tag: str, attributes: Attributes) -> None:
         document = self.document
+        if tag in ("script", "style"):
+            self._code = []
         if tag == "template":
             self._open_templates += 1
         elif self._open_templates:
-            if _END_MARK in attributes:
-                self._open_templates -= 1
+            return
+        elif tag == "style":
+            self._read_code = partial(links_in_css, label="style")
         elif tag == "script":
-            if "json" not in attributes.get("type", "").lower():
+            media_type = attributes.get("type", "").lower()
+            if "ld+json" in media_type:
+                self._read_code = links_in_json_ld
+            elif "json" not in media_type:
                 document.has_script = True
         elif tag == "base" and "href" in attributes and not self._has_base:
             document.base = attributes["href"]
             self._has_base = True
-        elif tag == "input" and attributes.get("type", "").lower() == "password":
-            document.has_password_field = True
         elif tag == "link" and "canonical" in attributes.get("rel", "").lower().split():
             document.own_addresses.append(attributes.get("href", ""))
         elif tag == "meta":
@@ -109,54 +140,19 @@ class _Collector:
             self._links += refresh_link(content, "meta refresh")
 
 
-class _TextCollector(_Collector):
-    """It also hears of text, by ``data``, and of end tags. That takes half as long again."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._text = StringIO()
-        self.data = self._text.write
-        self._code_start = 0
-        self._is_json_ld = False
-
-    def end(self, tag: str) -> None:
-        if tag != "script" and tag != "style":
-            self._text.write(" ")  # The words of two elements are not one word.
-            return
-        self._text.seek(self._code_start)
-        code = self._text.read()
-        self._text.seek(self._code_start)
-        self._text.truncate()  # A visitor does not see it.
-        if self._open_templates:
-            return
-        if tag == "style":
-            self._links += links_in_css(code, "style")
-        elif self._is_json_ld:
-            self._links += links_in_json_ld(code)
-
-    def close(self) -> None:
-        self.document.text = self._text.getvalue()
-
-    def _note_tag(self, tag: str, attributes: Attributes) -> None:
-        super()._note_tag(tag, attributes)
-        if tag in ("script", "style"):
-            self._code_start = self._text.tell()
-            self._is_json_ld = "ld+json" in attributes.get("type", "").lower()
-
-
 def _links_in_attribute(tag: str, name: str, attributes: Attributes) -> Iterator[Link]:
     value = attributes[name]
-    if name in ("href", "src", "poster"):
+    if name in _URL_ATTRIBUTES or (tag, name) == ("object", "data"):
         kind = LinkKind.PAGE if tag in _TAGS_OF_PAGES else kind_by(attributes.get("rel", ""))
         yield value, place_of(_label(tag, name), kind)
     elif name == "style":
         yield from links_in_css(value, _label(tag, name))
-    elif name == "srcset":
+    elif name in ("srcset", "imagesrcset"):
         for text in _srcset_urls(value):
             # What follows a space may be the rest of the URL, or a size with a wrong unit.
             has_space = " " in text
             yield text, place_of(_label(tag, name), LinkKind.FILE, has_space, has_space)
-    elif "/" in value:  # In a data attribute.
+    elif name.startswith("data-") and "/" in value:
         is_srcset = name.endswith("srcset")
         kind = LinkKind.FILE if is_srcset or tag == "img" else LinkKind.PAGE
         for text in _srcset_urls(value) if is_srcset else [value]:

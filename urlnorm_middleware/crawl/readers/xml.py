@@ -29,14 +29,16 @@ _PLACES_BY_PARENT = {
     "url": LISTED_PAGE,
     "sitemap": Place("sitemap index", LinkKind.SITEMAP, names_the_site=True),
 }
-_HOLDS_HTML = ("description", "encoded", "content", "summary")
+# What an element holds if it has no "type": RSS has HTML, and Atom has text (RFC 4287 §3.1.1).
+_USUAL_TYPES = {"description": "html", "encoded": "html", "content": "text", "summary": "text"}
 _XHTML = "{http://www.w3.org/1999/xhtml}"
 
 
-async def read_xml(body: bytes, deadline: Deadline) -> Document | None:
+async def read_xml(body: bytes, deadline: Deadline, encoding: str | None) -> Document | None:
     """Return ``None`` if it is neither a sitemap nor a feed. A broken one gives what it has."""
     options: Any = {"resolve_entities": False, "remove_comments": True, "remove_pis": True}
-    events = etree.iterparse(BytesIO(body.lstrip()), ("start", "end"), recover=True, **options)
+    options |= {"recover": True, "encoding": encoding}
+    events = etree.iterparse(BytesIO(body.lstrip()), ("start", "end"), **options)
     document, label = Document(), None
     with suppress(etree.XMLSyntaxError):  # The error log has it too.
         for event, element in events:
@@ -46,7 +48,7 @@ async def read_xml(body: bytes, deadline: Deadline) -> Document | None:
                     break
             elif event == "end":
                 document.links += _joined(element, _links_of(element, label))
-                if _name(element) in _HOLDS_HTML:
+                if _name(element) in _USUAL_TYPES:
                     document.links += _joined(element, await _links_in_item(element, deadline))
                 _discard(element)
                 await deadline.check()
@@ -86,7 +88,8 @@ def _links_of(element: Any, label: str) -> list[Link]:
 
 
 async def _links_in_item(element: Any, deadline: Deadline) -> list[Link]:
-    if "<" not in (element.text or "") or element.get("type") == "text":
+    is_html = "html" in element.get("type", _USUAL_TYPES[_name(element)])
+    if not is_html or "<" not in (element.text or ""):
         return []
     links = (await read_html(element.text, deadline)).links
     return _absolute(

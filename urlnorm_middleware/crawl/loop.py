@@ -1,0 +1,144 @@
+"""Visit links at the same time, and record their outcomes in the order in which they were taken.
+
+The ledger hands out more links only right after it has recorded one. So what it hands out never
+depends on which answer came first, and a site that does not change gets the same report every time.
+"""
+
+from collections import deque
+from collections.abc import Iterable
+from functools import partial
+
+from ..site.access import find_lock_out
+from ..site.client import Job
+from ..site.failures import Stopped
+from ..site.site import Site
+from .conditions import Ending, problems_of, remarks_of, warnings_of
+from .entries import Entry, Turn
+from .findings import dead_links_of, findings_of
+from .ledger import Ledger
+from .links import Deadline, LinkKind, Place
+from .options import Options
+from .outcome import Outcome, outcome_of, outcome_of_unnamed_sitemap
+from .report import Report, unread_links_of
+from .sightings import Resolver
+from .trials import Mismatch, Trials
+from .visit import Visitor
+
+_ROBOTS = Entry("/robots.txt", LinkKind.FILE)
+_USUAL_SITEMAP = Entry("/sitemap.xml", LinkKind.SITEMAP)
+_NAMED_SITEMAP = Place("robots.txt", LinkKind.SITEMAP, names_the_site=True)
+_NOT_TRIED = Outcome({}, {})
+
+
+class Crawl:
+    def __init__(self, site: Site, starts: Iterable[str], options: Options) -> None:
+        self._site = site
+        self._starts = list(dict.fromkeys(map(site.addresses.resolve_start, starts)))
+        self._options = options
+        self._ledger = Ledger(site, options)
+        self._visitor = Visitor(site)
+        self._trials = Trials(site)
+        self._unrecorded: deque[Turn] = deque()
+        self._unstarted: deque[Turn] = deque()  # The last of those.
+        self._outcomes: dict[Turn, Outcome] = {}  # They wait here for the turns before them.
+        self._is_recording = False
+        self._skips_optional_links = False
+        self._robots_warning: str | None = None
+        self._mismatches: list[Mismatch] = []
+        self._lock_out: str | None = None
+
+    @property
+    def progress(self) -> str:
+        documents, queued = self._ledger.progress
+        return f"{documents:,} pages read, {queued + len(self._unrecorded):,} URLs to go"
+
+    async def run(self) -> None:
+        """Raise ``Stopped`` if the site cannot be asked to the end."""
+        await self._begin()
+        await self._visit_queued_links()
+        while self._ledger.release_combinations() or await self._adopt_other_names():
+            await self._visit_queued_links()
+        self._lock_out = await find_lock_out(self._site, self._ledger.pages_to_ask_again())
+        if self._lock_out is None:
+            self._mismatches = await self._trials.find_mismatches(self._ledger.account())
+
+    def report(self, stop_cause: str | None) -> Report:
+        """Return what has been found so far."""
+        account, options, origin = self._ledger.account(), self._options, self._site.origin
+        ending = Ending(stop_cause, self._robots_warning, self._mismatches, self._lock_out)
+        findings = findings_of(account, origin, options)
+        return Report(
+            pages=account.census.documents,
+            findings=findings,
+            dead=[] if options.is_strict else dead_links_of(account, origin, findings),
+            unread=unread_links_of(account, origin, stop_cause),
+            problems=problems_of(account, ending, options),
+            warnings=warnings_of(account, ending, options.ways_out),
+            remarks=remarks_of(account),
+            ways_out=options.ways_out,
+        )
+
+    async def _begin(self) -> None:
+        site, ledger = self._site, self._ledger
+        robots = await site.read_robots(obey=self._options.obeys_robots)
+        self._robots_warning = robots.warning
+        ledger.admit_start_pages(self._starts)
+        links = [(url, _NAMED_SITEMAP) for url in robots.sitemaps]
+        deadline = Deadline(site.client.pause)
+        named = await Resolver(site).sightings(links, site.origin + _ROBOTS.link, deadline)
+        await ledger.admit(named, _ROBOTS.link, _ROBOTS)
+        if any(sighting.host in site.addresses.hosts for sighting, _ in named):
+            return
+        if _USUAL_SITEMAP.link not in self._starts and not site.obstacle(_USUAL_SITEMAP.link):
+            turn = Turn(_USUAL_SITEMAP, wants_words=False, was_read=lambda target: False)
+            visit = await self._visitor.visit(turn)
+            await ledger.record(turn, outcome_of_unnamed_sitemap(turn.entry, visit))
+
+    async def _visit_queued_links(self) -> None:
+        self._take_turns()
+        try:
+            await self._site.client.work(self._next_job)
+        finally:
+            # If the crawl is cut short, what was found behind a slow page is still worth having.
+            for turn in self._unrecorded:
+                await self._ledger.record(turn, self._outcomes.get(turn, _NOT_TRIED))
+
+    def _take_turns(self) -> None:
+        ledger = self._ledger
+        while len(self._unrecorded) < ledger.turns_at_once and (turn := ledger.take_turn()):
+            self._unrecorded.append(turn)
+            self._unstarted.append(turn)
+
+    def _next_job(self) -> Job | None:
+        return partial(self._play, self._unstarted.popleft()) if self._unstarted else None
+
+    async def _play(self, turn: Turn) -> None:
+        self._outcomes[turn] = await self._outcome_of(turn)
+        if self._is_recording:  # Another job has paused in a long list of links. It will go on.
+            return
+        self._is_recording = True
+        while self._unrecorded and self._unrecorded[0] in self._outcomes:
+            first = self._unrecorded.popleft()
+            await self._ledger.record(first, self._outcomes.pop(first))
+            self._take_turns()
+        self._is_recording = False
+
+    async def _outcome_of(self, turn: Turn) -> Outcome:
+        entry = turn.entry
+        if self._skips_optional_links and not self._ledger.is_required(entry):
+            return _NOT_TRIED
+        try:
+            return outcome_of(entry, await self._visitor.visit(turn))
+        except Stopped as error:
+            if self._ledger.is_required(entry):
+                raise Stopped(f"{entry.link}: {error}") from None
+            self._skips_optional_links = True
+            return _NOT_TRIED
+
+    async def _adopt_other_names(self) -> bool:
+        """Tell whether a host has proved to be this site."""
+        for trial in self._ledger.hosts_to_try():
+            if await self._trials.is_this_site(trial):
+                self._ledger.adopt(trial.host)
+                return True
+        return False

@@ -1,0 +1,124 @@
+"""What a visit means: states for links, and further links. It asks nothing and writes nothing."""
+
+from typing import NamedTuple
+
+from ..offline.repairs import stays_on_page
+from ..offline.verdicts import Judgement
+from ..site.addresses import path_of
+from ..site.site import KEEPS_REDIRECTING
+from .entries import Entry, Standing
+from .links import LinkKind
+from .sightings import Sightings, Suspicion, has_space
+from .visit import Contents, Reply, Result, Visit
+
+READ = Standing("read")
+_DEAD = Judgement("dead", is_broken=True)
+
+
+class Outcome(NamedTuple):
+    states: dict[str, Standing]
+    """Of the link, and then of each target that its repair or its redirects led to."""
+    header_links: dict[str, Sightings]
+    """By the target whose answer has them. They include a redirect that has a turn of its own."""
+    document: tuple[str, Contents] | None = None
+    """With its target."""
+    judgement: Judgement | None = None
+    is_login_page: bool = False
+    """True if the document is the login page that the link was sent to."""
+    is_turned_away: bool = False
+    """True if the link is dead or leads to another page, as all do once a crawl is locked out."""
+
+
+def outcome_of(entry: Entry, visit: Visit) -> Outcome:
+    if not visit.replies:
+        return Outcome({entry.link: _without_replies(visit)}, {}, judgement=visit.judgement)
+    first, last = visit.replies[0], visit.replies[-1]
+    states = {entry.link: READ}
+    for reply in visit.replies:
+        link = entry.link if reply.target == entry.target else reply.target
+        states[link] = _last_standing(entry, visit) if reply is last else READ
+    is_sent_to_login = visit.refusal is not None and last.result in (Result.SERVED, Result.REDIRECT)
+    if is_sent_to_login:
+        states[entry.link] = Standing("refused", visit.refusal)
+    end = last.target if last.destination is None else last.destination.link
+    has_moved = first.target != end and not stays_on_page(path_of(first.target), path_of(end))
+    gets_no_page = last.result in (Result.NO_PAGE, Result.OTHER_SITE) and visit.refusal is None
+    return Outcome(
+        states,
+        {
+            reply.target: _header_links(entry, reply, is_last=reply is last)
+            for reply in visit.replies
+        },
+        document=None if visit.contents is None else (last.target, visit.contents),
+        judgement=_DEAD if _is_dead_with_a_space(entry, visit) else visit.judgement,
+        is_login_page=is_sent_to_login,
+        is_turned_away=has_moved or gets_no_page,
+    )
+
+
+def outcome_of_unnamed_sitemap(entry: Entry, visit: Visit) -> Outcome:
+    """Nothing says that there is a sitemap at this address. If there is none, it gets no state."""
+    is_sitemap = visit.contents is not None and not visit.contents.is_page
+    if is_sitemap or visit.failure is not None:
+        return outcome_of(entry, visit)
+    served = (reply for reply in visit.replies if reply.result is Result.SERVED)
+    return Outcome({}, {reply.target: reply.header_links for reply in served})
+
+
+def _without_replies(visit: Visit) -> Standing:
+    if not visit.is_link:
+        return Standing("dead")
+    if visit.is_loop:
+        return Standing("failed", KEEPS_REDIRECTING)
+    if visit.failure is not None:
+        return Standing("failed", visit.failure)
+    return READ if visit.obstacle is None else Standing(visit.obstacle)
+
+
+def _last_standing(entry: Entry, visit: Visit) -> Standing:
+    result, cause = visit.replies[-1].result, visit.replies[-1].what_happened
+    if visit.failure is not None:
+        return Standing("failed", visit.failure)
+    if result is Result.SERVED:
+        return _standing_if_served(entry, visit.contents)
+    if result is Result.REDIRECT:  # Where it leads has a state of its own.
+        return READ
+    if visit.refusal is not None:
+        return Standing("refused", visit.refusal)
+    if result is Result.NO_PAGE:
+        return Standing(visit.obstacle or "dead", cause)
+    if result is Result.ERROR:
+        return Standing("failed", cause)
+    # Files are often kept at another address. A page that is kept there has not been seen.
+    if result is Result.OTHER_ADDRESS and entry.kind >= LinkKind.PAGE:
+        return Standing("failed", f"{cause}; start the crawl at that address")
+    if entry.kind is LinkKind.START:
+        return Standing("failed", f"{cause}, which is another site; start the crawl there")
+    return Standing("read", cause)
+
+
+def _standing_if_served(entry: Entry, contents: Contents | None) -> Standing:
+    if contents is None:
+        is_start = entry.kind is LinkKind.START
+        return Standing("failed" if is_start else "read", "it has no links to read")
+    return READ if contents.problem is None else Standing("failed", contents.problem)
+
+
+def _header_links(entry: Entry, reply: Reply, *, is_last: bool) -> Sightings:
+    """A redirect that was followed is a link of its own only if it brings a fault of its own."""
+    destination = reply.destination
+    if destination is None:
+        return reply.header_links
+    brings_a_space = destination.suspicion is Suspicion.SPACE and entry.suspicion is Suspicion.NONE
+    if is_last or brings_a_space or " " in destination.link:
+        return (*reply.header_links, (destination, 1))
+    return reply.header_links
+
+
+def _is_dead_with_a_space(entry: Entry, visit: Visit) -> bool:
+    judgement, result = visit.judgement, visit.replies[-1].result
+    if entry.is_guess or visit.refusal is not None or (judgement and judgement.canonical):
+        return False
+    # The policy's "missing" may say so of a page that is served.
+    is_called_missing = result is Result.SERVED and judgement is not None and judgement.is_broken
+    return (result is Result.NO_PAGE or is_called_missing) and has_space(entry.link)
