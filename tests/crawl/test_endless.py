@@ -124,6 +124,12 @@ def test_twenty_idle_combinations_end_a_path():
     assert len([each for each in requests if "&" in each]) == 20
 
 
+def test_links_that_differ_only_in_the_way_back_end_sooner():
+    rows = links(*(f"/row?filters=o%3D{n}" for n in range(50)))
+    _, requests = outcome(lambda target: rows if target == "/" else "A row")
+    assert len([each for each in requests if each.startswith("/row")]) == 1 + 5
+
+
 @pytest.mark.parametrize("view", [chain(300), filters()], ids=["series", "filters"])
 def test_exhaustive_turns_both_rules_off(crawl, view):
     assert "/a b" in outcome(view, exhaustive=True)[0]

@@ -288,6 +288,20 @@ def test_a_site_that_is_not_served_as_it_was_built(crawl, link, file, count, cod
     )
 
 
+@pytest.mark.parametrize(
+    ("link", "file", "advice"),
+    [
+        ("/blog/a", "/a", "serve the site under /blog/"),
+        ("/a", "/a.html", "use a server that adds .html"),
+        ("/a", "/b", None),
+    ],
+    ids=["folder", "html", "another site"],
+)
+def test_a_start_page_that_links_only_to_a_host_that_it_does_not_name(crawl, link, file, advice):
+    run = crawl({"/": links(LIVE + link), file: "A page"})
+    assert (run.code, advice and advice in run.err) == ((2, True) if advice else (0, None)), run.err
+
+
 def test_translations_that_are_deployed_apart_are_no_folder_that_was_built_for(crawl):
     names = ["/a", "/b"]
     others = [f"/{language}{name}" for language in ("de", "es", "fr") for name in names]

@@ -19,6 +19,7 @@ from .links import LinkKind
 _MAX_IDLE_HOPS = 100
 _HOPS_BEFORE_WATCHING = 10
 _MAX_IDLE_COMBINATIONS = 20
+_MAX_IDLE_WAYS_BACK = 5
 _ESCAPE_OR_NUMBER = re.compile(r"(%..)|(?<![/-])[/-]*+[0-9][0-9/-]*+")
 _WORD = re.compile(r"\b[^\W\d_]++\b")
 _WORD_OR_NUMBER = re.compile(r"[^\W_]++")
@@ -67,7 +68,7 @@ class Endless:
             filters.combinations = deque()
         filters.combinations.append(entry)
         filters.combinations_seen += 1
-        if filters.shown is None and filters.combinations_seen > _MAX_IDLE_COMBINATIONS:
+        if filters.shown is None and filters.combinations_seen > _patience_for(entry):
             filters.shown = set()
         self._waiting[path] = filters
         return "later"
@@ -82,7 +83,7 @@ class Endless:
                 entry = filters.combinations.popleft()
                 if not is_waiting(entry):
                     continue
-                if filters.idle_combinations < _MAX_IDLE_COMBINATIONS:
+                if filters.idle_combinations < _patience_for(entry):
                     if filters.shown is not None:
                         filters.idle_combinations += 1  # Until its page shows something new.
                     released.append(entry)
@@ -173,6 +174,15 @@ def _parameters(query: str) -> Iterator[tuple[str, str]]:
         name, _, value = parameter.partition("=")
         text = unquote_plus(value)
         yield name, "" if "=" in text or WAY_BACK.match(f"={value}") else text
+
+
+def _patience_for(entry: Entry) -> int:
+    """Return how many pages in a row may show nothing new, before this link is left out.
+
+    A way back seldom changes a page, and Django's admin adds one to each row under each filter.
+    """
+    has_values = any(value for _, value in _parameters(entry.target.partition("?")[2]))
+    return _MAX_IDLE_COMBINATIONS if has_values else _MAX_IDLE_WAYS_BACK
 
 
 def _names(link: str) -> list[str]:

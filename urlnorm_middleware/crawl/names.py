@@ -38,7 +38,7 @@ class Trial(NamedTuple):
 
 
 class Stranger(NamedTuple):
-    """A host that the site names as its own, but that could not be shown to be."""
+    """A host that seems to be this site, but that could not be shown to be."""
 
     host: str
     links: list[str]
@@ -52,6 +52,9 @@ class Hosts(NamedTuple):
     incomplete: list[str]
     """Adopted after some of their links had been dropped."""
     strangers: list[Stranger]
+    """The site names these as its own."""
+    only_ways_on: list[Stranger]
+    """The start page links to these, and to no other page here."""
 
 
 @dataclass(slots=True)
@@ -112,15 +115,14 @@ class OtherNames:
 
     def trials(self) -> list[Trial]:
         """A parent company's site may share a few paths, so most have to be served here."""
-        trials = [Trial(stranger.host, stranger.links, 1) for stranger in self._strangers()]
-        likely = {
-            name: host
+        trials = [Trial(each.host, each.links, 1) for each in self._strangers(self._claimed)]
+        likely = (
+            name
             for name, host in self._hosts.items()
             if len(host.pages) >= (1 if name in self._only_ways_on else PATHS_TO_TRY)
-        }
-        most_linked = sorted(likely, key=lambda name: (-likely[name].pages.total(), name))
-        for name in most_linked[:_HOSTS_TO_TRY]:
-            links = likely[name].most_linked(likely[name].pages)
+        )
+        for name in self._most_linked(likely):
+            links = self._hosts[name].most_linked(self._hosts[name].pages)
             trials.append(Trial(name, links, len(links) // 2 + 1))
         return trials
 
@@ -133,11 +135,20 @@ class OtherNames:
         return host.waiting.values()
 
     def hosts(self) -> Hosts:
-        return Hosts(self._adopted, self._incomplete, self._strangers())
+        ways_on = self._most_linked((self._only_ways_on - self._claimed) & self._hosts.keys())
+        return Hosts(
+            adopted=self._adopted,
+            incomplete=self._incomplete,
+            strangers=self._strangers(self._claimed),
+            only_ways_on=self._strangers(set(ways_on)),
+        )
 
-    def _strangers(self) -> list[Stranger]:
-        names = sorted(self._claimed - self._own_hosts)
-        hosts = {name: self._hosts.get(name, _Host()) for name in names}
+    def _most_linked(self, names: Iterable[str]) -> list[str]:
+        ranked = sorted(names, key=lambda name: (-self._hosts[name].pages.total(), name))
+        return ranked[:_HOSTS_TO_TRY]
+
+    def _strangers(self, names: set[str]) -> list[Stranger]:
+        hosts = {name: self._hosts.get(name, _Host()) for name in sorted(names - self._own_hosts)}
         return [Stranger(name, host.any_to_try(), len(host.pages)) for name, host in hosts.items()]
 
     def _has_room_for(self, name: str) -> bool:

@@ -46,6 +46,9 @@ class Trials:
                 found.append(await self._mismatch(None, _spread(plain), hides_most_pages=True))
             for host, links, pages in account.hosts.strangers:
                 found.append(await self._mismatch(host, links, hides_most_pages=pages > pages_read))
+            if pages_read <= account.census.start_pages:
+                for host, links, _ in account.hosts.only_ways_on:
+                    found.append(await self._mismatch(host, links, hides_most_pages=True))
         except Unreadable as error:
             raise Stopped(f"cannot tell why so many links are dead: {error}") from None
         return [mismatch for mismatch in found if mismatch is not None]
