@@ -420,12 +420,30 @@ def test_a_page_that_many_links_lead_to_counts_once(crawl):
 
 @pytest.fixture
 def audit_site(urlnorm, serve, tmp_path):
-    def run(pages, *paths):
+    def run(pages, *paths, form="--json", policy=None):
         (tmp_path / "list").write_text("\n".join(paths))
-        flags = "--json", "--concurrency", 1
-        return urlnorm("audit", tmp_path / "list", "--site", serve(static(pages)), *flags)
+        flags = "--site", serve(static(pages)), "--concurrency", 1, *filter(None, [form])
+        return urlnorm("audit", tmp_path / "list", *flags, policy=policy)
 
     return run
+
+
+@pytest.mark.parametrize(
+    ("link", "page", "policy", "needs_slug"),
+    [
+        ("/Rye+Bread/", "/rye-bread/", None, True),
+        ("/Rye Bread/", "/Rye_Bread/", None, True),
+        ("/Rye+Bread/", "/Rye-Bread/", {"slug": "-"}, False),
+        ("/Rye+Bread/", "/Rye Bread/", None, False),
+    ],
+    ids=["a slug", "a literal space", "the policy has it", "a plain repair"],
+)
+@pytest.mark.parametrize("form", [None, "--json"])
+def test_audit_says_when_a_repair_needs_slug(audit_site, link, page, policy, needs_slug, form):
+    run = audit_site({"/": "Home", page: "Bread"}, link, form=form, policy=policy)
+    assert page.replace(" ", "%20") in run.out
+    assert ("only with the option slug" in run.err) == needs_slug, run.err
+    assert ("needs the option slug" in run.out) == (needs_slug and form is None), run.out
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,8 @@ class Inquiry:
             raise Stopped(f"{path}: {error}") from None
         else:
             if " " in path:
-                judgement = Judgement("literal", judgement.canonical or escaped)
+                canonical = judgement.canonical or escaped
+                judgement = judgement._replace(verdict="literal", canonical=canonical)
             self.judgements[path] = judgement
 
     async def _judge_path(self, path: str) -> Judgement:

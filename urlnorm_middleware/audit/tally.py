@@ -16,9 +16,9 @@ from ..errors import CannotRun
 from ..links import click
 from ..site.pages import REDIRECTS
 from .formats.detection import EXPECTED, read_hits
-from .formats.fields import Source, is_served, split_origin
-from .formats.respelling import as_sent, settle
-from .formats.search_console import HasNoUrls
+from .formats.fields import is_served, split_origin
+from .formats.respelling import as_sent, habits_of
+from .formats.source import HasNoUrls, Source
 from .progress import Progress
 from .spool import Spool
 from .timeline import STAMPS_TO_SAMPLE, Moment, Timeline
@@ -27,10 +27,11 @@ ANY_HOST = "*"
 Key = tuple[str, str]
 """A host and a path. The host is empty where the input does not tell."""
 
-# Plain tuples, since there is one for most lines. Each has the request's number and its stamp last.
-_Served = tuple[str, str, int, str]  # The origin and the path.
-_Answered = tuple[str, str, int, int, str]  # The same, and the status.
-_Odd = tuple[str, str, int | None, str, int, str]  # The same, and the referrer.
+# Plain tuples, since there is one for most lines. A number tells a request's place in the input.
+_Served = tuple[str, str, int, str]  # Origin, path, number and stamp.
+_Answered = tuple[str, str, int, int, str]  # Origin, path, status, number and stamp.
+_AsLogged = tuple[str, str, int | None, str, int, str]
+"""Origin, path, status, referrer, number and stamp, before the writer's changes are undone."""
 
 _MAX_REFERRERS = 100
 _NO_MOMENT = Moment(0, 0, 0, has_time=False)
@@ -94,6 +95,7 @@ class Traffic:
     def __init__(self, rules: Rules, only_host: str | None, *, needs_statuses: bool) -> None:
         self.requests = 0
         self.skipped = 0
+        self.losses: list[str] = []  # For each file that was read only in part, why.
         self.suspicious: dict[Key, Tally] = {}
         self._rules = rules
         self._only_host = only_host and site_of(only_host)
@@ -111,18 +113,21 @@ class Traffic:
 
     def read(self, source: Source, progress: Progress) -> None:
         # Only the whole file shows how its writer spells a path.
-        with closing(Spool[_Odd]()) as odd:
+        with closing(Spool[_AsLogged]()) as put_aside:
             try:
-                self._sort(source, odd, progress)
+                self._sort(source, put_aside, progress)
             except HasNoUrls as error:
                 progress.warn(f"{error}, so it is skipped")
                 return
-            settle(source, ((path, status, stamp) for _, path, status, _, _, stamp in odd))
-            for origin, logged, status, logged_referrer, number, stamp in odd:
-                path, referrer = as_sent(source, logged, logged_referrer)
+            evidence = ((path, status, stamp) for _, path, status, _, _, stamp in put_aside)
+            habits = habits_of(source, evidence)
+            for origin, logged, status, logged_referrer, number, stamp in put_aside:
+                path, referrer = as_sent(source, habits, logged, logged_referrer)
                 self._add(origin, path, status, referrer, number, stamp)
         for note in source.notes:
             progress.warn(f"{source.name}: {note}")
+        if source.loss:
+            self.losses.append(f"{source.name}: {source.loss}")
 
     def histories(self, keys: Collection[Key]) -> dict[Key, list[Seen]]:
         """Return when these suspicious paths got each of their answers."""
@@ -155,11 +160,11 @@ class Traffic:
             latest.add((ANY_HOST, name), Seen("", 200, moment))
         return latest.by_key()
 
-    def _sort(self, source: Source, odd: Spool[_Odd], progress: Progress) -> None:
+    def _sort(self, source: Source, put_aside: Spool[_AsLogged], progress: Progress) -> None:
         """Count the requests, and put aside those whose path may be respelled or suspicious."""
         lines = skipped = 0
         has_status = has_host = False
-        first_stamps, stamp = [], ""
+        first_stamps, stamp, clues = [], "", source.clues
         for lines, hit in enumerate(read_hits(source), 1):
             if lines % 10_000 == 0:
                 progress.show(f"{source.name}: {lines:,} lines")
@@ -177,18 +182,21 @@ class Traffic:
                     continue
             has_status = has_status or status is not None
             self.requests += 1
-            path = (target if source.is_decoded else target.partition("?")[0]) or "/"
+            # In a decoded path, a ? is part of the name.
+            path = (target if "decodes paths" in clues else target.partition("?")[0]) or "/"
             is_plain = path.isascii() and not ("%" in path or " " in path or "#" in path)
             if not (is_plain and is_clean(path, "", "", self._rules)):
-                odd.add((origin, path, status, referrer, self.requests, stamp))
+                put_aside.add((origin, path, status, referrer, self.requests, stamp))
             elif is_served(status):
                 self._served.add((origin, path, self.requests, stamp))
 
+        if not (lines or source.loss):
+            raise HasNoUrls(f"{source.name} has no records")
         if lines == skipped:
-            raise CannotRun(f"found no request in {source.name}: {EXPECTED}")
+            raise CannotRun(f"found no request in {source.name}: {source.loss or EXPECTED}")
         self._timeline.add_file(self.requests, first_stamps, stamp)
         if self._needs_statuses and not has_status:
-            way_out = "--status-field" if source.may_have_status else "--site"
+            way_out = "--status-field" if "may have a status" in clues else "--site"
             source.note(f"warning: with no status, nothing is confirmed; try {way_out}")
         if self._only_host and not has_host:
             source.note("warning: it names no host, so --host keeps all of it")
@@ -215,8 +223,8 @@ class Traffic:
         if not path.startswith("/") or is_clean(unquote(path), path, "", self._rules):
             return False
         request = click(path[:MAX_LENGTH], self._rules)
-        is_odd = " " in path or request.may_be_mangled()
-        return is_odd and not request.is_excluded(request.target.path)
+        may_be_mangled = " " in path or request.may_be_mangled()
+        return may_be_mangled and not request.is_excluded(request.target.path)
 
 
 class _Latest:

@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections import Counter
 
 from ..audit.findings import Finding, findings_of
-from ..audit.formats.fields import Source
+from ..audit.formats.source import Source
 from ..audit.statuses import judge_by_statuses
 from ..audit.tally import Traffic
 from ..core.rules import Rules
@@ -12,7 +12,7 @@ from ..errors import CannotRun
 from ..offline.verdicts import Judgement, Verdict
 from ..policy import Policy
 from .ending import conclude
-from .output import Progress, print_csv, print_json, print_table, say, shortened
+from .output import Progress, print_csv, print_json, print_table, say, shortened, warn
 
 _TABLE_ROWS = 50
 _REFERRER_WIDTH = 70
@@ -30,7 +30,7 @@ _UNCONFIRMED_BY_THE_SITE = "the site serves neither it nor a repair, or could no
 
 def run(arguments: Namespace, policy: Policy) -> bool:
     rules = Rules(policy)
-    problems: list[str] = []
+    site_problems: list[str] = []
     traffic = Traffic(rules, arguments.host, needs_statuses=not arguments.site)
     with traffic, Progress() as progress:
         for name in arguments.inputs:
@@ -39,22 +39,30 @@ def run(arguments: Namespace, policy: Policy) -> bool:
             where = f"for the host {arguments.host}" if arguments.host else "in these files"
             raise CannotRun(f"found no request {where}")
         if arguments.site:
-            judgements, problems = _ask_site(arguments, traffic, policy, progress)
+            judgements, site_problems = _ask_site(arguments, traffic, policy, progress)
         else:
             judgements = judge_by_statuses(traffic, rules, progress)
     findings = findings_of(traffic, judgements, rules)
+    problems = traffic.losses + site_problems
+    paths = (path for _, path in traffic.suspicious)
+    need_slug = {path for path, each in zip(paths, judgements, strict=True) if each.needs_slug}
 
     if arguments.format == "json":
         document: dict[str, object] = {"requests": traffic.requests, "skipped": traffic.skipped}
-        if arguments.site:
+        if arguments.site or problems:
             document["complete"] = not problems
         print_json({**document, "findings": [finding._asdict() for finding in findings]})
     elif arguments.format == "csv":
         print_csv([Finding._fields, *map(_as_row, findings)])
     else:
-        _print(traffic, findings, was_asked=bool(arguments.site))
+        _print(traffic, findings, need_slug, was_asked=bool(arguments.site))
+    if need_slug:
+        warn(
+            f"only with the option slug can the middleware repair {len(need_slug):,} of the "
+            f"paths, such as {min(need_slug)}: see docs/repairs.md"
+        )
     # If the site stopped answering, "unconfirmed" may only mean that it was not asked.
-    harmless = (*_FINE, "unconfirmed") if problems else _FINE
+    harmless = (*_FINE, "unconfirmed") if site_problems else _FINE
     return conclude(any(finding.verdict not in harmless for finding in findings), problems)
 
 
@@ -82,7 +90,9 @@ def _as_row(finding: Finding) -> tuple[object, ...]:
     return path, verdict, canonical or "", hits, " ".join(referrers), host or ""
 
 
-def _print(traffic: Traffic, findings: list[Finding], *, was_asked: bool) -> None:
+def _print(
+    traffic: Traffic, findings: list[Finding], need_slug: set[str], *, was_asked: bool
+) -> None:
     listed = [finding for finding in findings if finding.verdict != "working"]
     has_hosts = len({finding.host for finding in listed}) > 1
     rows: list[tuple[str, str, str]] = []
@@ -90,6 +100,8 @@ def _print(traffic: Traffic, findings: list[Finding], *, was_asked: bool) -> Non
         host = each.host if has_hosts and each.host else ""
         rows.append((f"{each.hits:,}", each.verdict, host + each.path))
         details = [] if each.verdict == "unconfirmed" else [f"-> {each.canonical}"]
+        if each.path in need_slug:
+            details.append("needs the option slug")
         details += [f"from {shortened(referrer, _REFERRER_WIDTH)}" for referrer in each.referrers]
         rows += [("", "", f"  {detail}") for detail in details]
     if listed:

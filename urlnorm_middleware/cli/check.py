@@ -8,7 +8,7 @@ from itertools import chain, zip_longest
 import httpx
 
 from ..audit.formats.detection import read_hits
-from ..audit.formats.fields import Source
+from ..audit.formats.source import Source
 from ..check.checking import Check, Result
 from ..errors import CannotRun
 from ..policy import Policy
@@ -60,14 +60,16 @@ def _pick_pages(name: str, room: int) -> list[httpx.URL]:
     """Take turns between pages with a space, and pages that must keep their plus."""
     with_space: dict[httpx.URL, None] = {}
     with_plus: dict[httpx.URL, None] = {}
-    listed = 0
-    for url, status, *_ in filter(None, read_hits(Source(name))):
+    source, listed = Source(name), 0
+    for url, status, *_ in filter(None, read_hits(source)):
         listed += 1
         with suppress(CannotRun):
             page = _parse_page(url)
             alike = with_space if " " in page.path else with_plus
             if len(alike) < room and status in (None, 200):
                 alike[page] = None
+    if source.loss:
+        warn(f"{name}: {source.loss}")
     in_turns = chain.from_iterable(zip_longest(with_space, with_plus))
     pages = [page for page in in_turns if page is not None][:room]
     warn(

@@ -16,6 +16,8 @@ class Judgement(NamedTuple):
     """True if a visitor who follows the link gets no page."""
     has_query: bool = True
     """False if what looks like the link's query is part of its name, and so of the repair."""
+    needs_slug: bool = False
+    """True if the middleware gets to the repair only once the option ``slug`` is set."""
 
     def repaired(self, link: str) -> str | None:
         """Return the target that a link with this path should have."""

@@ -126,7 +126,8 @@ class _Case:
     async def _repairable(self, repair: Sample | None) -> Judgement:
         if repair is None:
             return self._as_it_stands()
-        return Judgement("repairable", await self._final_address(repair), is_broken=True)
+        address, is_guessed = await self._final_address(repair), repair.path not in self._repairs
+        return Judgement("repairable", address, is_broken=True, needs_slug=is_guessed)
 
     async def _repair_of_a_missing_link(self) -> Sample | None:
         repairs = self._repairs

@@ -1,7 +1,6 @@
 """What a field holds, told by its name: a column's heading, or a key in JSON or a log."""
 
 import re
-from dataclasses import dataclass, field
 from functools import lru_cache
 
 Hit = tuple[str, int | None, str, str, str]
@@ -29,26 +28,6 @@ _URL = re.compile(f"/|https?://|(?![0-9]++[.:][0-9]++/){BARE_HOST}/", re.IGNOREC
 _ORIGIN = re.compile(rf"\w+://[^/?#]*|{BARE_HOST}(?=/)|", re.IGNORECASE)
 _STATUS = re.compile(r"([1-5][0-9]{2})(?:[.,]0+)?(?: [^0-9]*)?")
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
-
-
-@dataclass
-class Source:
-    """One file: what the user says of its fields, and what we have to say of it."""
-
-    name: str
-    url_field: str | None = None
-    status_field: str | None = None
-    notes: dict[str, None] = field(default_factory=dict)
-    is_log: bool = False
-    is_decoded: bool = False
-    is_latin_1: bool = False
-    shows_escaped_spaces_raw: bool = False
-    is_encoded_again: bool = False
-    may_be_encoded_again: bool = False
-    may_have_status: bool = False  # In a field that was not taken for the status.
-
-    def note(self, text: str) -> None:
-        self.notes[text] = None
 
 
 def words(name: str) -> str:

@@ -10,6 +10,7 @@ from io import TextIOWrapper
 from typing import Any
 
 from ...errors import CannotRun
+from .source import Source
 
 MAX_LINE = 1024 * 1024
 
@@ -28,11 +29,12 @@ _NOT_TEXT = {
 }
 
 
-def read_pieces(name: str) -> Iterator[str]:
+def read_pieces(source: Source) -> Iterator[str]:
     """Yield the lines of a file, or of standard input for ``-``, and overlong ones in pieces.
 
     Bytes that are not UTF-8 come as surrogates (PEP 383): what they mean depends on the format.
     """
+    name = source.name
     if name == "-" and sys.stdin is None:
         raise CannotRun("standard input is closed")
     try:
@@ -46,6 +48,7 @@ def read_pieces(name: str) -> Iterator[str]:
             while line := read_line(MAX_LINE + 1):
                 yield line
     except EOFError:
+        source.notice_loss("the gzip data is cut off")
         yield "(cut off)"  # This counts as one unreadable line.
     except (OSError, zlib.error) as error:
         raise CannotRun(f"cannot read {name}: {getattr(error, 'strerror', '') or error}") from None

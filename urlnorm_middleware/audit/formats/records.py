@@ -6,11 +6,13 @@ from typing import Any
 from urllib.parse import unquote
 
 from . import fields
-from .fields import Hit, Source
-from .respelling import note_names
+from .fields import Hit
+from .respelling import notice_names
+from .source import Source
 from .times import time_fields
 
 Record = dict[str, str]
+Lists = dict[str, list[Any]]
 
 _MAX_SHAPES = 1000
 _MAX_KEY = 200
@@ -32,15 +34,21 @@ _NAMES = {
 _IP_ADDRESS = re.compile(r"[0-9.:]++|[^:]*+:[^:]*+:.*")
 
 
-def flatten(entry: dict[str, Any], record: Record, prefix: str = "") -> Record:
-    """Give nested values dotted keys. Of a list, such as a header's values, the first counts."""
+def flatten(entry: dict[str, Any], record: Record, lists: Lists, prefix: str = "") -> Record:
+    """Give nested values dotted keys, and put each list of objects into ``lists``.
+
+    Of any other list, such as a header's values, the first counts.
+    """
     for key, value in entry.items():
         if type(value) is list:
+            if value and type(value[0]) is dict:
+                lists[prefix + key] = value
+                continue
             value = value[0] if value else ""
         if type(value) is not dict:
             record[prefix + key] = "" if value is None else str(value)
         elif len(prefix) < _MAX_KEY:
-            flatten(value, record, f"{prefix}{key}.")
+            flatten(value, record, lists, f"{prefix}{key}.")
     return record
 
 
@@ -68,8 +76,10 @@ class RecordReader:
         source = self._source
         source.note(_describe(form, url_key, status_key))
         # ingress-nginx's format has $uri, which is decoded.
-        source.is_decoded |= "vhost" in record and keys["url"] in (["path"], ["uri"])
-        source.may_have_status |= not status and any(map(fields.read_status, record.values()))
+        if "vhost" in record and keys["url"] in (["path"], ["uri"]):
+            source.notice("decodes paths")
+        if not status and any(map(fields.read_status, record.values())):
+            source.notice("may have a status")
         host, scheme = _first(record, keys["host"]), _first(record, keys["scheme"])
         host = "" if _IP_ADDRESS.fullmatch(host) else host  # Some call the client "host".
         origin = f"{scheme}://{host}" if scheme in ("http", "https") else host
@@ -78,21 +88,29 @@ class RecordReader:
     def stamp(self, record: Record) -> str:
         return _stamp(record, self._keys_by_role(record))
 
+    def names_a_status(self, record: Record) -> bool:
+        return bool(self._keys_by_role(record)["status"])
+
     def _keys_by_role(self, record: Record) -> dict[str, list[str]]:
         keys = tuple(record)
         if (roles := self._shapes.get(keys)) is not None:
             return roles
         if len(self._shapes) > _MAX_SHAPES:
             self._shapes.clear()
-        note_names(self._source, keys)
+        notice_names(self._source, keys)
         roles = {role: _best_first(role, keys) for role in _NAMES}
         for role, key in (("url", self._source.url_field), ("status", self._source.status_field)):
             if key:
-                roles[role] = [key] if key in keys else []
+                roles[role] = _keys_named(key, keys)
         times = time_fields(list(map(fields.words, keys)), list(record.values()))
         roles["time"] = [keys[index] for index in times]
         self._shapes[keys] = roles
         return roles
+
+
+def _keys_named(name: str, keys: tuple[str, ...]) -> list[str]:
+    """A name may start with the key of the list that holds the records, as in "results.url"."""
+    return sorted((key for key in keys if f".{name}".endswith(f".{key}")), key=len)[-1:]
 
 
 def _stamp(record: Record, keys: dict[str, list[str]]) -> str:

@@ -2,8 +2,8 @@
 
 import re
 
-from ...errors import CannotRun
 from .fields import words
+from .source import HasNoUrls
 
 _LINES_ABOVE_HEADINGS = 5
 _DELIMITER = re.compile(r"[,;\t|]")
@@ -18,10 +18,6 @@ _WITHOUT_URLS = re.compile(
     r"date,(?:affected pages|not indexed|indexed)|(?:property|filter),value|reason,source"
     r"|(?:date|top queries|country|device|search appearance),.*clicks"
 )
-
-
-class HasNoUrls(CannotRun):
-    """The file comes along with one that has URLs, so it may be skipped."""
 
 
 def lists_urls(headings: list[str]) -> bool:

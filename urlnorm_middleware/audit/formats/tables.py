@@ -1,6 +1,5 @@
 """Read a list of URLs, or a CSV export whose columns have to be found first."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,8 +9,10 @@ from itertools import dropwhile
 
 from ...errors import CannotRun
 from . import fields, search_console
-from .fields import Hit, Source, is_url, read_status
-from .respelling import note_names
+from .fields import Hit, is_url, read_status
+from .respelling import notice_names
+from .rows import read_rows
+from .source import Source
 from .times import time_fields
 
 _DELIMITERS = ",;\t|"
@@ -66,6 +67,19 @@ def count_urls(sample: list[str]) -> int:
     return sum(any(is_url(cell.strip(' "')) for cell in row) for row in rows)
 
 
+def has_only_headings(lines: list[str]) -> bool:
+    """Tell whether a short file ends in the header of a table. A title above has fewer cells."""
+    for delimiter in _DELIMITERS:
+        rows = [[*filter(None, row)] for row in _rows(delimiter, map(_as_typed, lines)) if row]
+        if not rows or any(len(title) >= len(rows[-1]) for title in rows[:-1]):
+            continue
+        header = rows[-1]
+        is_table = len(header) > 1 or fields.ADDRESS.match(fields.words(header[0]))
+        if is_table and _is_header(header, len(header)) and _count_names(header) > len(header) / 2:
+            return True
+    return False
+
+
 def read_export(source: Source, sample: list[str], lines: Iterable[str]) -> Iterator[Hit | None]:
     """Yield each hit, and ``None`` for each unreadable line. Titles and headers are neither."""
     tables = [_find_table(delimiter, [*map(_as_typed, sample)]) for delimiter in _DELIMITERS]
@@ -100,19 +114,12 @@ def _read_list(lines: Iterable[str]) -> Iterator[Hit | None]:
 def _rows(
     delimiter: str, lines: Iterable[str], padding: str = _PADDING
 ) -> Iterator[list[str] | None]:
-    """Yield the rows that are not blank, and ``None`` for each line of a broken one."""
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    while True:
-        first_line = reader.line_num
-        try:
-            row = [cell.strip(padding) for cell in next(reader)]
-        except StopIteration:
-            return
-        except csv.Error:
-            yield from [None] * (reader.line_num - first_line)
-        else:
-            if any(row):
-                yield row
+    """Yield the rows that are not blank, and ``None`` for each broken one."""
+    for row in read_rows(delimiter, lines):
+        if row is None:
+            yield None
+        elif any(cells := [cell.strip(padding) for cell in row]):
+            yield cells
 
 
 def _read_table(columns: Columns, lines: Iterable[str]) -> Iterator[Hit | None]:
@@ -154,7 +161,7 @@ def _url_columns(table: _Table) -> list[int]:
 
 def _choose_columns(table: _Table, source: Source, sample: list[str]) -> Columns:
     names = [fields.words(_cell(table.header, column)) for column in range(table.width)]
-    note_names(source, table.header)
+    notice_names(source, table.header)
     url = table.find(source.url_field) if source.url_field else _find_url(table, names, source)
     referrers = (
         column
@@ -166,13 +173,16 @@ def _choose_columns(table: _Table, source: Source, sample: list[str]) -> Columns
         status: int | None = table.find(source.status_field)
     else:
         status = _find_status(table, names, url, referrer) if table.header else _guess_status(table)
-    source.may_have_status = _guess_status(table) is not None
+    if _guess_status(table) is not None:
+        source.notice("may have a status")
     status_label = None if status is None else table.label(status)
     source.note(fields.describe("CSV", table.label(url), status_label))
     time = time_fields(names, [_cell(table.body[0], column) for column in range(table.width)])
-    source.shows_escaped_spaces_raw = search_console.lists_urls(table.header)
-    # There, a space at a URL's end is a %20 too, unless someone has padded all cells.
-    keeps_last_space = source.shows_escaped_spaces_raw and not _is_padded(table, url, sample)
+    keeps_last_space = False
+    if search_console.lists_urls(table.header):
+        source.notice("shows %20 as a space")
+        # There, a space at a URL's end is a %20 too, unless someone has padded all cells.
+        keeps_last_space = not _is_padded(table, url, sample)
     return Columns(table.delimiter, url, status, referrer, time, keeps_last_space)
 
 

@@ -1,4 +1,4 @@
-"""Read files in which line breaks mean nothing: a JSON array, or a sitemap."""
+"""Read the URLs of a sitemap."""
 
 import re
 from collections.abc import Iterator
@@ -7,50 +7,10 @@ from itertools import chain
 from xml.parsers import expat
 
 from ...errors import CannotRun
-from .fields import Hit, Source, describe, is_url
-from .lines import MAX_LINE
-from .logs import JSON, LogReader
+from .fields import Hit, describe, is_url
+from .source import Source
 
-_OBJECT = re.compile(r"\{")
 _WIDE_ENCODING = re.compile(r"<\?xml[^>]*utf-?(?:16|32)", re.IGNORECASE)
-
-
-class _Window:
-    """A stretch of the file that reaches a line's length past the position, or to the end."""
-
-    def __init__(self, pieces: Iterator[str]) -> None:
-        self._pieces = pieces
-        self._is_last = False
-        self.text, self.position = "", 0
-
-    def find(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        while True:
-            match = pattern.search(self.text, self.position)
-            safe = len(self.text) - MAX_LINE
-            if self._is_last or (match and match.start() < safe):
-                self.position = match.end() if match else len(self.text)
-                return match
-            self._slide(max(self.position, safe))
-
-    def _slide(self, start: int) -> None:
-        pieces, size = [self.text[start:]], 0
-        while size < MAX_LINE and not self._is_last:
-            pieces.append(next(self._pieces, ""))
-            size += len(pieces[-1])
-            self._is_last = not pieces[-1]
-        self.text, self.position = "".join(pieces), 0
-
-
-def read_json_array(source: Source, pieces: Iterator[str]) -> Iterator[Hit | None]:
-    window, reader = _Window(pieces), LogReader(source)
-    while start := window.find(_OBJECT):
-        try:
-            entry, window.position = JSON.raw_decode(window.text, start.start())
-        except (ValueError, RecursionError):
-            source.note("warning: the JSON is broken or cut off, and the rest was not read")
-            yield None
-            return
-        yield reader.read_json(entry)
 
 
 def read_sitemap(source: Source, pieces: Iterator[str]) -> Iterator[Hit | None]:
@@ -88,4 +48,4 @@ def read_sitemap(source: Source, pieces: Iterator[str]) -> Iterator[Hit | None]:
     except (expat.ExpatError, LookupError, ValueError) as error:
         raise CannotRun(f"cannot read {source.name} as XML: {error}") from None
     if names:
-        source.note("warning: the XML is cut off")
+        source.notice_loss("the XML is cut off")

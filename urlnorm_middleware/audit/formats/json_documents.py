@@ -1,0 +1,144 @@
+"""Read JSON in which line breaks mean nothing. Only a small part of it is in memory at a time."""
+
+import re
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from json import JSONDecodeError
+from typing import Any
+
+from .fields import Hit
+from .lines import MAX_LINE
+from .logs import JSON, LogReader
+from .source import Source
+
+_MAX_DECODED_AT_ONCE = 16 * 1024
+_MAX_DEPTH = 20
+_MAX_MEMBERS = 1000
+_PLAIN_START = re.compile(r"\[\s*+(?:\{|\]\s*+\Z)|\{(?: *+\n|.*\[ *+\n)")
+_OBJECT_START = re.compile(r'\{ *+"')
+_OPENING = re.compile(r"[{\[]")
+_NO_SEPARATOR = re.compile(r"[^\s,:]")
+
+_Reading = Generator[Hit | None, None, Any]
+"""It yields the hits in the long lists that it meets, and returns the rest of the value."""
+
+
+def is_json_document(start: str) -> bool:
+    """Tell it from a log, whose first line holds one object, or one that was cut short."""
+    start = start.lstrip()[:MAX_LINE]
+    if _PLAIN_START.match(start):
+        return True
+    if not _OBJECT_START.match(start):
+        return False
+    if "\n" not in start.rstrip():
+        return True
+    try:
+        _, end = JSON.raw_decode(start[:_MAX_DECODED_AT_ONCE])
+    except JSONDecodeError as error:
+        return error.lineno > 2
+    except (ValueError, RecursionError):
+        return False
+    return "\n" in start[:end]
+
+
+def read_json_document(source: Source, pieces: Iterator[str]) -> Iterator[Hit | None]:
+    try:
+        yield from _Document(source, pieces).read()
+    except (ValueError, RecursionError):
+        source.notice_loss("the JSON is broken or cut off, and the rest was not read")
+        yield None
+
+
+class _Window:
+    """A stretch of the file that reaches a line's length past the position, or to the end."""
+
+    def __init__(self, pieces: Iterator[str]) -> None:
+        self._pieces = pieces
+        self._is_last = False
+        self._text, self._position = "", 0
+
+    def go_to(self, pattern: re.Pattern[str]) -> str:
+        """Return the next character that matches, or an empty string at the end of the file."""
+        while True:
+            match = pattern.search(self._text, self._position)
+            safe = len(self._text) - MAX_LINE
+            if self._is_last or (match and match.start() < safe):
+                self._position = match.start() if match else len(self._text)
+                return match[0] if match else ""
+            self._slide(max(self._position, safe))
+
+    def skip(self, character: str) -> bool:
+        """Move past this character, if it comes next."""
+        is_next = self.go_to(_NO_SEPARATOR) == character
+        if is_next:
+            self._position += 1
+        return is_next
+
+    def decode(self, limit: int) -> Any:
+        """Raise ``ValueError`` if the value here is broken, or longer than the limit."""
+        value, length = JSON.raw_decode(self._text[self._position : self._position + limit])
+        self._position += length
+        return value
+
+    def decode_scalar(self) -> Any:
+        value, self._position = JSON.raw_decode(self._text, self._position)
+        return value
+
+    def _slide(self, start: int) -> None:
+        pieces, size = [self._text[start:]], 0
+        while size < MAX_LINE and not self._is_last:
+            pieces.append(next(self._pieces, ""))
+            size += len(pieces[-1])
+            self._is_last = not pieces[-1]
+        self._text, self._position = "".join(pieces), 0
+
+
+class _Document:
+    def __init__(self, source: Source, pieces: Iterator[str]) -> None:
+        self._window = _Window(pieces)
+        self._log = LogReader(source)
+        self._entries = 0
+
+    def read(self) -> Iterator[Hit | None]:
+        while self._window.go_to(_OPENING):
+            yield from self._read_entry(depth=0)
+
+    def _read_entry(self, depth: int) -> Iterator[Hit | None]:
+        """Read one of the file's values, or one item of a list."""
+        self._entries += 1
+        number = self._entries
+        value = yield from self._read_value(depth)
+        entries = value if type(value) is list else [value]
+        hits = [hit for each in entries if type(each) is dict for hit in self._log.read_json(each)]
+        # What is left around a long list, or an empty one, is no record that we have missed.
+        is_wrapper = self._entries > number or self._is_empty_wrapper(value, number)
+        yield from filter(None, hits) if is_wrapper else hits
+
+    def _is_empty_wrapper(self, value: Any, number: int) -> bool:
+        is_only_value = number == 1 and not self._window.go_to(_OPENING)
+        return is_only_value and type(value) is dict and [] in value.values()
+
+    def _read_value(self, depth: int) -> _Reading:
+        window = self._window
+        if window.go_to(_NO_SEPARATOR) not in ("{", "["):
+            return window.decode_scalar()
+        with suppress(ValueError):
+            return window.decode(_MAX_DECODED_AT_ONCE)
+        if depth > _MAX_DEPTH:
+            raise RecursionError
+        if window.skip("{"):
+            return (yield from self._read_members(depth + 1))
+        window.skip("[")
+        while not window.skip("]"):
+            yield from self._read_entry(depth + 1)
+        return []
+
+    def _read_members(self, depth: int) -> _Reading:
+        members: dict[str, Any] = {}
+        while not self._window.skip("}"):
+            key = str((yield from self._read_value(depth)))
+            members[key] = yield from self._read_value(depth)
+            if len(members) == _MAX_MEMBERS:  # No record has so many, and there may be more.
+                yield from self._log.read_json(members)
+                members = {}
+        return members

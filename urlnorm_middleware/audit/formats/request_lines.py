@@ -1,0 +1,113 @@
+"""Find the request line in a line of text, and the status that goes with it."""
+
+import codecs
+import re
+from http import HTTPMethod
+
+from .fields import Hit, describe, read_status
+from .source import Source
+
+_VERSION = r" HTTP/[0-9.]++| 1\.[01]| [23]"
+# Some logs leave a quote in the path as it is. The one that ends the request line follows the
+# version. With no version, it is the first that a number, another quote or the line's end follows.
+_END_OF_TARGET = rf'(?:{_VERSION})"|(?<!\\)"(?: ++[0-9"]|\s*+\Z)'
+_REQUEST = (
+    rf'"(?P<method>[A-Z]++) (?P<target>[^ "]*+(?:(?!{_END_OF_TARGET})[ "][^ "]*+)*+)'
+    r'(?: HTTP/[0-9.]++|(?P<bare_version> 1\.[01]| [23]))?"'
+)
+# What stands before the request line. A field there may be quoted, such as X-Forwarded-For.
+_STAMP = r'(?P<stamp>[^"]*+(?:"(?![A-Z]++ (?:[/*]|\w++://|[^"]*? HTTP/))[^"]*+"\s[^"]*+){0,10})'
+_VIRTUAL_HOST = r"(?:(?P<host>[A-Za-z][\w.-]*+:[0-9]++) )?"
+_STATUS = r"(?P<status>[0-9]{3})(?![\w./])"
+# It is the first quoted field. Unless only the size stands before it, it has to look like a URL.
+_REFERRER = (
+    r'(?:(?: ++[0-9-]++ ++"|(?: ++[^ "]++)*+ ++"(?=[\w-]++://))'
+    r'(?P<referrer>[^"\\]*+(?:\\.[^"\\]*+)*+)")?'
+)
+_COMBINED = re.compile(rf"{_VIRTUAL_HOST}{_STAMP}{_REQUEST} ++{_STATUS}{_REFERRER}")
+_COMBINED_NOTE = describe("an access log", "the request line", "the number after it")
+_REQUEST_LAST = re.compile(_STAMP + _REQUEST)
+_QUOTED = re.compile(r'"[^"]*+"')
+# HAProxy writes five timers before the status, and AWS's load balancers three. -1 means "none".
+_TIMERS = r"(?:[+-]?[0-9]++/){4}[+-]?[0-9]++ |(?:(?:-1|[0-9]++\.[0-9]++) ){3}"
+_STATUS_AFTER_TIMERS = re.compile(rf"(?<!\S)(?:{_TIMERS})(\S++)")
+_ANY_STATUS = re.compile(r"(?<!\S)[1-5][0-9]{2}(?!\S)")
+# With no quotes around it, only a known method tells a request from "INFO /srv/app.py 120".
+_UNQUOTED_REQUEST = re.compile(
+    rf'(?<![\w"])(?P<method>{"|".join(HTTPMethod)}|[A-Z]++(?= /\S*+ => )) (?P<target>/\S*+)'
+    r"(?P<version> HTTP/[0-9.]++| => generated [^(]{0,100}+\(HTTP/[0-9.]++)?"  # Or uWSGI's words.
+    rf"(?: ++{_STATUS})?"
+)
+_UVICORN = re.compile(r':[0-9]++ - "')
+# nginx and Apache escape odd bytes so. Not \t or \n: gunicorn logs a backslash as it came.
+_LOG_ESCAPE = re.compile(r'(?:\\x[0-9A-Fa-f]{2}|\\[\\"])+')
+_INVALID_BYTE = re.compile("[\udc80-\udcff]")
+
+
+def read_status_last(source: Source, line: str) -> Hit | None:
+    match = None if line[:2] == '{"' else _COMBINED.match(line)
+    if match is None:
+        return None
+    host, stamp, method, target, bare_version, status, referrer = match.groups("")
+    # HAProxy may be told to log more behind the request line, and that may be a number.
+    if stamp[-2:] != "] " and _STATUS_AFTER_TIMERS.search(stamp):
+        return None
+    source.note(_COMBINED_NOTE)
+    if bare_version:  # hypercorn writes "1.1" for "HTTP/1.1", and decodes the path.
+        source.notice("decodes paths")
+    if "\\" in line:
+        target, referrer = (_LOG_ESCAPE.sub(_unescape, text) for text in (target, referrer))
+    if "%2B" in target and _UVICORN.search(line):
+        source.note("uvicorn up to 0.54 logs + as %2B, so %2B is read as +")
+        target = target.replace("%2B", "+")
+    return make_hit(method, target, int(status), referrer, host, stamp)
+
+
+def read_status_first(source: Source, line: str) -> Hit | None:
+    match = _REQUEST_LAST.match(line)
+    if match is None:
+        return None
+    stamp = _QUOTED.sub("", match["stamp"])
+    if after_timers := _STATUS_AFTER_TIMERS.search(stamp):
+        status, place = read_status(after_timers[1]), "the number after the timers"
+    elif len(numbers := _ANY_STATUS.findall(stamp)) == 1:
+        status, place = read_status(numbers[0]), "the only status code before it"
+    elif numbers:  # Any of them may be a size or a process's ID.
+        status, place = None, None
+    else:
+        return None
+    source.note(describe("an access log", "the request line", place))
+    return make_hit(match["method"], match["target"], status, "", "", match["stamp"])
+
+
+def read_loosely(source: Source, line: str, *, needs_status: bool) -> Hit | None:
+    """Read a request line that has no quotes, or no status."""
+    unquoted = _UNQUOTED_REQUEST.search(line)
+    if unquoted and unquoted["status"]:
+        source.note(_COMBINED_NOTE)
+        method, target, _, status = unquoted.groups()
+        return make_hit(method, target, int(status), "", "", line[: unquoted.start()])
+    match = unquoted if unquoted and unquoted["version"] else _REQUEST_LAST.match(line)
+    if match is None or needs_status:
+        return None
+    source.note(describe("an access log", "the request line", None))
+    return make_hit(match["method"], match["target"], None, "", "", line[: match.start("method")])
+
+
+def _unescape(match: re.Match[str]) -> str:
+    raw = codecs.decode(match[0], "unicode_escape").encode("latin-1")
+    return raw.decode("utf-8", "surrogateescape")
+
+
+def make_hit(
+    method: str, target: str, status: int | None, referrer: str, host: str, stamp: str
+) -> Hit:
+    if not (target.isascii() and referrer.isascii()):
+        target, referrer = (_INVALID_BYTE.sub(_escape_byte, text) for text in (target, referrer))
+    # A CORS preflight succeeds whether or not the page exists.
+    status = None if method == "OPTIONS" else status
+    return target, status, "" if referrer == "-" else referrer, host, stamp
+
+
+def _escape_byte(match: re.Match[str]) -> str:
+    return f"%{ord(match[0]) - 0xDC00:02X}"
