@@ -12,7 +12,7 @@ from ..offline.verdicts import Judgement, Verdict
 from ..policy import MISSING_STATUSES
 from ..site.pages import REDIRECTS
 from ..spelling.escapes import decode
-from .formats.fields import is_served
+from .formats.fields import SERVED
 from .progress import Progress
 from .tally import ANY_HOST, Key, Seen, Traffic, letters_of
 from .timeline import Moment
@@ -55,7 +55,7 @@ class _Statuses:
     def judge(self, key: Key) -> Judgement:
         host, path = key
         request, tally = click(path, self._rules), self._traffic.suspicious[key]
-        was_served = any(is_served(status) for _, status in tally.answers)
+        was_served = any(status in SERVED for _, status in tally.answers)
         for repair in self._repairs(request, path, was_served=was_served):
             if served := self._when_served(host, repair):
                 history = self._histories.get(key) or tally.untimed()
@@ -105,7 +105,7 @@ class _Statuses:
 
 def _verdict_from(history: list[Seen], served: list[Seen], missing: Collection[int]) -> Verdict:
     """Judge a path by its own answers, and by those with which its repair was served."""
-    faults = [seen for seen in history if seen.status in missing or is_served(seen.status)]
+    faults = [seen for seen in history if seen.status in missing or seen.status in SERVED]
     redirects = [
         seen for seen in history if seen.status in REDIRECTS and seen.status not in missing
     ]
@@ -117,7 +117,7 @@ def _verdict_from(history: list[Seen], served: list[Seen], missing: Collection[i
         seen for seen in faults if last_redirects.get(seen.origin, seen.moment) <= seen.moment
     ]
     if lasting:
-        return "duplicate" if any(is_served(seen.status) for seen in lasting) else "repairable"
+        return "duplicate" if any(seen.status in SERVED for seen in lasting) else "repairable"
     # A log does not say where a redirect led. After ours, the same origin serves the repair.
     for origin, moment in last_redirects.items():
         for repair in served:

@@ -16,7 +16,7 @@ from ..errors import CannotRun
 from ..links import click
 from ..site.pages import REDIRECTS
 from .formats.detection import EXPECTED, read_hits
-from .formats.fields import is_served, split_origin
+from .formats.fields import SERVED, split_origin
 from .formats.respelling import as_sent, habits_of
 from .formats.source import HasNoUrls, Source
 from .progress import Progress
@@ -164,7 +164,8 @@ class Traffic:
         """Count the requests, and put aside those whose path may be respelled or suspicious."""
         lines = skipped = 0
         has_status = has_host = False
-        first_stamps, stamp, clues = [], "", source.clues
+        first_stamps: list[str] = []
+        stamp, clues = "", source.clues
         for lines, hit in enumerate(read_hits(source), 1):
             if lines % 10_000 == 0:
                 progress.show(f"{source.name}: {lines:,} lines")
@@ -172,7 +173,7 @@ class Traffic:
                 skipped += 1
                 continue
             target, status, referrer, origin, stamp = hit
-            if lines - skipped <= STAMPS_TO_SAMPLE:
+            if len(first_stamps) < STAMPS_TO_SAMPLE:
                 first_stamps.append(stamp)
             if target[:1] != "/":
                 origin, target = split_origin(target)
@@ -184,10 +185,10 @@ class Traffic:
             self.requests += 1
             # In a decoded path, a ? is part of the name.
             path = (target if "decodes paths" in clues else target.partition("?")[0]) or "/"
-            is_plain = path.isascii() and not ("%" in path or " " in path or "#" in path)
-            if not (is_plain and is_clean(path, "", "", self._rules)):
+            may_be_respelled = " " in path or "#" in path or not path.isascii()
+            if may_be_respelled or not is_clean(path, "", "", self._rules):
                 put_aside.add((origin, path, status, referrer, self.requests, stamp))
-            elif is_served(status):
+            elif status in SERVED:
                 self._served.add((origin, path, self.requests, stamp))
 
         if not (lines or source.loss):
@@ -208,7 +209,7 @@ class Traffic:
         self, origin: str, path: str, status: int | None, referrer: str, number: int, stamp: str
     ) -> None:
         # A path that is too long, or holds a literal space, cannot be a repair.
-        if is_served(status) and len(path) <= MAX_LENGTH and " " not in path:
+        if status in SERVED and len(path) <= MAX_LENGTH and " " not in path:
             self._served.add((origin, path, number, stamp))
         key = site_of(origin), path
         if key not in self.suspicious:

@@ -59,7 +59,7 @@ def run(arguments: Namespace, policy: Policy) -> bool:
     if need_slug:
         warn(
             f"only with the option slug can the middleware repair {len(need_slug):,} of the "
-            f"paths, such as {min(need_slug)}: see docs/repairs.md"
+            f"paths, such as {min(need_slug)}: see docs/options.md"
         )
     # If the site stopped answering, "unconfirmed" may only mean that it was not asked.
     harmless = (*_FINE, "unconfirmed") if site_problems else _FINE

@@ -22,6 +22,7 @@ ADDRESS = re.compile(r"^(?:url|address|adresse|dirección)$")
 NO_STATUS = re.compile(r"time|zeit|size|byte|length|duration|sub|win32")
 STATUS = re.compile(r"statu|estado|stato|(?:^|http |resp\w* )code$|^response$")
 
+SERVED = frozenset([*range(200, 300), 304])
 BARE_HOST = r"(?:[\w-]++(?:\.[\w-]++)++|localhost|[\w-]++(?=:[0-9]))(?::[0-9]++)?"
 
 _URL = re.compile(f"/|https?://|(?![0-9]++[.:][0-9]++/){BARE_HOST}/", re.IGNORECASE)
@@ -35,16 +36,12 @@ def words(name: str) -> str:
 
 
 def is_url(value: str) -> bool:
-    return bool(_URL.match(value))
+    return _URL.match(value) is not None
 
 
 def split_origin(url: str) -> tuple[str, str]:
     origin = _ORIGIN.match(url)[0]  # type: ignore[index]
     return origin, url.removeprefix(origin)
-
-
-def is_served(status: int | None) -> bool:
-    return status is not None and (200 <= status < 300 or status == 304)
 
 
 def is_referrers_status(name: str, names: list[str]) -> bool:

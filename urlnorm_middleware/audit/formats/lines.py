@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -13,6 +14,7 @@ from ...errors import CannotRun
 from .source import Source
 
 MAX_LINE = 1024 * 1024
+INVALID_BYTE = re.compile("[\udc80-\udcff]")
 
 _ENCODINGS = {
     codecs.BOM_UTF32_LE: "utf-32",  # Before UTF-16, whose mark it starts with.

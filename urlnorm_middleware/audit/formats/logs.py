@@ -31,10 +31,16 @@ class LogReader:
     def read(self, lines: Iterable[str]) -> Iterator[Hit | None]:
         """Yield each hit, and ``None`` for each unreadable line."""
         for line in lines:
-            if line[0] == "#":
+            if "\x1b" in line:
+                line = _COLOUR.sub("", line)
+            if line[:1] == "#":
                 self._read_directive(line)
+            elif self._field_names and (record := self._name_fields(line)):
+                yield self._read_record(record, "a W3C log")
+            elif hit := read_status_last(self._source, line):
+                yield hit
             elif not line.isspace():
-                yield from self._read_line(line)
+                yield from self._read_json_in(line) or [self._read_other_line(line)]
 
     def read_json(self, entry: dict[str, Any], prefix: str = "") -> list[Hit | None]:
         """An object may be a request, and may wrap lists of requests."""
@@ -61,7 +67,8 @@ class LogReader:
 
     def _read_wrapped_line(self, record: Record) -> list[Hit | None]:
         for key in filter(_WRAPPING_KEY.search, record):
-            if hits := [*filter(None, self._read_line(record[key]))]:
+            line = record[key].lstrip("#")  # It is no directive for the lines around it.
+            if hits := [*filter(None, self.read([line]))]:
                 time = self._records.stamp(record)
                 return [(*hit[:-1], time or hit[-1]) for hit in hits]
         return []
@@ -73,17 +80,11 @@ class LogReader:
         if line.startswith("#Fields:"):
             self._field_names = line.split()[1:]
 
-    def _read_line(self, line: str) -> list[Hit | None]:
-        if "\x1b" in line:
-            line = _COLOUR.sub("", line)
-        if self._field_names:
-            values = line.rstrip("\n").split("\t") if "\t" in line else line.split()
-            if len(values) == len(self._field_names):
-                record = dict(zip(self._field_names, values, strict=True))
-                return [self._read_record(record, "a W3C log")]
-        if hit := read_status_last(self._source, line):
-            return [hit]
-        return self._read_json_in(line) or [self._read_other_line(line)]
+    def _name_fields(self, line: str) -> Record | None:
+        values = line.rstrip("\n").split("\t") if "\t" in line else line.split()
+        if len(values) != len(self._field_names):
+            return None
+        return dict(zip(self._field_names, values, strict=True))
 
     def _read_other_line(self, line: str) -> Hit | None:
         return (

@@ -45,7 +45,9 @@ def flatten(entry: dict[str, Any], record: Record, lists: Lists, prefix: str = "
                 lists[prefix + key] = value
                 continue
             value = value[0] if value else ""
-        if type(value) is not dict:
+        if type(value) is str:  # Most are.
+            record[prefix + key] = value
+        elif type(value) is not dict:
             record[prefix + key] = "" if value is None else str(value)
         elif len(prefix) < _MAX_KEY:
             flatten(value, record, lists, f"{prefix}{key}.")

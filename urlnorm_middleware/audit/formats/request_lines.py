@@ -5,26 +5,31 @@ import re
 from http import HTTPMethod
 
 from .fields import Hit, describe, read_status
+from .lines import INVALID_BYTE
 from .source import Source
 
+# In these patterns, "(?:x|)" means "(?:x)?", and is much faster.
 _VERSION = r" HTTP/[0-9.]++| 1\.[01]| [23]"
 # Some logs leave a quote in the path as it is. The one that ends the request line follows the
 # version. With no version, it is the first that a number, another quote or the line's end follows.
 _END_OF_TARGET = rf'(?:{_VERSION})"|(?<!\\)"(?: ++[0-9"]|\s*+\Z)'
 _REQUEST = (
     rf'"(?P<method>[A-Z]++) (?P<target>[^ "]*+(?:(?!{_END_OF_TARGET})[ "][^ "]*+)*+)'
-    r'(?: HTTP/[0-9.]++|(?P<bare_version> 1\.[01]| [23]))?"'
+    r'(?: HTTP/[0-9.]++|(?P<bare_version> 1\.[01]| [23])|)"'
 )
-# What stands before the request line. A field there may be quoted, such as X-Forwarded-For.
-_STAMP = r'(?P<stamp>[^"]*+(?:"(?![A-Z]++ (?:[/*]|\w++://|[^"]*? HTTP/))[^"]*+"\s[^"]*+){0,10})'
-_VIRTUAL_HOST = r"(?:(?P<host>[A-Za-z][\w.-]*+:[0-9]++) )?"
+# What stands before the request line. A field there may be quoted, such as X-Forwarded-For. Most
+# lines have none, and it is faster to rule that out first.
+_QUOTED_FIELD = r'"(?![A-Z]++ (?:[/*]|\w++://|[^"]*? HTTP/))[^"]*+"\s'
+_STAMP = rf'(?P<stamp>[^"]*+(?:(?="[A-Z]++ /)|(?:{_QUOTED_FIELD}[^"]*+){{0,10}}))'
+_NO_JSON = r'(?!\{")'
+_VIRTUAL_HOST = r"(?:(?P<host>[A-Za-z][\w.-]*+:[0-9]++) |)"
 _STATUS = r"(?P<status>[0-9]{3})(?![\w./])"
 # It is the first quoted field. Unless only the size stands before it, it has to look like a URL.
 _REFERRER = (
     r'(?:(?: ++[0-9-]++ ++"|(?: ++[^ "]++)*+ ++"(?=[\w-]++://))'
-    r'(?P<referrer>[^"\\]*+(?:\\.[^"\\]*+)*+)")?'
+    r'(?P<referrer>[^"\\]*+(?:\\.[^"\\]*+)*+)"|)'
 )
-_COMBINED = re.compile(rf"{_VIRTUAL_HOST}{_STAMP}{_REQUEST} ++{_STATUS}{_REFERRER}")
+_COMBINED = re.compile(rf"{_NO_JSON}{_VIRTUAL_HOST}{_STAMP}{_REQUEST} ++{_STATUS}{_REFERRER}")
 _COMBINED_NOTE = describe("an access log", "the request line", "the number after it")
 _REQUEST_LAST = re.compile(_STAMP + _REQUEST)
 _QUOTED = re.compile(r'"[^"]*+"')
@@ -41,11 +46,10 @@ _UNQUOTED_REQUEST = re.compile(
 _UVICORN = re.compile(r':[0-9]++ - "')
 # nginx and Apache escape odd bytes so. Not \t or \n: gunicorn logs a backslash as it came.
 _LOG_ESCAPE = re.compile(r'(?:\\x[0-9A-Fa-f]{2}|\\[\\"])+')
-_INVALID_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def read_status_last(source: Source, line: str) -> Hit | None:
-    match = None if line[:2] == '{"' else _COMBINED.match(line)
+    match = _COMBINED.match(line)
     if match is None:
         return None
     host, stamp, method, target, bare_version, status, referrer = match.groups("")
@@ -103,7 +107,7 @@ def make_hit(
     method: str, target: str, status: int | None, referrer: str, host: str, stamp: str
 ) -> Hit:
     if not (target.isascii() and referrer.isascii()):
-        target, referrer = (_INVALID_BYTE.sub(_escape_byte, text) for text in (target, referrer))
+        target, referrer = (INVALID_BYTE.sub(_escape_byte, text) for text in (target, referrer))
     # A CORS preflight succeeds whether or not the page exists.
     status = None if method == "OPTIONS" else status
     return target, status, "" if referrer == "-" else referrer, host, stamp

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...errors import CannotRun
 from ...spelling.legal import escape_decoded, from_raw_text, raw_text
-from .fields import is_served, words
+from .fields import SERVED, words
 from .source import Source
 
 _GRANIAN = re.compile(r"\[\d{4}-\d\d-\d\d \d\d:\d\d:\d\d [+-]\d{4}\] \S+ - \Z")
@@ -39,9 +39,9 @@ def habits_of(source: Source, hits: Iterable[tuple[str, int | None, str]]) -> Ha
     for path, status, stamp in hits:  # noqa: B007
         if " " in path and status not in (None, 400):  # Servers refuse a literal space.
             literal += 1
-        if "%20" in path and is_served(status):
+        if "%20" in path and status in SERVED:
             once += 1
-        if "%25" in path and is_served(status):
+        if "%25" in path and status in SERVED:
             twice += 1
         if not path.isascii():
             if from_raw_text(path) == path:

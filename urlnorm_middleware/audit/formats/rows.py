@@ -3,45 +3,39 @@
 import csv
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 
 from .fields import is_url
 
 Row = list[str]
 
 
-class _Lines(Iterator[str]):
-    """It remembers the lines that it has given, and can give one again."""
-
-    def __init__(self, lines: Iterable[str]) -> None:
-        self._rest = iter(lines)
-        self.given: list[str] = []
-        self.again: list[str] = []
-
-    def __next__(self) -> str:
-        self.given.append(self.again.pop() if self.again else next(self._rest))
-        return self.given[-1]
-
-
 def read_rows(delimiter: str, text: Iterable[str]) -> Iterator[Row | None]:
     """Yield each row, and ``None`` for each line that cannot be split."""
-    lines, width = _Lines(text), 0
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    rest, width = iter(text), 0
+    again: list[str] = []
     while True:
-        taken = lines.given = []
-        try:
-            row = next(reader)
-        except StopIteration:
+        taken: list[str] = []  # The lines of the row that is being read.
+        lines = _noting(chain(again, rest), taken)
+        with suppress(csv.Error):
+            for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
+                if len(taken) > 1 and _are_rows(taken, delimiter, width):
+                    break
+                taken.clear()
+                width = len(row) or width
+                yield row
+        if not taken:
             return
-        except csv.Error:
-            row = None
-        if row is not None and (len(taken) == 1 or not _are_rows(taken, delimiter, width)):
-            width = len(row) or width
-            yield row
-            continue
-        if len(taken) > 1:  # The last line's quote may open a cell that does span lines.
-            lines.again.append(taken.pop())
+        # The last line's quote may open a cell that does span lines.
+        again = [taken.pop()] if len(taken) > 1 else []
         for line in taken:
             yield _read_alone(line, delimiter, width)
+
+
+def _noting(lines: Iterable[str], taken: list[str]) -> Iterator[str]:
+    for line in lines:
+        taken.append(line)
+        yield line
 
 
 def _are_rows(lines: list[str], delimiter: str, width: int) -> bool:

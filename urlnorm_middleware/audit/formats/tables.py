@@ -10,6 +10,7 @@ from itertools import dropwhile
 from ...errors import CannotRun
 from . import fields, search_console
 from .fields import Hit, is_url, read_status
+from .lines import INVALID_BYTE
 from .respelling import notice_names
 from .rows import read_rows
 from .source import Source
@@ -95,11 +96,9 @@ def read_export(source: Source, sample: list[str], lines: Iterable[str]) -> Iter
 
 def _as_typed(line: str) -> str:
     """What is not UTF-8 here was most likely saved by a Windows program."""
-    try:
-        line.encode()
-    except UnicodeEncodeError:
-        return line.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
-    return line
+    if line.isascii() or not INVALID_BYTE.search(line):
+        return line
+    return line.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
 
 
 def _read_list(lines: Iterable[str]) -> Iterator[Hit | None]:
@@ -128,13 +127,14 @@ def _read_table(columns: Columns, lines: Iterable[str]) -> Iterator[Hit | None]:
         if row is None or len(row) <= needed or not is_url(row[columns.url]):
             yield None
         else:
-            status = read_status(_cell(row, columns.status))
+            status = None if columns.status is None else read_status(row[columns.status])
+            referrer = "" if columns.referrer is None else _cell(row, columns.referrer)
             stamp = " ".join([_cell(row, each) for each in columns.time]) if columns.time else ""
-            yield row[columns.url], status, _cell(row, columns.referrer), "", stamp
+            yield row[columns.url], status, referrer, "", stamp
 
 
-def _cell(row: list[str], column: int | None) -> str:
-    return row[column] if column is not None and column < len(row) else ""
+def _cell(row: list[str], column: int) -> str:
+    return row[column] if column < len(row) else ""
 
 
 def _find_table(delimiter: str, sample: list[str]) -> _Table | None:
