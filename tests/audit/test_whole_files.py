@@ -266,3 +266,9 @@ def test_a_file_with_no_rows_is_skipped_unless_all_are_so(audit, text):
 
 def test_a_list_with_a_footer_has_rows(audit):
     assert audit("/a+b\n/c\nExported by,Team\n").json["requests"] == 2
+
+
+def test_a_comment_above_json_is_no_path(audit):
+    run = audit(f"// exported today\n{json.dumps(records(), indent=2)}", form=None)
+    assert (run.code, run.out) == (2, "")
+    assert "found no request" in run.err

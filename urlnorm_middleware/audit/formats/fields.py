@@ -25,7 +25,7 @@ STATUS = re.compile(r"statu|estado|stato|(?:^|http |resp\w* )code$|^response$")
 SERVED = frozenset([*range(200, 300), 304])
 BARE_HOST = r"(?:[\w-]++(?:\.[\w-]++)++|localhost|[\w-]++(?=:[0-9]))(?::[0-9]++)?"
 
-_URL = re.compile(f"/|https?://|(?![0-9]++[.:][0-9]++/){BARE_HOST}/", re.IGNORECASE)
+_URL = re.compile(f"/(?!/ )|https?://|(?![0-9]++[.:][0-9]++/){BARE_HOST}/", re.IGNORECASE)
 _ORIGIN = re.compile(rf"\w+://[^/?#]*|{BARE_HOST}(?=/)|", re.IGNORECASE)
 _STATUS = re.compile(r"([1-5][0-9]{2})(?:[.,]0+)?(?: [^0-9]*)?")
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")

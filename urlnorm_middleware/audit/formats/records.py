@@ -82,9 +82,7 @@ class RecordReader:
             source.notice("decodes paths")
         if not status and any(map(fields.read_status, record.values())):
             source.notice("may have a status")
-        host, scheme = _first(record, keys["host"]), _first(record, keys["scheme"])
-        host = "" if _IP_ADDRESS.fullmatch(host) else host  # Some call the client "host".
-        origin = f"{scheme}://{host}" if scheme in ("http", "https") else host
+        origin = _origin(_first(record, keys["scheme"]), _first(record, keys["host"]))
         return method, (url, status, _first(record, keys["referrer"]), origin, _stamp(record, keys))
 
     def stamp(self, record: Record) -> str:
@@ -113,6 +111,12 @@ class RecordReader:
 def _keys_named(name: str, keys: tuple[str, ...]) -> list[str]:
     """A name may start with the key of the list that holds the records, as in "results.url"."""
     return sorted((key for key in keys if f".{name}".endswith(f".{key}")), key=len)[-1:]
+
+
+@lru_cache
+def _origin(scheme: str, host: str) -> str:
+    host = "" if _IP_ADDRESS.fullmatch(host) else host  # Some call the client "host".
+    return f"{scheme}://{host}" if scheme in ("http", "https") else host
 
 
 def _stamp(record: Record, keys: dict[str, list[str]]) -> str:
