@@ -15,9 +15,9 @@ def client():
 
 
 def test_links(client):
-    assert_no_mangled_links(client)
+    assert_no_mangled_links(client, strict=True)
 
 
 def test_a_mangled_link_would_fail(client):
     with pytest.raises(AssertionError, match="use quote, not quote_plus"):
-        assert_no_mangled_links(client, start="/old-news")
+        assert_no_mangled_links(client, start="/old-news", strict=True)

@@ -44,14 +44,14 @@ def free_port():
 
 
 @contextmanager
-def running(command, port=None, **fields):
+def running(command, port=None, cwd=ROOT, **fields):
     """Run a command, with its {port} and other fields filled in, and yield the port."""
     port = port or free_port()
     program, *arguments = (word.format(port=port, **fields) for word in shlex.split(command))
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(
             [find(program), *arguments],
-            cwd=ROOT,
+            cwd=cwd,
             env=os.environ | {"PYTHONPATH": str(ROOT)},
             stdin=subprocess.DEVNULL,
             stdout=log,

@@ -2,10 +2,13 @@
 
 import re
 import shlex
+import subprocess
+import sys
 
 import pytest
 
 from tests.crawl.planted import links, static, status, typed
+from tests.programs import free_port, running
 from tests.test_docs import examples_under
 from urlnorm_middleware import Policy, URLNormWSGIMiddleware
 
@@ -44,3 +47,81 @@ def test_the_commands_for_a_shop_and_a_login(urlnorm, serve):
         run = urlnorm(*shlex.split(re.sub(r"https://\S+", url, command))[1:])
         assert run.code == 0, run.err
         assert words in run.out + run.err
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def build(folder, prefix="", ending=".html"):
+    """A built site with one mangled link, on a page that the home page links to."""
+    pages = {f"public/{name}.html": "" for name in ("hats", "shoes", "red hat")}
+    pages["public/index.html"] = links(*(f"{prefix}/{n}{ending}" for n in ("hats", "shoes", "new")))
+    pages["public/new.html"] = links(f"{prefix}/red+hat{ending}")
+    write(folder, pages)
+
+
+@pytest.fixture
+def follow_recipe(urlnorm, tmp_path):
+    """Run the lines of a recipe in a folder. Another server may take the place of its own."""
+
+    def follow(recipe, other_server=None):
+        port = free_port()
+        *preparations, server, _, command = recipe.replace("8000", str(port)).splitlines()
+        for line in preparations:
+            subprocess.run(line, shell=True, cwd=tmp_path, check=True)
+        if other_server:
+            write(tmp_path, {"serve.py": other_server.replace("8000", str(port))})
+            server = "python serve.py"
+        with running(server.removesuffix(" &"), port, cwd=tmp_path):
+            return urlnorm(*shlex.split(command)[1:])
+
+    return follow
+
+
+PLAIN, IN_A_FOLDER, ADDING_HTML = examples_under("A built static site in CI", "crawl.md")
+
+
+def test_a_built_site(follow_recipe, tmp_path):
+    build(tmp_path)
+    assert "repairable: /red+hat.html -> /red%20hat.html" in follow_recipe(PLAIN).out
+
+
+def test_a_site_that_was_built_for_a_folder(follow_recipe, tmp_path):
+    build(tmp_path, prefix="/blog")
+    assert "serve the site under /blog/" in follow_recipe(PLAIN).err
+    assert "repairable: /blog/red+hat.html" in follow_recipe(IN_A_FOLDER).out
+
+
+def test_a_site_whose_links_omit_html(follow_recipe, tmp_path):
+    build(tmp_path, ending="")
+    assert "use a server that adds .html" in follow_recipe(PLAIN).err
+    assert "repairable: /red+hat -> /red%20hat" in follow_recipe(PLAIN, ADDING_HTML).out
+
+
+DJANGO_URLS = """
+from django.http import HttpResponse
+from django.urls import path
+
+HOME = "<img src=/media/red{0}hat.jpg><img src=/static/old{0}logo.png>"
+urlpatterns = [path("", lambda request: HttpResponse(HOME))]
+"""
+
+
+@pytest.mark.parametrize(("space", "repairable"), [("%20", 0), ("+", 2)], ids=["right", "mangled"])
+def test_django_serves_its_files_in_a_test(tmp_path, space, repairable):
+    def django(*arguments):
+        command = [sys.executable, *arguments]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    django("-m", "django", "startproject", "mysite", ".")
+    settings = (tmp_path / "mysite/settings.py").read_text()
+    settings += "MEDIA_ROOT = BASE_DIR / 'uploads'\nSTATICFILES_DIRS = [BASE_DIR / 'assets']\n"
+    _, test = examples_under("In a test suite", "crawl.md")
+    write(tmp_path, {"uploads/red hat.jpg": "", "assets/old logo.png": "", "test_links.py": test})
+    write(tmp_path, {"mysite/settings.py": settings, "mysite/urls.py": DJANGO_URLS.format(space)})
+    run = django("manage.py", "test")
+    assert "Ran 1 test" in run.stderr
+    assert (run.stderr.count("repairable:"), run.returncode) == (repairable, min(repairable, 1))

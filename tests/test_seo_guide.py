@@ -7,13 +7,17 @@ from urllib.parse import quote, quote_plus
 
 import flask
 import pytest
-import werkzeug
+from django.http import HttpResponse
+from django.test import Client, override_settings
+from django.urls import path
+from fastapi import FastAPI
 
 from tests.test_docs import examples_under
 from urlnorm_middleware import URLNormWSGIMiddleware
 
 PAGE = "seo.md"
 LISTED = ["/wiki/New+York", "/product/Red%2520Shoes"]
+urlpatterns = [path("wiki/New York", lambda request: HttpResponse())]
 
 
 @pytest.fixture
@@ -42,7 +46,7 @@ def site(serve):
 @pytest.fixture
 def run(urlnorm, site, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    rows = (f"https://example.org{path},2026-12-01\n" for path in LISTED)
+    rows = (f"https://example.org{link},2026-12-01\n" for link in LISTED)
     (tmp_path / "Table.csv").write_text("URL,Last crawled\n" + "".join(rows))
 
     def run(command):
@@ -53,8 +57,8 @@ def run(urlnorm, site, tmp_path, monkeypatch):
     return run
 
 
-def example(code):
-    exec(code, names := {})
+def example(code, **names):
+    exec(code, names)
     return names
 
 
@@ -73,29 +77,48 @@ def test_finding_and_fixing(run, site, tmp_path):
     [as_csv] = examples_under("3. Fix them", PAGE)
     assert "/wiki/New+York,repairable,/wiki/New%20York" in run(as_csv).out
 
-    test_links = example(*examples_under("4. Keep them out", PAGE))["test_links"]
+    strict_crawl, test = examples_under("4. Keep them out", PAGE)
+    test_links = example(test)["test_links"]
     with pytest.raises(AssertionError, match="use quote, not quote_plus"):
         test_links(site.app.test_client())
     site.encode = quote
     test_links(site.app.test_client())
-    assert run(crawl).code == 0
+    assert run(strict_crawl).code == 0
+    site.name = "Gone"
+    assert (run(crawl).code, run(strict_crawl).code) == (0, 1)
+
+
+def test_reporting(site, capsys):
+    code, *_ = examples_under("5. Redirect the links that you cannot fix", PAGE)
+    names = example(code, app=site.app, api=FastAPI())
+    assert site.app.test_client().get(LISTED[0], buffered=True).status_code == 404
+    assert "result='/wiki/New%20York'" in capsys.readouterr().out
+    settings = {name: names[name] for name in ("URLNORM", "MIDDLEWARE")}
+    with override_settings(ROOT_URLCONF=__name__, **settings):
+        assert Client().get(LISTED[0]).status_code == 404
+    assert "result='/wiki/New%20York'" in capsys.readouterr().out
 
 
 def test_redirecting(run, site):
-    report, code, check = examples_under("5. Redirect the links that you cannot fix", PAGE)
-    reporting = werkzeug.Client(URLNormWSGIMiddleware(site.app, example(report)["policy"]))
-    assert reporting.get(LISTED[0], buffered=True).status_code == 404
+    _, code, check = examples_under("5. Redirect the links that you cannot fix", PAGE)
     site.app.wsgi_app = URLNormWSGIMiddleware(site.app.wsgi_app, example(code)["policy"])
     assert run(check).out.count("repaired") == 5
     assert "2 redirected" in run(*examples_under("1. See which URLs are mangled", PAGE)).out
 
 
-def test_moving_to_slugs(run, site, monkeypatch):
-    code, crawl = examples_under("6. Move from spaces to slugs", PAGE)
+def test_sending_titles_to_slugs(run, site, tmp_path, monkeypatch):
+    site.app.get("/blog/käse-brezel/", endpoint="post")(lambda: "Salty.")
+    site.app.view_functions["home"] = lambda: '<a href="/blog/Käse%20Brezel/">'
+    (tmp_path / "Table.csv").write_text("URL\nhttps://example.org/blog/K%C3%A4se+Brezel/\n")
+    [audit] = examples_under("1. See which URLs are mangled", PAGE)
+    assert "needs the option slug" in run(audit).out
+
+    code, commands = examples_under("6. Send titles to slugs", PAGE)
+    audit, crawl = commands.splitlines()
     policy = example(code)["policy"]
-    monkeypatch.setitem(sys.modules, "mysite.links", SimpleNamespace(policy=policy))
-    site.name, site.encode = "new-york", quote
+    monkeypatch.setitem(sys.modules, "mysite.settings", SimpleNamespace(URLNORM=policy))
     site.app.wsgi_app = URLNormWSGIMiddleware(site.app.wsgi_app, policy)
-    get = site.app.test_client().get
-    assert {get(f"/wiki/New{space}York").location for space in ("%20", "+")} == {"/wiki/new-york"}
-    assert "redirected: /wiki/New%20York -> /wiki/new-york" in run(crawl).out
+    get, slug = site.app.test_client().get, "/blog/k%C3%A4se-brezel/"
+    assert {get(f"/blog/Käse{space}Brezel/").location for space in ("%20", "+")} == {slug}
+    assert "1 redirected" in run(audit).out
+    assert f"redirected: /blog/K%C3%A4se%20Brezel/ -> {slug}" in run(crawl).out
