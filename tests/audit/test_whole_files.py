@@ -30,6 +30,8 @@ WRAPPERS = {
     "in two lists": lambda rows: {"old": rows[:-1], "new": rows[-1:]},
     "with a status of its own": lambda rows: {"status": 200, "resources": rows},
     "pages in an array": lambda rows: [{"results": rows[:-2]}, {"results": rows[-2:]}],
+    "keyed by ID": lambda rows: {f"id-{number}": row for number, row in enumerate(rows)},
+    "keyed by ID, and wrapped": lambda rows: {"count": 3, "pages": dict(enumerate(rows))},
     "lines of a log": lambda rows: {"events": [{"message": combined(*r.values())} for r in rows]},
 }
 LAYOUTS = {
@@ -272,3 +274,27 @@ def test_a_comment_above_json_is_no_path(audit):
     run = audit(f"// exported today\n{json.dumps(records(), indent=2)}", form=None)
     assert (run.code, run.out) == (2, "")
     assert "found no request" in run.err
+
+
+def test_a_wrapped_directive_does_not_apply_to_the_lines_around_it(audit):
+    entries = [{"message": "#Fields: a b c d"}, *records()]
+    assert counts(audit("\n".join(map(json.dumps, entries)))) == (FOUND, 3, 1)
+
+
+@pytest.mark.parametrize("count", [500, 1000, 1001, 1002])
+def test_the_last_records_of_a_long_object_are_read(audit, count):
+    run = audit(json.dumps(dict(enumerate(records(count - 3))), indent=2))
+    assert counts(run) == (FOUND, count, 0)
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"source": {"url": BLOG}, "target": {"url": "/a+b"}},
+        {"request": {"url": "/a+b"}, "response": {"status": 404}, "client": {"port": 1}},
+    ],
+    ids=["two that are alike", "three that differ"],
+)
+def test_the_parts_of_a_record_are_no_records(audit, record):
+    run = audit(json.dumps([record], indent=2))
+    assert (run.json["requests"], run.json["skipped"], run.each("hits")) == (1, 0, {"/a+b": 1})

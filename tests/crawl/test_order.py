@@ -4,6 +4,7 @@ import random
 import threading
 import time
 import tracemalloc
+from collections import Counter
 from itertools import combinations, permutations
 
 import pytest
@@ -63,6 +64,14 @@ def test_the_same_site_gets_the_same_report(crawl, make, flags):
         reports.append((run.code, run.out.replace(run.url, "")))
     assert reports == [reports[0]] * 3
     assert run.json["pages"] > 3
+
+
+def test_where_a_visit_stops_does_not_depend_on_the_visits_that_ended_meanwhile(crawl):
+    def requests(concurrency):
+        run = crawl(with_random_delays(redirects(), 0), "--concurrency", concurrency)
+        return Counter(path for path in run.requests if path.startswith("/new/"))
+
+    assert requests(1) == requests(64)
 
 
 def only_under(*queries):

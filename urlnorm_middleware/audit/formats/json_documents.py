@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Generator, Iterator
-from contextlib import suppress
-from json import JSONDecodeError
+from json import JSONDecodeError, JSONDecoder
 from typing import Any
 
 from .fields import Hit
@@ -49,6 +48,23 @@ def read_json_document(source: Source, pieces: Iterator[str]) -> Iterator[Hit | 
         yield None
 
 
+def _records_in_a_list(members: dict[str, Any]) -> dict[str, Any]:
+    """An object may map IDs to records. Two prove nothing: they may be the ends of one link."""
+    for each in members.values():
+        if type(each) is not dict:
+            return members
+    are_alike = len(members) > 2 and set.intersection(*map(set, members.values()))
+    return _objects_in_a_list(members) if are_alike else members
+
+
+def _objects_in_a_list(members: dict[str, Any]) -> dict[str, Any]:
+    others = {key: each for key, each in members.items() if type(each) is not dict}
+    return others | {"": [each for each in members.values() if type(each) is dict]}
+
+
+_DECODER = JSONDecoder(strict=False, object_hook=_records_in_a_list)
+
+
 class _Window:
     """A stretch of the file that reaches a line's length past the position, or to the end."""
 
@@ -74,9 +90,13 @@ class _Window:
             self._position += 1
         return is_next
 
-    def decode(self, limit: int) -> Any:
-        """Raise ``ValueError`` if the value here is broken, or longer than the limit."""
-        value, length = JSON.raw_decode(self._text[self._position : self._position + limit])
+    def decode_if_short(self) -> Any:
+        """Return the object or list that starts here, or ``None`` if it is long or broken."""
+        text = self._text[self._position : self._position + _MAX_DECODED_AT_ONCE]
+        try:
+            value, length = _DECODER.raw_decode(text)
+        except ValueError:
+            return None
         self._position += length
         return value
 
@@ -122,23 +142,34 @@ class _Document:
         window = self._window
         if window.go_to(_NO_SEPARATOR) not in ("{", "["):
             return window.decode_scalar()
-        with suppress(ValueError):
-            return window.decode(_MAX_DECODED_AT_ONCE)
+        if (value := window.decode_if_short()) is not None:
+            return value
         if depth > _MAX_DEPTH:
             raise RecursionError
         if window.skip("{"):
             return (yield from self._read_members(depth + 1))
-        window.skip("[")
-        while not window.skip("]"):
-            yield from self._read_entry(depth + 1)
+        yield from self._read_items(depth + 1)
         return []
+
+    def _read_items(self, depth: int) -> Iterator[Hit | None]:
+        window = self._window
+        window.skip("[")
+        while (start := window.go_to(_NO_SEPARATOR)) != "]":
+            entry = window.decode_if_short() if start == "{" else None
+            if entry is not None:  # A shortcut for most items.
+                self._entries += 1
+                yield from self._log.read_json(entry)
+            else:
+                yield from self._read_entry(depth)
+        window.skip("]")
 
     def _read_members(self, depth: int) -> _Reading:
         members: dict[str, Any] = {}
+        is_too_long = False
         while not self._window.skip("}"):
             key = str((yield from self._read_value(depth)))
             members[key] = yield from self._read_value(depth)
             if len(members) == _MAX_MEMBERS:  # No record has so many, and there may be more.
-                yield from self._log.read_json(members)
-                members = {}
-        return members
+                yield from self._log.read_json(_objects_in_a_list(members))
+                members, is_too_long = {}, True
+        return _objects_in_a_list(members) if is_too_long else _records_in_a_list(members)

@@ -21,7 +21,7 @@ _REQUEST = (
 # lines have none, and it is faster to rule that out first.
 _QUOTED_FIELD = r'"(?![A-Z]++ (?:[/*]|\w++://|[^"]*? HTTP/))[^"]*+"\s'
 _STAMP = rf'(?P<stamp>[^"]*+(?:(?="[A-Z]++ /)|(?:{_QUOTED_FIELD}[^"]*+){{0,10}}))'
-_NO_JSON = r'(?!\{")'
+_NO_JSON = r'(?!\{")'  # It would take long to fail on such a line.
 _VIRTUAL_HOST = r"(?:(?P<host>[A-Za-z][\w.-]*+:[0-9]++) |)"
 _STATUS = r"(?P<status>[0-9]{3})(?![\w./])"
 # It is the first quoted field. Unless only the size stands before it, it has to look like a URL.
