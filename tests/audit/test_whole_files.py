@@ -125,7 +125,10 @@ def test_a_wrapped_list_takes_no_more_memory_than_a_bare_one(urlnorm, tmp_path, 
             tracemalloc.stop()
 
     rows = [row | {"tags": [[]] * 20} for row in records(5000)]
-    assert peak({"results": rows}) < 1.1 * peak(rows)
+    bare = peak(rows)  # First, since a first run also fills caches.
+    assert (
+        peak({"results": rows}) < 1.5 * bare
+    )  # All rows at once would take over four times as much.
 
 
 CLEAN = records(5)[:-2]

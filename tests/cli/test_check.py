@@ -175,11 +175,12 @@ def test_a_page_with_a_plus_must_stay_untouched(urlnorm, serve, when, code):
     assert (run.code, is_said) == (code, bool(code))
 
 
-def test_pages_from_a_sitemap(urlnorm, serve, monkeypatch):
+@pytest.mark.parametrize("ending", ["</urlset>", ""], ids=["whole", "cut off"])
+def test_pages_from_a_sitemap(urlnorm, serve, monkeypatch, ending):
     monkeypatch.setattr(check, "MAX_PAGES", 3)
     url = serve(site(lambda path: 404))
     paths = ["/plain", "/a%201", "/a%201", "/a%202", "/a%203", "/c++"]
-    text = "<urlset>" + "".join(f"<url><loc>{url}{path}</loc></url>" for path in paths)
+    text = "<urlset>" + "".join(f"<url><loc>{url}{path}</loc></url>" for path in paths) + ending
     monkeypatch.setattr(
         sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(text.encode())))
     )
@@ -187,7 +188,7 @@ def test_pages_from_a_sitemap(urlnorm, serve, monkeypatch):
     pages = [result["page"].removeprefix(url) for result in run.json["results"]]
     assert pages == ["/1+1", "/a%201", "/c++"]
     assert "leaving out 4" in run.err
-    assert "the XML is cut off" in run.err
+    assert ("the XML is cut off" in run.err) == (not ending)
 
 
 def test_headers_a_login_and_cookies_are_sent_and_never_printed(urlnorm, serve):

@@ -1,5 +1,7 @@
 """The option `slug`."""
 
+import re
+
 import pytest
 from django.utils.text import slugify
 
@@ -143,3 +145,13 @@ def test_where_no_slug_is_set_a_space_stays_on_the_fast_path(host, monkeypatch):
 def test_canonicalize_makes_no_slug():
     assert canonicalize("/a+b c", Policy(slug="-", when="always")) == "/a%20b%20c"
     assert canonicalize("/a b", Policy(slug="-")) == "/a%20b"
+
+
+@pytest.mark.parametrize(
+    ("exclude", "location"),
+    [([], "/a-b"), ([re.compile("^/a b$")], None)],
+    ids=["free", "excluded"],
+)
+def test_no_slug_is_reached_through_an_excluded_trim(exclude, location):
+    policy = Policy(slug="-", exists="/a-b".__eq__, exclude=exclude)
+    assert WSGI("/a%20b%20", policy, pages({})).location == location
