@@ -7,6 +7,7 @@ the words around it. Costs only order the guesses; the app decides which one is 
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from heapq import nsmallest
 from itertools import combinations, product
 from operator import itemgetter
@@ -115,8 +116,7 @@ def _ways(before: str, length: int, after: str) -> list[tuple[float, str]]:
 def _cost(before: str, way: str, after: str) -> float:
     if " " not in way:
         return _cost_of_joining(before, len(way), after)
-    suffix, *between, prefix = way.split(" ")
-    cost = sum({"+": 1, "": 3}.get(word, 6) for word in between)
+    suffix, cost, prefix = _split(way)
     if suffix == "++" and before.lower() in _ENDS_IN_TWO_PLUSES:
         cost -= 1
     elif suffix:  # Disney+ Hotstar
@@ -126,6 +126,13 @@ def _cost(before: str, way: str, after: str) -> float:
     elif after in _CLOSING:
         cost += 3
     return cost
+
+
+@cache  # There are only a few dozen ways.
+def _split(way: str) -> tuple[str, int, str]:
+    """Return what precedes the first space, the cost of the middle, and what follows the last."""
+    suffix, *between, prefix = way.split(" ")
+    return suffix, sum({"+": 1, "": 3}.get(word, 6) for word in between), prefix
 
 
 def _cost_of_joining(before: str, length: int, after: str) -> float:

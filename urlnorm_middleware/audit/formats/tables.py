@@ -71,7 +71,7 @@ def count_urls(sample: list[str]) -> int:
 def has_only_headings(lines: list[str]) -> bool:
     """Tell whether a short file ends in the header of a table. A title above has fewer cells."""
     for delimiter in _DELIMITERS:
-        rows = [[*filter(None, row)] for row in _rows(delimiter, map(_as_typed, lines)) if row]
+        rows = [[*filter(None, row)] for row in _rows(delimiter, map(_as_typed, lines))]
         if not rows or any(len(title) >= len(rows[-1]) for title in rows[:-1]):
             continue
         header = rows[-1]
@@ -110,35 +110,32 @@ def _read_list(lines: Iterable[str]) -> Iterator[Hit | None]:
             yield (url, None, "", "", "") if is_url(url) else None
 
 
-def _rows(
-    delimiter: str, lines: Iterable[str], padding: str = _PADDING
-) -> Iterator[list[str] | None]:
-    """Yield the rows that are not blank, and ``None`` for each broken one."""
-    for row in read_rows(delimiter, lines):
-        if row is None:
-            yield None
-        elif any(cells := [cell.strip(padding) for cell in row]):
-            yield cells
+def _rows(delimiter: str, lines: Iterable[str]) -> list[list[str]]:
+    """Return the rows that are neither broken nor blank."""
+    rows = ([cell.strip(_PADDING) for cell in row] for row in read_rows(delimiter, lines) if row)
+    return [row for row in rows if any(row)]
 
 
 def _read_table(columns: Columns, lines: Iterable[str]) -> Iterator[Hit | None]:
     needed = max(columns.url, columns.status or 0)
-    for row in _rows(columns.delimiter, lines, _BREAKS if columns.keeps_last_space else _PADDING):
-        if row is None or len(row) <= needed or not is_url(row[columns.url]):
-            yield None
-        else:
-            status = None if columns.status is None else read_status(row[columns.status])
+    padding = _BREAKS if columns.keeps_last_space else _PADDING
+    for row in read_rows(columns.delimiter, lines):
+        url = row[columns.url].strip(padding) if row and len(row) > needed else ""
+        if row and is_url(url):
+            status = None if columns.status is None else read_status(_cell(row, columns.status))
             referrer = "" if columns.referrer is None else _cell(row, columns.referrer)
             stamp = " ".join([_cell(row, each) for each in columns.time]) if columns.time else ""
-            yield row[columns.url], status, referrer, "", stamp
+            yield url, status, referrer, "", stamp
+        elif row is None or "".join(row).strip(padding):  # A blank row is no loss.
+            yield None
 
 
 def _cell(row: list[str], column: int) -> str:
-    return row[column] if column < len(row) else ""
+    return row[column].strip(_PADDING) if column < len(row) else ""
 
 
 def _find_table(delimiter: str, sample: list[str]) -> _Table | None:
-    rows = [row for row in _rows(delimiter, sample) if row and len(row) > 1]
+    rows = [row for row in _rows(delimiter, sample) if len(row) > 1]
     body = [row for row in rows if any(map(is_url, row))]
     # Some URLs of a list hold commas too, but in a table nearly every line has the delimiter.
     if not body or len(body) < 0.8 * count_urls(sample) - 1:
@@ -188,7 +185,8 @@ def _choose_columns(table: _Table, source: Source, sample: list[str]) -> Columns
 
 def _is_padded(table: _Table, column: int, sample: list[str]) -> bool:
     """Tell whether a column's heading and most of its cells end in a space."""
-    cells = [_cell(row, column) for row in _rows(table.delimiter, sample, _BREAKS) if row]
+    rows = (row for row in read_rows(table.delimiter, sample) if row and "".join(row).strip())
+    cells = [row[column].strip(_BREAKS) for row in rows if column < len(row)]
     padded = [cell.strip() for cell in cells if cell.endswith(" ")]
     return _cell(table.header, column) in padded and len(padded) > len(cells) / 2
 
