@@ -57,10 +57,10 @@ class Ledger:
         """``source`` is the target that has the links, and ``parent`` the link that led to it."""
         own_hosts = self._site.addresses.hosts
         for number, (sighting, count) in enumerate(sorted(sightings, key=_files_by_name), 1):
-            if sighting.host in own_hosts:
-                self._admit(sighting, count, source, parent)
-            else:
+            if sighting.host not in own_hosts:
                 self._names.put_aside(sighting, count, source, parent)
+            elif sighting.suspicion or self._needs_turn(sighting):  # Most links are known by now.
+                self._admit(sighting, count, source, parent)
             if number % 1000 == 0:  # A sitemap may have 50,000.
                 await self._site.client.pause()
 

@@ -54,7 +54,7 @@ class Resolver:
         root = self._site.addresses.root
         base_of_paths = root if base.startswith(root) else base
         found = []
-        for (text, place), count in Counter(links).items():
+        for number, ((text, place), count) in enumerate(Counter(links).items(), 1):
             # Only these mean the same on every page.
             if text.startswith(("/", "http://", "https://")):
                 sighting = self._remembered(base_of_paths, text, place, charset)
@@ -62,7 +62,8 @@ class Resolver:
                 sighting = self.sighting(base, text, place, charset)
             if sighting is not None:
                 found.append((sighting, count))
-            await deadline.check()
+            if number % 100 == 0:
+                await deadline.check()
         return tuple(found)
 
     def sighting(

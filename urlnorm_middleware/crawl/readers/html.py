@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 
-from turbohtml import Token, Tokenizer, TokenType
+from turbohtml import Tokenizer
 
 from ..links import (
     ANCHOR,
@@ -24,6 +24,7 @@ from .css import links_in_css
 from .json import links_in_json_ld
 
 Attributes = Mapping[str, str]
+_Pairs = list[tuple[str, str]]
 _CodeReader = Callable[[str], Iterable[Link]]
 
 _CHARACTERS_AT_A_TIME = 32_768
@@ -47,9 +48,12 @@ async def read_html(text: str, deadline: Deadline, *, wants_text: bool = False) 
     text = _FALLBACK.sub("<x-", text)
     tokenizer, collector = Tokenizer(), _Collector(wants_text=wants_text)
     for start in range(0, len(text), _CHARACTERS_AT_A_TIME):
-        collector.read(tokenizer.feed(text[start : start + _CHARACTERS_AT_A_TIME]))
+        tokenizer.feed(text[start : start + _CHARACTERS_AT_A_TIME])
+        tokenizer.dispatch(collector)
+        collector.forget_unwanted_text()
         await deadline.check()
-    collector.read(tokenizer.close())
+    tokenizer.close()
+    tokenizer.dispatch(collector)
     return collector.finish()
 
 
@@ -58,57 +62,63 @@ def xhtml_as_html(text: str) -> str:
 
 
 class _Collector:
+    """The tokenizer calls its ``handle_`` methods."""
+
     def __init__(self, *, wants_text: bool) -> None:
         self.document = Document(is_page=True, is_html=True)
         self._links = self.document.links
         self._has_base = False
         self._open_templates = 0  # What a template holds is not part of the page.
-        self._visible: list[str] | None = [] if wants_text else None
-        self._code: list[str] | None = None  # The text of the script or style that is open.
+        self._wants_text = wants_text
+        self._texts: list[str] = []
+        self._code_start: int | None = None  # Among the texts, while a script or style is open.
         self._read_code: _CodeReader | None = None
+        self.handle_data = self._texts.append  # A method would be much slower.
 
-    def read(self, tokens: Iterable[Token]) -> None:
-        start_tag, end_tag, text = TokenType.START_TAG, TokenType.END_TAG, TokenType.TEXT
-        for token in tokens:
-            kind = token.type
-            if kind is text:
-                pieces = self._visible if self._code is None else self._code
-                if pieces is not None:
-                    pieces.append(token.data or "")
-                continue
-            if self._code is not None:
-                self._end_code()
-            if kind is start_tag:
-                if (pairs := token.attrs) or token.tag in _TAGS_OF_NOTE:
-                    self._start(token.tag or "", dict(pairs or ()))
-            elif kind is end_tag and self._open_templates and token.tag == "template":
-                self._open_templates -= 1
+    def handle_starttag(self, tag: str, pairs: _Pairs) -> None:
+        if tag in _TAGS_OF_NOTE:
+            self._note_tag(tag, dict(pairs))
+        if not pairs or self._open_templates or tag == "base":
+            return
+        for name, value in pairs:
+            if name == "href" and tag == "a":  # By far the commonest.
+                self._links.append((value, ANCHOR))
+            elif name in _LINK_ATTRIBUTES or name.startswith("data-"):
+                self._links += _links_in_attribute(tag, name, value, pairs)
+
+    def handle_endtag(self, tag: str) -> None:
+        if self._code_start is not None:
+            self._end_code()
+        elif self._open_templates and tag == "template":
+            self._open_templates -= 1
+
+    def _ignore(self, text: str) -> None:
+        pass
+
+    handle_startendtag = handle_starttag  # In HTML, the slash in <a/> means nothing.
+    handle_comment = handle_decl = handle_pi = _ignore
+
+    def forget_unwanted_text(self) -> None:
+        if not self._wants_text and self._code_start is None:
+            self._texts.clear()
 
     def finish(self) -> Document:
-        self._end_code()
-        self.document.text = " ".join(self._visible or ())
+        if self._code_start is not None:
+            self._end_code()
+        self.forget_unwanted_text()
+        self.document.text = " ".join(self._texts)
         return self.document
 
-    def _start(self, tag: str, attributes: Attributes) -> None:
-        if tag in _TAGS_OF_NOTE:
-            self._note_tag(tag, attributes)
-        if self._open_templates or tag == "base":
-            return
-        for name in attributes:
-            if name == "href" and tag == "a":  # By far the commonest.
-                self._links.append((attributes[name], ANCHOR))
-            elif name in _LINK_ATTRIBUTES or name.startswith("data-"):
-                self._links += _links_in_attribute(tag, name, attributes)
-
     def _end_code(self) -> None:
-        if self._code and self._read_code:
-            self._links += self._read_code("".join(self._code))
-        self._code = self._read_code = None
+        if self._read_code:
+            self._links += self._read_code("".join(self._texts[self._code_start :]))
+        del self._texts[self._code_start :]
+        self._code_start = self._read_code = None
 
     def _note_tag(self, tag: str, attributes: Attributes) -> None:
         document = self.document
         if tag in ("script", "style"):
-            self._code = []
+            self._code_start = len(self._texts)
         if tag == "template":
             self._open_templates += 1
         elif self._open_templates:
@@ -140,10 +150,9 @@ class _Collector:
             self._links += refresh_link(content, "meta refresh")
 
 
-def _links_in_attribute(tag: str, name: str, attributes: Attributes) -> Iterator[Link]:
-    value = attributes[name]
+def _links_in_attribute(tag: str, name: str, value: str, pairs: _Pairs) -> Iterator[Link]:
     if name in _URL_ATTRIBUTES or (tag, name) == ("object", "data"):
-        kind = LinkKind.PAGE if tag in _TAGS_OF_PAGES else kind_by(attributes.get("rel", ""))
+        kind = LinkKind.PAGE if tag in _TAGS_OF_PAGES else kind_by(dict(pairs).get("rel", ""))
         yield value, place_of(_label(tag, name), kind)
     elif name == "style":
         yield from links_in_css(value, _label(tag, name))
