@@ -96,6 +96,10 @@ PLACES = {
     ),
     "object": ({"/": "<object data=/a+b></object><p data=/c+d>"}, "object[data]"),
     "preloaded images": ({"/": "<link rel=preload imagesrcset='/a+b 2x'>"}, "link[imagesrcset]"),
+    "SVG with an empty style": (
+        {"/": "<svg><style/><g>url(/c d)</g><use xlink:href=/a+b /></svg>"},
+        "use[xlink:href]",
+    ),
     "SVG": ({"/": "<svg><title/><use xlink:href=/a+b#icon /></svg>"}, "use[xlink:href]"),
     "a page with no type": ({"/": links("/2"), "/2": (200, {}, f"\ufeff {IMAGE}")}, "img[src]"),
     "a start page with no type": ({"/": (200, {}, IMAGE)}, "img[src]"),

@@ -76,6 +76,8 @@ class _Collector:
         self.handle_data = self._texts.append  # A method would be much slower.
 
     def handle_starttag(self, tag: str, pairs: _Pairs) -> None:
+        if self._code_start is not None:  # In SVG, a <style/> has no end tag.
+            self._end_code()
         if tag in _TAGS_OF_NOTE:
             self._note_tag(tag, dict(pairs))
         if not pairs or self._open_templates or tag == "base":
@@ -89,13 +91,13 @@ class _Collector:
     def handle_endtag(self, tag: str) -> None:
         if self._code_start is not None:
             self._end_code()
-        elif self._open_templates and tag == "template":
+        if self._open_templates and tag == "template":
             self._open_templates -= 1
 
     def _ignore(self, text: str) -> None:
         pass
 
-    handle_startendtag = handle_starttag  # In HTML, the slash in <a/> means nothing.
+    handle_startendtag = handle_starttag
     handle_comment = handle_decl = handle_pi = _ignore
 
     def forget_unwanted_text(self) -> None:
