@@ -36,6 +36,7 @@ def paths():
         path = "/" + "".join(runs)
         yield f"{count} different runs", path
         yield f"{count} different runs, and nested hyphens", path + nested_hyphens(10)
+        yield f"{count} different runs, and two blanks", path + nested_hyphens(10) + "%25C2%25A0%20"
     names = [first + second for first in ascii_letters for second in ascii_letters]
     for space, count in (("+", 600), ("%20", 430)):
         path = "".join(f"/{first}{space}{second}" for first, second in names[:count])

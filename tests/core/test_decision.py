@@ -479,11 +479,34 @@ def test_with_exists_a_stray_blank_takes_no_candidates_place(page):
     assert unquote(reply.location) == page
 
 
+@pytest.mark.parametrize("pasted", ["%20", "%c2%a0", "%2520", "%0D%0A"])
+@pytest.mark.parametrize(
+    ("link", "page"),
+    [
+        ("/a%2520b%25C2%25A0", "/a b\xa0"),
+        ("/a%2b%2bb%25c2%25a0", "/a  b\xa0"),
+        ("/a%2Bb%252Bc%25C2%25A0d%25C2%25A0", "/a b+c\xa0d\xa0"),
+        ("/a+b%2520c%25C2%25A0", "/a+b c\xa0"),
+        ("/a%2520b%25C2%25A0", "/a b"),
+    ],
+    ids=ascii,
+)
+def test_a_name_may_end_in_a_no_break_space_that_a_blank_was_pasted_behind(link, page, pasted):
+    reply = HOSTS["wsgi"](link + pasted, Policy(exists=page.__eq__))
+    assert unquote(reply.location) == page
+
+
 @pytest.mark.parametrize("target", ["/a%20b%20", "/a+b%20"])
 def test_a_trim_that_exists_knows_is_never_rewritten(target):
     policy = Policy(action="rewrite", exists="/a b".__eq__)
     reply = HOSTS["wsgi"](target, policy)
     assert (reply.location, reply.seen) == ("/a%20b", [])
+
+
+def test_a_candidate_that_lacks_a_pasted_blank_is_never_rewritten():
+    policy = Policy(action="rewrite", exists="/a b\xa0".__eq__)
+    reply = HOSTS["wsgi"]("/a%2520b%25C2%25A0%20", policy)
+    assert (reply.location, reply.seen) == ("/a%20b%C2%A0", [])
 
 
 def test_the_longest_prefix_that_matches_wins():

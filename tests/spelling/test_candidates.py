@@ -38,6 +38,7 @@ def trim(path):
         ("/K%25C3%25B6ln%25C2%25A0Hbf", "/K%C3%B6ln%20Hbf"),
         ("/C++%0D%0A%20Primer%09x", "/C++%20Primer%20x"),
         ("/%20a+b%2520", "/%20a%20b%2520"),
+        ("/a%2520b%25C2%25A0%20", "/a%20b%C2%A0"),
     ],
 )
 def test_likeliest_candidate(path, likeliest):
@@ -62,6 +63,11 @@ def test_is_among_the_candidates(path, candidate):
     assert candidate in candidates(path)
 
 
+@pytest.mark.parametrize("path", ["/admin%20/a%2520b%25C2%25A0%20", "/a%2520b%25C2%25A0/admin%20"])
+def test_no_candidate_trims_a_segment_that_a_guard_may_watch(path):
+    assert {"admin%20" in candidate for candidate in candidates(path)} == {True}
+
+
 def test_too_many_pluses_to_guess_are_all_spaces():
     assert candidates("/x" + "+y" * 100) == ["/x" + "%20y" * 100]
 
@@ -81,6 +87,7 @@ def test_at_most_six_candidates():
         ("/50%252520off", ["/50%20off", "/50%2520off"]),
         ("/a%2520b%2540", ["/a%20b%40", "/a%20b%2540"]),
         ("/a%2540%20", []),
+        ("/a%25C2%25A0%20", []),
         ("/%2561%252F%252E%255C%250A", []),
         ("/c%20%20", ["/c%2B%2B"]),
         ("/c%20%20%2Fa+b", ["/c%2B%2B%2Fa+b", "/c%2B%2B%2Fa%20b", "/c%20%20%2Fa%20b"]),

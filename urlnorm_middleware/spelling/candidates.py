@@ -15,6 +15,7 @@ from .marks import (
     Role,
     find_layer,
     find_marks,
+    is_blank,
     pattern_of,
     respell,
 )
@@ -139,6 +140,8 @@ class MarkedPath:
             yield Repair(_LOST_PLUSES.sub("%2B%2B", path), False)
             for first in islice(self._with_spaces(), 1):
                 yield Repair(_LOST_PLUSES.sub("%2B%2B", first.path), False)
+        if "%25" in path and not self.is_crowded:
+            yield from self._up_to_own_no_break_space()
         if (layers := shared_layers(path)) and self._may_lack_spaces():
             # If every plus is inside the layer, undoing that is the simplest explanation.
             if not all(mark.kind == "plus" and mark.layers > 1 for mark in self.marks):
@@ -146,6 +149,22 @@ class MarkedPath:
             yield Repair(unwrap(path, layers), False)
             yield Repair(unwrap(path, 1), False)  # The name itself may hold an escape.
         yield from spaced
+
+    def _up_to_own_no_break_space(self) -> Iterator[Repair]:
+        """Yield the name that ends in a no-break space, if blanks were pasted right behind that.
+
+        A trim would take them all. The name's own shows by being encoded twice, like the rest.
+        """
+        own = [mark for mark in self.marks if mark.spelling.endswith("25A0")]
+        # Blanks elsewhere stay: a probe without them could get past a guard.
+        if not (own and is_blank(self.text[own[-1].end :])):
+            return
+        others = [mark for mark in self.marks if not mark.spelling.endswith("25A0")]
+        if marks := [mark for mark in others if mark.may_be_space]:
+            likeliest = min(marks, key=_rank)
+            spaces = [mark for mark in marks if mark.spelling == likeliest.spelling]
+            spaced = respell(self.text[: own[-1].end], spaces, "%20")
+            yield Repair(unwrap(spaced, likeliest.layers), False)
 
     def _may_lack_spaces(self) -> bool:
         """Tell whether an extra layer may be all that is wrong with the path."""

@@ -179,6 +179,10 @@ def split_at_leading_blanks(path: str) -> tuple[str, str] | None:
     return (path[: found.start()], path[found.end() :]) if found else None
 
 
+def is_blank(text: str) -> bool:
+    return bool(re.fullmatch(f"{_BLANK}++", text, re.IGNORECASE))
+
+
 def is_at_edge(found: re.Match[str]) -> bool:
     """Tell whether a match in a path starts or ends a segment."""
     path, (start, end) = found.string, found.span()
