@@ -10,7 +10,7 @@ _BLANK = pattern_of(_SPELLINGS)
 _BLANKS = re.compile(f"{_BLANK}{_BLANK}*+", re.IGNORECASE)
 _STRAY = re.compile(pattern_of(_SPELLINGS, Role.STRAY), re.IGNORECASE)
 _SPACE = re.compile(pattern_of(_SPELLINGS, Role.SPACE), re.IGNORECASE)
-BLANK_AT_EDGE = re.compile(f"(?:{SLASH}){_BLANK}|{_BLANK}(?:{SLASH}|\\Z)", re.IGNORECASE)
+BLANK_AT_EDGE = re.compile(f"(?:{SLASH}){_BLANK}|(?>{_BLANK})(?:{SLASH}|\\Z)", re.IGNORECASE)
 
 _MAX_ROUNDS = 4
 

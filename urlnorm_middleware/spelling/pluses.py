@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from heapq import nsmallest
-from itertools import combinations, product
+from itertools import chain, combinations, product
 from operator import itemgetter
 from urllib.parse import unquote
 
@@ -48,18 +48,13 @@ def guess_spaces(path: str, spans: list[tuple[int, int]]) -> Iterator[list[int]]
 
     runs = _find_runs(path, spans)
     ways = {run: _ways(*run) for run in runs}
+    likeliest = {run: _spaces_in(firsts, ways[run][0][1]) for run, firsts in runs.items()}
 
     def spaces(choices: dict[_Run, str]) -> list[int]:
-        return sorted(
-            first + offset
-            for run, firsts in runs.items()
-            for offset, character in enumerate(choices.get(run) or ways[run][0][1])
-            if character == " "
-            for first in firsts
-        )
+        chosen = {run: _spaces_in(runs[run], way) for run, way in choices.items()}
+        return sorted(chain.from_iterable((likeliest | chosen).values()))
 
-    best = spaces({})
-    yield best
+    yield spaces({})
     yield everything  # Most names hold no plus at all.
 
     doubts = nsmallest(
@@ -73,6 +68,13 @@ def guess_spaces(path: str, spans: list[tuple[int, int]]) -> Iterator[list[int]]
     in_folders = {run: "+" * run[1] for run in runs if spans[runs[run][0]][0] < last_slash}
     for _, choice in sorted([*choices, (4.5, in_folders)], key=itemgetter(0)):
         yield spaces(choice)
+
+
+def _spaces_in(firsts: list[int], way: str) -> list[int]:
+    """Return the indexes that are spaces, if the runs that start here are spelled out this way."""
+    if way == " ":  # A shortcut for the commonest way.
+        return firsts
+    return [first + offset for first in firsts for offset, each in enumerate(way) if each == " "]
 
 
 def _find_runs(path: str, spans: list[tuple[int, int]]) -> dict[_Run, list[int]]:
