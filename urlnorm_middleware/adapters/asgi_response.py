@@ -10,7 +10,7 @@ from typing import Any
 
 from ..core.exchange import Exchange, Sink
 from ..core.head import MAX_HEAD_BYTES
-from ..core.steps import MAX_HELD_BYTES, Answer, Call, Headers, Serve
+from ..core.steps import MAX_HELD_BYTES, Answer, Call, Headers, Serve, raw_answer
 from .eventloop import Flag, running_event_loop
 from .scope import Scope
 
@@ -182,8 +182,7 @@ def read_answer(start: Message) -> Answer:
     pairs = start.get("headers", ())
     if isinstance(pairs, Iterator):  # It can be read only once.
         pairs = start["headers"] = list(pairs)
-    headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in pairs]
-    return Answer(start["status"], headers)
+    return raw_answer(start["status"], pairs)
 
 
 def _start_of_file(path: str) -> bytes:

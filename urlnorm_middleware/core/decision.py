@@ -74,9 +74,8 @@ def _repair_always(request: Request) -> Decision:
     repaired = repair_all(path)
     if repaired == path or request.is_excluded(repaired):
         return _leave_path(request, "skipped", 'when="always" allows no repair')
-    if request.policy.action == "rewrite" and repaired == make_spaces(path):
-        return Decision("rewrite", 'when="always"', repaired)
-    if request.target.respelled_from and request.was_sent_as(repaired):
+    is_rewrite = request.policy.action == "rewrite" and repaired == make_spaces(path)
+    if is_rewrite or (request.target.respelled_from and request.was_sent_as(repaired)):
         return Decision("rewrite", 'when="always"', repaired)
     return _redirect(request, repaired, 'when="always"')
 

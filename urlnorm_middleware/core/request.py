@@ -72,7 +72,10 @@ class Request:
         return None
 
     def was_sent_as(self, path: str) -> bool:
-        """Tell whether the client sent this very repair, and the server has mangled it since."""
+        """Tell whether the client sent this very repair, and the server has mangled it since.
+
+        On the way to a redirect, callers look at ``respelled_from`` first, which saves this call.
+        """
         target = self.target
         # The raw target may have the public mount, only the server's, or neither.
         spellings = (self.mount + path, target.mount + path, path)

@@ -1,5 +1,6 @@
 """What the procedure asks an adapter to do: the steps on its way, and its endings."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import inf
 
@@ -34,6 +35,11 @@ class Answer:
     def media_type(self) -> str:
         values = self.values("content-type")
         return values[0].partition(";")[0].strip().lower() if values else ""
+
+
+def raw_answer(status: int, headers: Iterable[tuple[bytes, bytes]]) -> Answer:
+    pairs = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in headers]
+    return Answer(status, pairs)
 
 
 @dataclass(slots=True)

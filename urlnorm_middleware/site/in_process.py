@@ -10,10 +10,10 @@ from time import monotonic, sleep
 from typing import Any
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-from ..core.steps import Answer
+from ..core.steps import Answer, raw_answer
 from .client import Client, Headers, Job
 from .failures import REQUEST_SECONDS, NoAnswer, Unreadable, network_failure
-from .pages import Limit, Page, raw_answer
+from .pages import Limit, Page
 from .streams import ending_streams
 
 _Response = tuple[Answer, Iterable[bytes]]

@@ -8,10 +8,11 @@ from contextlib import aclosing
 import httpcore
 import httpx
 
+from ..core.steps import raw_answer
 from ..errors import CannotRun
 from .client import LARGE_BYTES, Client, Headers, Job
 from .failures import REQUEST_SECONDS, NoAnswer, Stopped, network_failure
-from .pages import Limit, Page, raw_answer
+from .pages import Limit, Page
 from .room import Room
 
 _SLOWEST_BYTES_A_SECOND = 500_000  # A large sitemap gets more time, as long as it keeps coming.

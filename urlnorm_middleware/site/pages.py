@@ -1,6 +1,6 @@
 """What a site answered to one request."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..core.evidence import is_success, says_missing
@@ -67,11 +67,6 @@ class Page:
 
     def is_error(self, rules: Rules) -> bool:
         return self.answer.status >= 500 and not self.is_missing(rules)
-
-
-def raw_answer(status: int, headers: Iterable[tuple[bytes, bytes]]) -> Answer:
-    pairs = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in headers]
-    return Answer(status, pairs)
 
 
 def no_body(answer: Answer) -> int:

@@ -155,11 +155,11 @@ class MarkedPath:
 
         A trim would take them all. The name's own shows by being encoded twice, like the rest.
         """
-        own = [mark for mark in self.marks if mark.spelling.endswith("25A0")]
+        own = [mark for mark in self.marks if mark.is_wrapped_no_break_space]
         # Blanks elsewhere stay: a probe without them could get past a guard.
         if not (own and is_blank(self.text[own[-1].end :])):
             return
-        others = [mark for mark in self.marks if not mark.spelling.endswith("25A0")]
+        others = [mark for mark in self.marks if not mark.is_wrapped_no_break_space]
         if marks := [mark for mark in others if mark.may_be_space]:
             likeliest = min(marks, key=_rank)
             spaces = [mark for mark in marks if mark.spelling == likeliest.spelling]

@@ -124,6 +124,11 @@ class Mark:
         return self.role is Role.SPACE or self.role is Role.LINE_BREAK
 
     @property
+    def is_wrapped_no_break_space(self) -> bool:
+        """True for "%25C2%25A0", and for that with more layers."""
+        return self.spelling.endswith("25A0")
+
+    @property
     def may_be_trimmed(self) -> bool:
         return self.role is not Role.SPACE and self.role is not Role.LAYER
 
