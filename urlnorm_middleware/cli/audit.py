@@ -38,13 +38,13 @@ def run(arguments: Namespace, policy: Policy) -> bool:
         if not traffic.requests:
             where = f"for the host {arguments.host}" if arguments.host else "in these files"
             raise CannotRun(f"found no request {where}")
+        paths = [path for _, path in traffic.suspicious]
         if arguments.site:
-            judgements, site_problems = _ask_site(arguments, traffic, policy, progress)
+            judgements, site_problems = _ask_site(arguments, paths, rules, progress)
         else:
             judgements = judge_by_statuses(traffic, rules, progress)
     findings = findings_of(traffic, judgements, rules)
     problems = traffic.losses + site_problems
-    paths = (path for _, path in traffic.suspicious)
     need_slug = {path for path, each in zip(paths, judgements, strict=True) if each.needs_slug}
 
     if arguments.format == "json":
@@ -67,15 +67,14 @@ def run(arguments: Namespace, policy: Policy) -> bool:
 
 
 def _ask_site(
-    arguments: Namespace, traffic: Traffic, policy: Policy, progress: Progress
+    arguments: Namespace, paths: list[str], rules: Rules, progress: Progress
 ) -> tuple[list[Judgement], list[str]]:
-    """Return a judgement for each suspicious path, and why some may lack evidence."""
+    """Return a judgement for each path, and why some may lack evidence."""
     from ..audit.asking import Inquiry  # These need the extra.
     from ..site.failures import problems_from
     from .connecting import connect
 
-    client, site, _ = connect([arguments.site], arguments, policy)
-    paths = [path for _, path in traffic.suspicious]
+    client, site, _ = connect([arguments.site], arguments, rules)
     inquiry = Inquiry(site, paths, progress)
     stop_cause = client.run(
         lambda: inquiry.run(obeys_robots=not arguments.ignore_robots),

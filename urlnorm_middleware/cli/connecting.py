@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import httpx
 
 from ..core.rules import Rules
-from ..policy import Policy
 from ..site.addresses import Addresses
 from ..site.live import LiveClient, parse_headers, parse_url, without_login
 from ..site.site import Site
@@ -16,7 +15,7 @@ from ..site.site import Site
 def connect(
     texts: Sequence[str],
     arguments: Namespace,
-    policy: Policy,
+    rules: Rules,
     other_names: Sequence[str] = (),
     excluded: Sequence[re.Pattern[str]] = (),
     delay: float = 0,
@@ -29,4 +28,4 @@ def connect(
     # Requests go to the host as a browser spells it, which is 127.0.0.1 for 127.1.
     logins = [httpx.URL(addresses.origin).copy_with(userinfo=url.userinfo) for url in urls]
     client = LiveClient(logins, headers, arguments.concurrency, delay, arguments.timeout)
-    return client, Site(client, addresses, Rules(policy), excluded), starts
+    return client, Site(client, addresses, rules, excluded), starts

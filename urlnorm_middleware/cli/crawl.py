@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections import Counter
 
+from ..core.rules import Rules
 from ..crawl.findings import Finding
 from ..crawl.loop import Crawl
 from ..crawl.options import Options, WaysOut, compile_exclusions
@@ -45,7 +46,7 @@ def run(arguments: Namespace, policy: Policy) -> bool:
     try:
         excluded = compile_exclusions(arguments.exclude)
         client, site, starts = connect(
-            arguments.inputs, arguments, policy, arguments.host, excluded, arguments.delay
+            arguments.inputs, arguments, Rules(policy), arguments.host, excluded, arguments.delay
         )
         crawl = Crawl(site, starts, options)
     except ValueError as error:

@@ -5,10 +5,7 @@ import re
 from enum import Enum, auto
 
 from tinycss2.bytes import decode_stylesheet_bytes
-from w3lib.encoding import (
-    html_body_declared_encoding,
-    html_to_unicode,
-)
+from w3lib.encoding import html_body_declared_encoding, html_to_unicode
 from webencodings import Encoding
 
 from ...core.head import is_html
