@@ -11,9 +11,9 @@ from types import SimpleNamespace
 import pytest
 import werkzeug
 
-from tests.crawl.planted import links, static, status
+from tests.crawl.planted import links, static, status, typed
 from urlnorm_middleware.core.steps import Answer
-from urlnorm_middleware.site import client, in_process, live, pace
+from urlnorm_middleware.site import client, in_process, live, pace, room
 from urlnorm_middleware.testing import assert_no_mangled_links
 
 
@@ -171,6 +171,20 @@ def test_few_large_pages_are_held_at_a_time(crawl):
     tracemalloc.stop()
     assert run.json["pages"] == 65, run.err
     assert peak < 100 * 2**20
+
+
+@pytest.mark.parametrize("path", ["/robots.txt", "/sitemap.xml"])
+def test_a_large_file_that_is_read_first_takes_no_room_from_the_pages(crawl, monkeypatch, path):
+    holders, claim = set(), room.Room.claim
+
+    async def counted_claim(self):
+        await claim(self)
+        holders.add(len(self._holders))
+
+    monkeypatch.setattr(room.Room, "claim", counted_claim)
+    padding = " " * (client.LARGE_BYTES + 1)
+    run = crawl({"/": f"Home{padding}", path: typed("text/xml", f"<urlset>{padding}</urlset>")})
+    assert (run.code, holders) == (0, {1}), run.err
 
 
 def test_a_request_goes_on_while_a_large_page_is_parsed(crawl, monkeypatch):

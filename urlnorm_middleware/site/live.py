@@ -118,13 +118,14 @@ class LiveClient(Client):
         async def worker(job: Job | None) -> None:
             nonlocal idle_workers
             while job is not None:
-                with self._room.job():
-                    await job()
+                await job()
+                self._room.leave()
                 self._show_progress()
                 job = next_job()
                 hire()  # The last job may have added many.
             idle_workers += 1
 
+        self._room.leave()  # The caller may have read a large file itself, such as a sitemap.
         try:
             async with asyncio.TaskGroup() as group:
                 hire()
