@@ -7,14 +7,13 @@ from typing import Any
 
 from .fields import Hit
 from .lines import MAX_LINE
-from .logs import JSON, LogReader
+from .logs import JSON, OBJECT_START, LogReader
 from .source import Source
 
 _MAX_DECODED_AT_ONCE = 16 * 1024
 _MAX_DEPTH = 20
 _MAX_MEMBERS = 1000
 _PLAIN_START = re.compile(r"\[\s*+(?:\{|\]\s*+\Z)|\{(?: *+\n|.*\[ *+\n)")
-_OBJECT_START = re.compile(r'\{ *+"')
 _OPENING = re.compile(r"[{\[]")
 _NO_SEPARATOR = re.compile(r"[^\s,:]")
 
@@ -27,7 +26,7 @@ def is_json_document(start: str) -> bool:
     start = start.lstrip()[:MAX_LINE]
     if _PLAIN_START.match(start):
         return True
-    if not _OBJECT_START.match(start):
+    if not OBJECT_START.match(start):
         return False
     if "\n" not in start.rstrip():
         return True

@@ -12,8 +12,8 @@ from .respelling import refusal_of_iis
 from .source import Source
 
 JSON = json.JSONDecoder(strict=False)
+OBJECT_START = re.compile(r'\{ *+"')
 
-_JSON_START = re.compile(r'\{ *+"')
 _PAIR = re.compile(r'(?<!\S)([\w.-]++)=(?:"((?:[^"\\]++|\\.)*+)"|(\S*+))')
 _WRAPPING_KEY = re.compile(r"(?:log|message|msg|payload|line)\Z", re.IGNORECASE)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -95,7 +95,7 @@ class LogReader:
 
     def _read_json_in(self, line: str) -> list[Hit | None]:
         hits: list[Hit | None] = []
-        found = _JSON_START.search(line)
+        found = OBJECT_START.search(line)
         prefix = line[: found.start()] if found else ""
         while found:
             try:
@@ -103,7 +103,7 @@ class LogReader:
                 hits += self.read_json(entry, prefix)
             except (ValueError, RecursionError):
                 return [*hits, None] if hits else []
-            found = _JSON_START.search(line, end)
+            found = OBJECT_START.search(line, end)
         return hits
 
     def _read_pairs(self, line: str) -> Hit | None:
