@@ -98,6 +98,49 @@ def test_a_trim_takes_one_hop_and_no_probe(host, target):
     assert (reply.location, len(reply.seen)) == ("/a%20b", 1)
 
 
+COPIES = {
+    "the path": lambda path: naming(path),
+    "the URL": lambda path: naming(f"https://example.org{path}"),
+    "under a base": lambda path: page(f'<base href=/x/><link rel=canonical href="{path}">'),
+    "with escaped letters": lambda path: naming(quote(path, "/% \t\n\f")),
+}
+
+
+@pytest.mark.parametrize("slug", [None, "-"])
+@pytest.mark.parametrize("copy", COPIES.values(), ids=COPIES)
+@pytest.mark.parametrize(
+    "target",
+    [
+        *("/doc/Draft%20", "/doc/Draft%0C", "/doc/Draft%0A/", "/doc/a%09b", "/doc/a%0A%20b"),
+        *("/K%C3%B6ln%20", "/a%C2%A0b%20", "/a%2520b%20", "/a+b%20%20", "/tags/%20"),
+    ],
+)
+def test_a_link_that_is_copied_from_the_request_names_the_page_itself(target, copy, slug):
+    reply = WSGI(target, Policy(when="canonical", slug=slug), lambda seen: copy(seen.path)(seen))
+    assert (reply.status, len(reply.seen)) == (200, 1)
+
+
+def test_a_copy_under_a_mount_and_in_a_header_names_the_page_itself(host):
+    view = page("", HTML | {"Link": "</my app/Draft >; rel=canonical"})
+    assert host("/Draft%20", CANONICAL, view, mount="/my app").status == 200
+
+
+@pytest.mark.parametrize(("other", "status"), [(200, 301), (404, 200)])
+def test_a_copy_of_a_link_that_is_encoded_twice_looks_true_and_is_probed(host, other, status):
+    view = pages({"/a%20b": naming("/a%20b")(None), "/a b": other})
+    reply = host("/a%2520b", CANONICAL, view)
+    assert (reply.status, reply.paths) == (status, ["/a%20b", "/a b"])
+
+
+def test_on_generated_names_a_copied_link_moves_no_page():
+    pieces = [*"ab/+ö \t\n\r\v\f\xa0\u200b\u3000\xad", "%20", "%C3%B6"]
+    rng = random.Random(3)
+    for _ in range(1000):
+        name = "/x" + "".join(rng.choices(pieces, k=rng.randint(1, 6)))
+        reply = WSGI(quote(name, "/+"), CANONICAL, pages({name: naming(name)(None)}))
+        assert reply.status == 200, name
+
+
 @pytest.mark.parametrize(
     "head",
     [

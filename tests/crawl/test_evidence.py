@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.core.test_promises import NAMES, SPACES, text
-from tests.crawl.planted import links, redirect, static, status, typed
+from tests.crawl.planted import HTML, links, redirect, static, status, typed
 from tests.hosts import HOSTS, pages
 from urlnorm_middleware import Policy, URLNormWSGIMiddleware
 from urlnorm_middleware.core.rules import Rules
@@ -334,3 +334,14 @@ def test_the_tools_list_the_repairs_that_the_middleware_gets_to(link, slug):
         if not (target := reply.location):
             break
     assert [unquote(path) for path in repairs_of(click(link, Rules(policy)))] == reached[1:]
+
+
+@pytest.mark.parametrize("place", ["head", "header"])
+def test_a_canonical_link_that_is_copied_from_the_request_makes_no_duplicate(crawl, place):
+    def row(path):
+        if place == "header":
+            return 200, HTML | {"Link": f"<{path}>; rel=canonical"}, "A draft"
+        return f'<link rel=canonical href="{path}">A draft'
+
+    run = crawl({"/": links("/doc/Draft%20"), "/doc/Draft ": row, "/doc/Draft": row})
+    assert (run.code, run.each("verdict")) == (0, {})

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import urljoin, urlsplit
 
-from ..spelling.escapes import decode
+from ..spelling.escapes import decode, decode_bytes
 from ..spelling.legal import as_a_browser_reads, escape_path
 from ..spelling.matching import Match, match_repair
 from ..spelling.slugs import is_plainer
@@ -34,6 +34,8 @@ def link_in_headers(answer: Answer) -> str | None:
 
 def named_address(request: Request, link: str) -> Match | None:
     """Return the path of a link, given as raw text, if it is the request's repair or its slug."""
+    if is_copy_with_blanks(request, link):
+        return None
     for path in _paths_below_mount(request, link):
         repair = match_repair(request.path, path)
         if repair and not request.is_excluded(path):
@@ -42,6 +44,18 @@ def named_address(request: Request, link: str) -> Match | None:
         if slug and decode(slug) == decode(path) and is_plainer(slug, request.path):
             return Match(slug, may_be_probed=False)
     return None
+
+
+def is_copy_with_blanks(request: Request, link: str) -> bool:
+    """Tell whether a link repeats the decoded path, of which a browser would drop some blanks.
+
+    Django's ``request.path`` gives such a link. It means the page itself, and not a trim of it.
+    """
+    path = decode_bytes(request.target.path)
+    if as_a_browser_reads(path) == path:
+        return False
+    # The link may have its other characters escaped, or not.
+    return decode_bytes(escape_path(path)) in decode_bytes(escape_path(link))
 
 
 def _paths_below_mount(request: Request, link: str) -> Iterator[str]:

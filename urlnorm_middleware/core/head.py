@@ -6,7 +6,7 @@ import zlib
 from contextlib import suppress
 from email.message import Message
 from html.parser import HTMLParser
-from urllib.parse import quote, urljoin
+from urllib.parse import quote, urljoin, urlsplit
 
 from ..spelling.legal import as_a_browser_reads, raw_text
 from .steps import Answer
@@ -110,7 +110,10 @@ class _Parser(HTMLParser):
         if tag == "base" and self._base is None:
             self._base = as_a_browser_reads(href)
         elif tag == "link" and "canonical" in (attributes.get("rel") or "").lower().split():
-            self.link = urljoin(self._base or "", as_a_browser_reads(href))
+            link = as_a_browser_reads(href)
+            # A whole path needs no base, and keeps its blanks: they show that it is a copy.
+            is_whole = urlsplit(link).path.startswith("/")
+            self.link = href if is_whole else urljoin(self._base or "", link)
             raise EOFError
 
     def handle_endtag(self, tag: str) -> None:

@@ -4,7 +4,7 @@ import html
 import re
 from functools import cached_property
 
-from ..core.address import link_in_headers, named_address
+from ..core.address import is_copy_with_blanks, link_in_headers, named_address
 from ..core.evidence import is_event_stream
 from ..core.head import HeadReader, is_html
 from ..core.steps import Answer
@@ -192,6 +192,8 @@ class _Case:
         if link is None:
             return None
         request = click(page.target, self._site.rules)
+        if is_copy_with_blanks(request, link):
+            return page.path
         if address := named_address(request, link):
             named = await self._evidence.ask(request.target.mount + address.path)
             return named.path if named and named.is_served_here else page.path
