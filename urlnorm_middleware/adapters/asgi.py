@@ -89,13 +89,18 @@ class _Calls:
         self._served_in: Context | None = None
 
     async def answer(self, original: Call) -> None:
-        async with self._client.loop.tasks() as self._tasks:
-            try:
-                await self._run(original)
-                await self._follow_steps()
-            except BaseException as error:
-                self._exchange.abort(error)
-                raise
+        try:
+            async with self._client.loop.tasks() as self._tasks:
+                try:
+                    await self._run(original)
+                    await self._follow_steps()
+                except BaseException as error:
+                    self._exchange.abort(error)
+                    raise
+        finally:
+            # A response is part of reference cycles, so its body would wait for the collector.
+            for response in self._responses:
+                response.held.clear()
         for variable, value in (self._served_in or {}).items():
             variable.set(value)
         # Only now: the task group would wrap an error, and cancel the other calls.

@@ -21,6 +21,11 @@ ASGIApp = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 START = "http.response.start"
 
+_BODY = "http.response.body"
+# With these two extensions, the server reads the body from a file.
+_PATHSEND = "http.response.pathsend"
+_ZEROCOPYSEND = "http.response.zerocopysend"
+
 
 class Client:
     """The server's ``receive``, which all calls for one request share."""
@@ -127,18 +132,20 @@ class Response:
             await self._pass_on(message)
 
     def _report_body(self, message: Message) -> None:
-        exchange, call = self._exchange, self._call
-        if exchange.is_reading(call) and message["type"] == "http.response.zerocopysend":
-            exchange.give_up()  # We cannot read it, and more may follow.
-        elif exchange.is_reading(call):
-            path = message.get("path")
-            exchange.feed(call, _start_of_file(path) if path else message.get("body", b""))
+        exchange, call, kind = self._exchange, self._call, message["type"]
+        if exchange.is_reading(call):
+            if kind == _BODY:
+                exchange.feed(call, message.get("body", b""))
+            elif kind == _PATHSEND:
+                exchange.feed(call, _start_of_file(message["path"]))
+            elif kind == _ZEROCOPYSEND:
+                exchange.give_up()  # We cannot read it, and more may follow.
         if exchange.fate(call) != "hold":
             return
         if _is_last(message, self._has_trailers):
             self._is_whole = True
         # An app that has named a file is kept waiting, so its trailers cannot be waited for.
-        if self._is_whole or "path" in message:
+        if self._is_whole or kind == _PATHSEND:
             exchange.feed(call, None)
 
     async def _hold(self, message: Message) -> None:
@@ -146,7 +153,7 @@ class Response:
             self.held.append(message)
             self._size += len(message.get("body", b""))
             # The app may close or delete a file as soon as its send returns.
-            must_wait = self._size > MAX_HELD_BYTES or "path" in message or "file" in message
+            must_wait = self._size > MAX_HELD_BYTES or message["type"] in (_PATHSEND, _ZEROCOPYSEND)
             is_queued = self._exchange.fate(self._call) == "send"
             if self._released is None and (must_wait or is_queued):
                 self._released = self._client.loop.flag()
@@ -186,7 +193,6 @@ def read_answer(start: Message) -> Answer:
 
 
 def _start_of_file(path: str) -> bytes:
-    """For the extension ``pathsend``, with which the server reads the body."""
     try:
         with open(path, "rb") as file:
             return file.read(MAX_HEAD_BYTES)
@@ -197,5 +203,5 @@ def _start_of_file(path: str) -> bytes:
 def _is_last(message: Message, has_trailers: bool) -> bool:
     if has_trailers:
         return message["type"] == "http.response.trailers" and not message.get("more_trailers")
-    is_body = message["type"] in ("http.response.body", "http.response.pathsend")
+    is_body = message["type"] in (_BODY, _PATHSEND)
     return is_body and not message.get("more_body")
