@@ -7,15 +7,20 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from socketserver import ThreadingMixIn
 from types import SimpleNamespace
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
 
+import httpx
 import pytest
 
 from tests.crawl.planted import static
 from urlnorm_middleware.cli import main
 from urlnorm_middleware.site import client, pace
+
+# Loading the certificates takes longer than most of these tests.
+_one_ssl_context = cache(httpx.create_ssl_context)
 
 
 @dataclass
@@ -37,6 +42,7 @@ class Run:
 def urlnorm(capsys, monkeypatch):
     """Run the command. A policy is passed the way a site would pass it."""
     monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setattr(httpx, "create_ssl_context", _one_ssl_context)
 
     def run(*arguments, policy=None):
         if policy is not None:
@@ -58,6 +64,19 @@ def hurried(monkeypatch):
     for name in ("_FIRST_WAIT_SECONDS", "_PATIENCE_SECONDS", "_FIRST_GAP_SECONDS"):
         monkeypatch.setattr(pace, name, getattr(pace, name) / 50)
     monkeypatch.setattr(client, "_RETRY_SECONDS", client._RETRY_SECONDS / 50)
+
+
+@pytest.fixture
+def stall(skip_time, serve):
+    """Return a function for a view: it lets so many seconds pass, and then hangs to the end."""
+    is_over = threading.Event()
+
+    def hang(seconds):
+        skip_time(seconds)
+        is_over.wait()
+
+    yield hang
+    is_over.set()  # Before the server of ``serve`` waits for its threads.
 
 
 class QuietHandler(WSGIRequestHandler):

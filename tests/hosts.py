@@ -17,6 +17,7 @@ from django.test import override_settings
 from django.urls import re_path
 
 from tests import site
+from tests.clock import GIVE_UP_SECONDS
 from urlnorm_middleware import URLNormASGIMiddleware, URLNormWSGIMiddleware
 
 
@@ -150,7 +151,7 @@ async def exchange(app, scope, body=b"", sent=None):
         if message["type"] == "http.response.body" and not message.get("more_body"):
             done.set()
 
-    with anyio.fail_after(10):
+    with anyio.fail_after(GIVE_UP_SECONDS):
         await app(scope, receive, send)
     return sent
 

@@ -1,8 +1,10 @@
+import gc
 from contextvars import ContextVar
 
 import anyio
 import pytest
 
+from tests.clock import GIVE_UP_SECONDS
 from tests.hosts import call_asgi, exchange, make_scope
 from urlnorm_middleware import Policy, URLNormASGIMiddleware
 
@@ -91,7 +93,7 @@ async def test_a_stream_is_unbuffered_and_sees_the_client_leave(policy):
         await NOT_FOUND(scope, receive, send)
 
     app = middleware(candidate_404 if policy else stream, stream, policy)
-    with anyio.fail_after(5):
+    with anyio.fail_after(GIVE_UP_SECONDS):
         await app(make_scope("/a+b"), receive, send)
     assert sent == [start(200), body(b"1", True), body(b"2", True)]
 
@@ -99,7 +101,9 @@ async def test_a_stream_is_unbuffered_and_sees_the_client_leave(policy):
 HINT = {"type": "http.response.early_hint", "links": []}
 TRAILERS = {"type": "http.response.trailers", "headers": []}
 PATHSEND = {"type": "http.response.pathsend", "path": "/404.html"}
+PUSH = {"type": "http.response.push", "path": "/style.css", "headers": []}
 HOLDABLE = {
+    "push": [start(404), PUSH, body(b"a")],
     "chunks": [start(404), body(b"a", True), body(b"b")],
     "trailers": [start(404, trailers=True), body(), TRAILERS | {"more_trailers": True}, TRAILERS],
     "pathsend": [start(404), PATHSEND],
@@ -127,7 +131,7 @@ async def test_what_cannot_be_held_goes_out_as_it_was(messages):
 
 @pytest.mark.parametrize("head", ["", '<link rel=canonical href="/a%20b">'], ids=["none", "a link"])
 async def test_a_page_with_pathsend_and_trailers_does_not_wait(tmp_path, monkeypatch, head):
-    monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", 60)
+    monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", 2 * GIVE_UP_SECONDS)
     (tmp_path / "page").write_text(head)
     html = start(200, trailers=True, headers=[(b"content-type", b"text/html")])
     messages = [html, PATHSEND | {"path": str(tmp_path / "page")}, TRAILERS]
@@ -247,7 +251,7 @@ async def test_every_listener_hears_a_disconnect_that_is_said_once(policy):
     async def send(message):
         pass
 
-    with incoming, messages, anyio.fail_after(5):
+    with incoming, messages, anyio.fail_after(GIVE_UP_SECONDS):
         incoming.send_nowait({"type": "http.request"})
         await middleware(candidate=app, policy=policy)(make_scope("/a+b"), messages.receive, send)
     assert heard == ["http.request", "http.disconnect", "http.disconnect"]
@@ -350,6 +354,7 @@ async def test_cancellation_goes_through_and_sends_nothing(during):
     events, sent = [], []
 
     async def hang(*_):
+        scope.cancel()
         await anyio.sleep_forever()
 
     async def hang_after_start(scope, receive, send):
@@ -363,7 +368,7 @@ async def test_cancellation_goes_through_and_sends_nothing(during):
         "exists": {},
     }[during]
     policy = Policy(on_event=events.append, exists=hang if during == "exists" else None)
-    with anyio.move_on_after(0.02) as scope:
+    with anyio.CancelScope() as scope:
         await exchange(middleware(policy=policy, **options), make_scope("/a+b"), sent=sent)
     assert scope.cancelled_caught is True
     assert sent == []
@@ -501,7 +506,7 @@ async def test_a_slow_page_goes_out_when_time_is_up(coding, monkeypatch):
 
 
 async def test_a_duplicate_is_redirected_before_its_body_ends(monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", 60)
+    monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", 2 * GIVE_UP_SECONDS)
 
     async def app(scope, receive, send):
         await receive()
@@ -509,3 +514,44 @@ async def test_a_duplicate_is_redirected_before_its_body_ends(monkeypatch):
         assert await receive() == DISCONNECT
 
     assert (await get(middleware(app, policy=CANONICAL))).location == "/a%20b"
+
+
+async def test_a_push_hides_no_canonical_link():
+    app = sending(PAGE, PUSH, body(b"<link rel=canonical href=/a%20b>"))
+    assert (await get(middleware(app, policy=CANONICAL))).location == "/a%20b"
+
+
+async def test_the_path_of_a_push_is_no_file_to_read(tmp_path):
+    (tmp_path / "other").write_text("<link rel=canonical href=/a%20b>")
+    messages = [PAGE, PUSH | {"path": str(tmp_path / "other")}, body(b"<body>")]
+    app = middleware(sending(*messages), policy=CANONICAL)
+    assert await exchange(app, make_scope("/a+b")) == messages
+
+
+@pytest.mark.parametrize("ending", ["redirect", "rewrite", "error", "cancellation"])
+async def test_a_held_body_is_freed_when_the_request_ends(ending):
+    freed = []
+
+    class Body(bytes):
+        def __del__(self):
+            freed.append(True)
+
+    async def not_found(scope, receive, send):
+        await send(start(404))
+        await send(body(Body(b"gone")))
+        if ending == "error":
+            raise KeyError
+
+    async def candidate(scope, receive, send):
+        if ending == "cancellation":
+            cancelling.cancel()
+            await anyio.sleep_forever()
+        await OK(scope, receive, send)
+
+    gc.disable()
+    try:
+        with anyio.CancelScope() as cancelling:
+            await get(middleware(not_found, candidate, REWRITE if ending == "rewrite" else None))
+        assert freed == [True]
+    finally:
+        gc.enable()

@@ -10,6 +10,7 @@ from fastapi import BackgroundTasks, Depends, FastAPI, Request
 from starlette.background import BackgroundTask
 from starlette.responses import FileResponse, Response, StreamingResponse
 
+from tests.clock import GIVE_UP_SECONDS
 from tests.hosts import call_asgi, exchange, make_scope
 from urlnorm_middleware import Policy, URLNormASGIMiddleware
 
@@ -181,7 +182,7 @@ async def test_a_long_poll_hears_the_client_leave(action):
     async def send(message):
         pass
 
-    with anyio.fail_after(5):
+    with anyio.fail_after(GIVE_UP_SECONDS):
         await arrange(app, "added", Policy(action=action))(make_scope("/a+b"), receive, send)
     assert len(polls) == 5
 

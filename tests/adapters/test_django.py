@@ -19,6 +19,7 @@ from django.middleware.csrf import get_token
 from django.test import AsyncClient, AsyncRequestFactory, Client, RequestFactory, override_settings
 from django.urls import path, re_path
 
+from tests.clock import PAGE_SECONDS
 from tests.hosts import call_asgi, call_wsgi, exchange, make_environ, make_scope
 from urlnorm_middleware import Policy, URLNormASGIMiddleware, URLNormWSGIMiddleware
 from urlnorm_middleware.django import URLNormMiddleware
@@ -128,7 +129,7 @@ def slow_page(request):
         token = STEP.set("head")
         try:
             yield await sync_to_async(bytes)(request.GET["head"], "ascii")
-            await asyncio.sleep(0.3)
+            await request.scope["test.wait"]()
             opened.append("waited")
             yield await sync_to_async(bytes)(b"<body>")
         finally:
@@ -494,35 +495,43 @@ SYNC_LAYER = f"{__name__}.with_a_sync_layer"
     [([OURS], True), ([OURS, SYNC_LAYER], False), ([SYNC_LAYER, OURS], False)],
     ids=["async", "sync inside", "sync outside"],
 )
-def test_a_slow_page_goes_out_when_time_is_up(configure, monkeypatch, middleware, is_timed):
-    monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", 0.05)
+def test_a_slow_page_goes_out_when_time_is_up(configure, skip_time, middleware, is_timed):
+    async def wait():
+        skip_time(PAGE_SECONDS)
+        while is_timed and not any(each.get("body") for each in opened):
+            await asyncio.sleep(0.001)
+
     configure(MIDDLEWARE=middleware, URLNORM={"when": "canonical"})
     query = "head=<head>&reset" if is_timed else "head=<head>"
-    scope = make_scope(f"/slow+page?{query}")
+    scope = make_scope(f"/slow+page?{query}") | {"test.wait": wait}
     asyncio.run(exchange(ASGIHandler(), scope, sent=opened))
     log = [each if isinstance(each, str) else each.get("body") for each in opened]
     assert (log.index(b"<head>") < log.index("waited")) == is_timed
     assert [each for each in log if isinstance(each, bytes)] == [b"<head>", b"<body>"]
 
 
-def test_a_slow_duplicate_is_redirected_and_its_stream_ends(configure, monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", 0.15)
+def test_a_slow_duplicate_is_redirected_and_its_stream_ends(configure, skip_time):
+    async def wait():
+        skip_time(PAGE_SECONDS)
+        await asyncio.Event().wait()
+
     configure(URLNORM={"when": "canonical"})
-    reply = on_asgi("/slow+page?head=<link+rel=canonical+href=slow%2520page>")
+    scope = make_scope("/slow+page?head=<link+rel=canonical+href=slow%2520page>")
+    reply = asyncio.run(call_asgi(ASGIHandler(), scope | {"test.wait": wait}))
     assert (reply.status, opened) == (301, ["closed"])
 
 
-def test_a_slow_page_goes_out_whole_if_its_link_is_found_after_time_is_up(monkeypatch):
+def test_a_slow_page_goes_out_whole_if_its_link_is_found_after_time_is_up(monkeypatch, skip_time):
     def put_aside(parser, text):  # Newer parsers do so with a short chunk, until they are closed.
         parser.rawdata += text
 
     monkeypatch.setattr("html.parser.HTMLParser.feed", put_aside)
-    monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", 0.05)
-    head = b"<link rel=canonical href=a%20b>"
+    head, is_on_its_way = b"<link rel=canonical href=a%20b>", asyncio.Event()
 
     async def stream():
         yield head
-        await asyncio.sleep(0.3)
+        skip_time(PAGE_SECONDS)
+        await is_on_its_way.wait()
         yield b"<body>"
 
     async def get_response(request):
@@ -530,6 +539,7 @@ def test_a_slow_page_goes_out_whole_if_its_link_is_found_after_time_is_up(monkey
 
     async def chunks():
         response = await URLNormMiddleware(get_response)(AsyncRequestFactory().get("/a+b"))
+        is_on_its_way.set()
         return [chunk async for chunk in response]
 
     with override_settings(URLNORM={"when": "canonical"}):

@@ -1,6 +1,5 @@
 import io
 import sys
-import time
 
 import httpx
 import pytest
@@ -10,7 +9,7 @@ from tests.programs import free_port, running
 from urlnorm_middleware import Policy, URLNormWSGIMiddleware
 from urlnorm_middleware.check import browsing
 from urlnorm_middleware.cli import check
-from urlnorm_middleware.site import live as client
+from urlnorm_middleware.site.live import LiveClient
 
 REPORT = "/docs/Annual%20Report%202024.txt"
 ALL_REPAIRED = ["served"] + ["repaired"] * 5
@@ -105,6 +104,27 @@ def test_faults_and_their_causes(urlnorm, serve, answer, line):
     assert line in run.out
 
 
+@pytest.mark.parametrize(
+    ("caching", "verdict"),
+    [
+        ("max-age=60", "broken"),
+        ("private, max-age=60", "repaired"),
+        ("no-cache", "repaired"),
+        ("no-store", "repaired"),
+    ],
+)
+def test_a_redirect_that_no_shared_cache_may_keep_has_asked_the_app(
+    urlnorm, serve, caching, verdict
+):
+    def app(environ, start_response):
+        ours = {"Location": "/a%20b", "X-Redirect-By": "urlnorm-middleware"}
+        is_page = environ["PATH_INFO"] == "/a b"
+        start_response("200 -" if is_page else "301 -", [*ours.items(), ("Cache-Control", caching)])
+        return []
+
+    assert verdicts(urlnorm("check", serve(app) + "/a+b", "--json")) == [verdict]
+
+
 def test_a_proxy_that_respells_the_space(urlnorm, serve):
     app = URLNormWSGIMiddleware(site(only_page(lambda path: 404)), Policy())
 
@@ -131,16 +151,9 @@ def test_no_request_goes_to_a_host_that_was_not_given(urlnorm, serve, monkeypatc
     assert requests == []
 
 
-@pytest.mark.parametrize(
-    ("limit", "message"),
-    [
-        ((client, "REQUEST_SECONDS"), "no answer within"),
-        ((check, "_TOTAL_SECONDS"), "took over"),
-    ],
-)
-def test_time_is_bounded(urlnorm, serve, monkeypatch, limit, message):
-    monkeypatch.setattr(*limit, 0.05)
-    run = urlnorm("check", serve(site(lambda path: time.sleep(0.5) or 200)) + "/a%20b")
+@pytest.mark.parametrize(("seconds", "message"), [(10, "no answer within"), (120, "took over")])
+def test_time_is_bounded(urlnorm, serve, stall, seconds, message):
+    run = urlnorm("check", serve(site(lambda path: stall(seconds) or 200)) + "/a%20b")
     assert run.code == 2, run.err
     assert message in run.err
 
@@ -212,7 +225,7 @@ def test_headers_a_login_and_cookies_are_sent_and_never_printed(urlnorm, serve):
 
 def test_no_secret_follows_a_redirect_out_of_https():
     page = httpx.URL("https://u:secret@127.0.0.1/a+b")
-    sender = client.LiveClient([page], httpx.Headers({"X-Key": "k"}), 1)
+    sender = LiveClient([page], httpx.Headers({"X-Key": "k"}), 1)
     request = browsing._Tab(sender, page).request(httpx.URL("http://127.0.0.1/a+b"))
     assert {*request.headers} == {"host", "user-agent", "accept", "accept-encoding"}
 
@@ -236,13 +249,13 @@ def test_no_error_tells_a_secret(urlnorm, arguments):
     assert "secret" not in run.err
 
 
-def test_at_its_time_limit_it_prints_what_it_has(urlnorm, serve, monkeypatch):
+def test_at_its_time_limit_it_prints_what_it_has(urlnorm, serve, stall, monkeypatch):
     def status(path):
         if "slow" in path:
-            time.sleep(1.5)
+            stall(check._TOTAL_SECONDS)
         return 200
 
-    monkeypatch.setattr(check, "_TOTAL_SECONDS", 1)
+    monkeypatch.setattr(check, "_CONCURRENCY", 1)
     url = serve(site(status))
     run = urlnorm("check", f"{url}/c++", f"{url}/slow+page", "--json")
     assert run.code == 2, run.err

@@ -90,16 +90,22 @@ def test_version(urlnorm, capsys):
     assert capsys.readouterr().out == f"urlnorm {version}\n"
 
 
-@pytest.mark.parametrize("output", [">&-", ">/dev/full", "| true", ">&- 2>&-", ">/dev/full 2>&1"])
+@pytest.mark.parametrize(
+    "output", [">&-", ">/dev/full", ">&- 2>&-", ">/dev/full 2>&1", "# a pipe that is closed"]
+)
 @pytest.mark.parametrize("verb", ["audit", "check", "crawl", "explain", "--version"])
 def test_an_output_that_takes_nothing_gives_no_traceback(serve, tmp_path, verb, output):
     (tmp_path / "log").write_text("/a+b\n")
     target = tmp_path / "log" if verb == "audit" else serve(static({"*": ""})) + "/a%20b"
-    # The pause lets "true" close its end of the pipe.
-    script = f'set -o pipefail; (sleep 0.1; exec "$0" "$1" "$2") {output}'
+    script = f'exec "$0" "$1" "$2" {output}'
     command = ["bash", "-c", script, find("urlnorm"), verb, target]
     environment = os.environ | {"PYTHONUNBUFFERED": ""}
-    result = subprocess.run(command, capture_output=True, text=True, env=environment)
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "w") as pipe:
+        result = subprocess.run(
+            command, stdout=pipe, stderr=subprocess.PIPE, text=True, env=environment
+        )
     assert result.returncode == 2, result.stderr
     assert [line for line in result.stderr.splitlines() if line[:9] != "urlnorm: "] == []
 

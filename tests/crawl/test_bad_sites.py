@@ -15,17 +15,13 @@ from itertools import repeat
 import httpx
 import pytest
 
+from tests.clock import GIVE_UP_SECONDS
 from tests.crawl.planted import HTML, XML, links, static
 from tests.programs import find, free_port
-from urlnorm_middleware.site import live as client
 from urlnorm_middleware.site.failures import network_failure
 
 HOME = links("/a b", "/bad")
 LAUGHS = '<!DOCTYPE r [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><rss><link>/&b; c</link></rss>'
-
-
-def dripping(path):
-    return 200, HTML, (time.sleep(0.05) or b"x" for _ in range(40))
 
 
 def bomb(path):
@@ -35,8 +31,6 @@ def bomb(path):
 @pytest.mark.parametrize(
     ("pages", "cause"),
     [
-        ({"/bad": lambda path: time.sleep(1.5) or ""}, "no answer within"),
-        ({"/bad": dripping}, "no answer within"),
         ({"/bad": (302, {"Location": "/bad"}, b"")}, "keeps redirecting"),
         (
             {
@@ -61,8 +55,6 @@ def bomb(path):
         ({"*": lambda path: links(f"{path}x")}, "more pages than the limit of 30"),
     ],
     ids=[
-        "silent",
-        "dripping",
         "redirects to itself",
         "endless redirects",
         "suspicious loop",
@@ -80,13 +72,25 @@ def bomb(path):
         "endless site",
     ],
 )
-def test_a_bad_page(urlnorm, serve, hurried, monkeypatch, pages, cause):
-    monkeypatch.setattr(client, "REQUEST_SECONDS", 1 if "no answer" in cause else 10)
+def test_a_bad_page(urlnorm, serve, hurried, pages, cause):
     run = urlnorm("crawl", serve(static({"/": HOME} | pages)), "--json", "--max-pages", 30)
     assert run.code == 1, run.err
     assert run.json["complete"] is False
     assert cause in run.err
     assert run.json["findings"][0]["path"] == "/a b"
+
+
+@pytest.mark.parametrize("chunks", [0, 9], ids=["silent", "dripping"])
+def test_a_page_that_takes_too_long(crawl, skip_time, stall, chunks):
+    def body():
+        for _ in range(chunks):
+            yield b"x"
+            skip_time(1)
+        stall(10 - chunks)
+
+    run = crawl({"/": HOME, "/bad": lambda path: (200, HTML, body())}, "--concurrency", 1)
+    assert (run.code, run.json["complete"], run.each("verdict")) == (1, False, {"/a b": "literal"})
+    assert "/bad: no answer within 10 s" in run.err
 
 
 @pytest.mark.no_cover
@@ -173,7 +177,7 @@ def test_a_site_that_keeps_resetting_is_given_up(urlnorm, hurried):
                     )
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.settimeout(10)
+        listener.settimeout(GIVE_UP_SECONDS)
         (server := threading.Thread(target=answer, args=[listener])).start()
         run = urlnorm("crawl", f"http://127.0.0.1:{listener.getsockname()[1]}", "--concurrency", 1)
         server.join()
@@ -225,17 +229,18 @@ def test_ctrl_c_prints_what_was_found(serve):
 
     def hang(path):
         is_waiting.set()
-        is_over.wait(20)
+        is_over.wait(GIVE_UP_SECONDS)
         return ""
 
     url = serve(static({"/": HOME, "/bad": hang}))
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     # A job in the background starts with Ctrl-C switched off.
     listening = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    with subprocess.Popen([find("urlnorm"), "crawl", url], **pipes, **listening) as process:
-        assert is_waiting.wait(20)
+    command = [find("urlnorm"), "crawl", url, "--timeout", str(GIVE_UP_SECONDS)]
+    with subprocess.Popen(command, **pipes, **listening) as process:
+        assert is_waiting.wait(GIVE_UP_SECONDS)
         process.send_signal(signal.SIGINT)
-        out, err = process.communicate(timeout=20)
+        out, err = process.communicate(timeout=GIVE_UP_SECONDS)
     is_over.set()
     assert process.returncode == 1
     assert "/a b" in out

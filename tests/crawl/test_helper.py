@@ -5,7 +5,6 @@ import gzip
 import re
 import subprocess
 import sys
-import time
 from itertools import repeat
 from urllib.parse import quote_plus
 
@@ -180,12 +179,11 @@ def waiting_client(app):
     [
         ("text/event-stream", 0, "1 mangled link in 2 pages, 0 broken\n"),
         ("text/html", 0, "/stream: only its first 5 MiB"),
-        ("text/html", 0.05, "/stream: its body took over"),
+        ("text/html", 1, "/stream: its body took over"),
     ],
     ids=["events", "endless page", "dripping page"],
 )
-def test_an_endless_stream_with_a_client_that_waits(monkeypatch, media, pause, cause):
-    monkeypatch.setattr("urlnorm_middleware.site.streams.REQUEST_SECONDS", 0.1 if pause else 10)
+def test_an_endless_stream_with_a_client_that_waits(monkeypatch, skip_time, media, pause, cause):
     monkeypatch.setattr("urlnorm_middleware.core.exchange._PATIENCE_SECONDS", 0.05)
 
     async def app(scope, receive, send):
@@ -195,7 +193,7 @@ def test_an_endless_stream_with_a_client_that_waits(monkeypatch, media, pause, c
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         while True:  # It does not listen for the client to leave.
             await send({"type": "http.response.body", "body": b"x" * 2**16, "more_body": True})
-            time.sleep(pause)
+            skip_time(pause)
 
     assert cause in failure(waiting_client(app))
 
@@ -239,8 +237,7 @@ def test_an_async_stream_in_django():
     ],
     ids=["events", "endless page", "silent page"],
 )
-def test_an_endless_async_stream_in_django(monkeypatch, media, pause, cause):
-    monkeypatch.setattr("urlnorm_middleware.site.in_process.REQUEST_SECONDS", 0.1 if pause else 10)
+def test_an_endless_async_stream_in_django(skip_time, media, pause, cause):
     ended = []
 
     async def stream():
@@ -248,6 +245,7 @@ def test_an_endless_async_stream_in_django(monkeypatch, media, pause, cause):
             while True:
                 ended.append(False)
                 yield b"x" * 2**16
+                skip_time(pause)
                 await asyncio.sleep(pause)
         finally:
             ended.append(True)
@@ -257,9 +255,8 @@ def test_an_endless_async_stream_in_django(monkeypatch, media, pause, cause):
     assert ended == [] if "event" in media else ended[-1]
 
 
-def test_a_body_that_drips(monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.site.in_process.REQUEST_SECONDS", 0.01)
-    site = {"/": (200, HTML, (time.sleep(0.01) or b"x" for _ in range(99)))}
+def test_a_body_that_drips(skip_time):
+    site = {"/": (200, HTML, (skip_time(1) or b"x" for _ in range(99)))}
     assert "its body took over" in failure(flask_client(None, pages(site)))
 
 

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 import werkzeug
 
+from tests.clock import GIVE_UP_SECONDS
 from tests.crawl.planted import links, static, status, typed
 from urlnorm_middleware.core.steps import Answer
 from urlnorm_middleware.site import client, in_process, live, pace, room
@@ -100,7 +101,7 @@ def test_a_gateways_error_is_tried_once_more(crawl, hurried, number, requests):
 
 def crawl_a_socket(urlnorm, answer):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.settimeout(10)
+        listener.settimeout(GIVE_UP_SECONDS)
         server = threading.Thread(target=answer, args=[listener])
         server.start()
         run = urlnorm("crawl", f"http://127.0.0.1:{listener.getsockname()[1]}")
@@ -148,7 +149,7 @@ def test_delay_is_the_least_time_between_two_requests(crawl):
 
 @pytest.mark.parametrize("concurrency", [1, 7])
 def test_concurrency_is_the_number_of_requests_at_a_time(crawl, concurrency):
-    together, now, seen = threading.Barrier(concurrency, timeout=10), [], set()
+    together, now, seen = threading.Barrier(concurrency, timeout=GIVE_UP_SECONDS), [], set()
 
     def page(path):
         now.append(path)
@@ -188,21 +189,24 @@ def test_a_large_file_that_is_read_first_takes_no_room_from_the_pages(crawl, mon
 
 
 def test_a_request_goes_on_while_a_large_page_is_parsed(crawl, monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.crawl.links._SECONDS_BETWEEN_PAUSES", 0)
-    is_parsing, pauses, pause = threading.Event(), count(), live.LiveClient.pause
+    monkeypatch.setattr("urlnorm_middleware.crawl.links._SECONDS_BETWEEN_PAUSES", -1)
+    next_was_asked, pause, gave_way = threading.Event(), live.LiveClient.pause, []
+    is_parsing, pauses = threading.Event(), count()
 
-    async def counted_pause(self):
-        if next(pauses) == 10:
+    async def long_pause(self, *arguments):
+        if next(pauses) == 100:  # Only the large page has so many.
             is_parsing.set()
-        await pause(self)
+            deadline = time.monotonic() + GIVE_UP_SECONDS
+            while not next_was_asked.is_set() and time.monotonic() < deadline:
+                await pause(self, *arguments)
+            gave_way.append(next_was_asked.is_set())
 
-    monkeypatch.setattr(live.LiveClient, "pause", counted_pause)
-    pauses_before_next = []
-    site = {"/": links("/large", "/slow", "/next"), "/large": links(*["x.pdf"] * 200_000)}
-    site["/slow"] = lambda path: (is_parsing.wait(10) and "") or ""
-    site["/next"] = lambda path: pauses_before_next.append(next(pauses)) or ""
-    assert crawl(site, "--concurrency", 2).code == 0
-    assert pauses_before_next[0] < next(pauses) - 1
+    monkeypatch.setattr(live.LiveClient, "pause", long_pause)
+    site = {"/": links("/large", "/slow", "/next"), "/large": f"<!--{'x' * 2**22}-->"}
+    site["/slow"] = lambda path: (is_parsing.wait(GIVE_UP_SECONDS) and "") or ""
+    site["/next"] = lambda path: next_was_asked.set() or ""
+    assert crawl(site, "--concurrency", 2, "--timeout", GIVE_UP_SECONDS).code == 0
+    assert gave_way == [True]
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,22 @@
 """A report depends neither on which answer comes first, nor on the order of a page's links."""
 
+import asyncio
 import random
 import threading
 import time
 import tracemalloc
 from collections import Counter
-from itertools import combinations, permutations
+from itertools import permutations
 
 import pytest
 
+from tests.clock import GIVE_UP_SECONDS
 from tests.crawl.planted import HTML, links
 from tests.crawl.sites import BAD, LOGIN, page, site, status, word
+from urlnorm_middleware.crawl.ledger import Ledger
+from urlnorm_middleware.crawl.loop import Crawl
+
+TWO_PATIENT_REQUESTS = "--concurrency", 2, "--timeout", GIVE_UP_SECONDS
 
 
 def shop():
@@ -127,8 +133,8 @@ def test_a_slow_page_does_not_hold_up_the_requests_behind_it(crawl):
         return ""
 
     pages = {f"/{n}": other for n in range(200)}
-    slow = {"/slow": lambda path: "" if all_were_asked.wait(8) else (500, {}, b"")}
-    run = crawl({"/": links("/slow", *pages)} | slow | pages, "--concurrency", 2)
+    slow = {"/slow": lambda path: "" if all_were_asked.wait(GIVE_UP_SECONDS) else (500, {}, b"")}
+    run = crawl({"/": links("/slow", *pages)} | slow | pages, *TWO_PATIENT_REQUESTS)
     assert run.code == 0, run.err
 
 
@@ -143,9 +149,9 @@ def test_a_visit_that_waits_for_its_turn_holds_no_body(crawl):
         return 200, HTML, b"<!--" + large + b"-->" + large[:200_000]
 
     pages = {f"/{n}": large_page for n in range(12)}
-    slow = {"/slow": lambda path: "" if all_were_served.wait(30) else (500, {}, b"")}
+    slow = {"/slow": lambda path: "" if all_were_served.wait(GIVE_UP_SECONDS) else (500, {}, b"")}
     tracemalloc.start()
-    run = crawl({"/": links("/slow", *pages)} | slow | pages, "--concurrency", 2, "--timeout", 40)
+    run = crawl({"/": links("/slow", *pages)} | slow | pages, *TWO_PATIENT_REQUESTS)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert run.code == 0, run.err
@@ -156,17 +162,37 @@ def test_what_was_found_behind_a_page_that_ends_the_crawl_is_reported(crawl):
     was_repaired = threading.Event()
 
     def busy(path):
-        was_repaired.wait(8)
+        was_repaired.wait(GIVE_UP_SECONDS)
         return 429, {"Retry-After": "3600"}, b""
 
     pages = {"/": links("/busy", "/a+b", "/last"), "/busy": busy, "/a b": ""}
-    run = crawl(pages | {"/last": lambda path: was_repaired.set() or ""}, "--concurrency", 2)
+    run = crawl(pages | {"/last": lambda path: was_repaired.set() or ""}, *TWO_PATIENT_REQUESTS)
     assert (run.each("verdict"), run.json["complete"]) == ({"/a+b": "repairable"}, False)
     assert run.json["unread_links"][0]["cause"] == "the crawl ended first"
 
 
-def test_a_visit_may_end_while_a_long_list_of_links_is_recorded(crawl):
-    many = "".join(f"<img src=/{first}/{n}>" for first, n in combinations(range(400), 2))
-    pages = {f"/{n}": links("/a b") for n in range(60)}
-    run = crawl({"/": links("/many", *pages), "/many": many} | pages)
-    assert run.each("hits") == {"/a b": 60}
+def test_a_visit_that_ends_while_another_is_recorded_waits_for_it(crawl, monkeypatch):
+    is_recording, other_has_ended, log = threading.Event(), threading.Event(), []
+    record, outcome_of = Ledger.record, Crawl._outcome_of
+
+    async def slow_record(self, turn, outcome):
+        log.append(f"start {turn.entry.link}")
+        if turn.entry.link == "/many":  # As it pauses in a long list of links.
+            is_recording.set()
+            while not other_has_ended.is_set():
+                await asyncio.sleep(0.001)
+        await record(self, turn, outcome)
+        log.append(f"end {turn.entry.link}")
+
+    async def noted_outcome(self, turn):
+        outcome = await outcome_of(self, turn)
+        if turn.entry.link == "/other":
+            other_has_ended.set()
+        return outcome
+
+    monkeypatch.setattr(Ledger, "record", slow_record)
+    monkeypatch.setattr(Crawl, "_outcome_of", noted_outcome)
+    site = {"/": links("/many", "/other"), "/many": ""}
+    site["/other"] = lambda path: (is_recording.wait(GIVE_UP_SECONDS) and "") or ""
+    assert crawl(site, *TWO_PATIENT_REQUESTS).code == 0
+    assert log[-4:] == ["start /many", "end /many", "start /other", "end /other"]

@@ -1,12 +1,11 @@
 """Every link with a space is requested, and a strict crawl passes only if each leads to a page."""
 
 import csv
-import time
 
 import pytest
 import werkzeug
 
-from tests.crawl.planted import HTML, links, redirect, static, status, typed
+from tests.crawl.planted import links, redirect, static, status, typed
 from tests.crawl.sites import page, site
 from tests.crawl.test_helper import failure
 
@@ -227,10 +226,10 @@ def test_audit_knows_these_repairs_too(urlnorm, serve, tmp_path):
 
 
 @pytest.mark.parametrize("verb", ["crawl", "check", "audit"])
-def test_timeout(urlnorm, serve, tmp_path, verb):
-    url = serve(static({"/c++": lambda path: time.sleep(0.6) or (200, HTML, "")}))
+def test_timeout(urlnorm, serve, stall, tmp_path, verb):
+    url = serve(static({"/c++": lambda path: stall(70) or ""}))
     (tmp_path / "list").write_text("/c++\n")
     inputs = [tmp_path / "list", "--site", url] if verb == "audit" else [f"{url}/c++"]
-    run = urlnorm(verb, *inputs, "--timeout", 0.2)
+    run = urlnorm(verb, *inputs, "--timeout", 70)
     assert run.code == 2
-    assert "no answer within 0.2 s; to wait longer, raise --timeout" in run.err
+    assert "no answer within 70 s; to wait longer, raise --timeout" in run.err

@@ -98,6 +98,12 @@ def test_candidates_that_need_no_space(path, expected):
     assert candidates(path) == expected
 
 
+def test_each_of_three_trims_may_uncover_another_blank():
+    path = MarkedPath("/a%25C2%25ADb%25E2%2580%258B%2520")
+    assert [each.text for each in path.trims] == ["/a%C2%ADb%E2%80%8B", "/a%C2%ADb", "/ab"]
+    assert "/ab" in [repair.path for repair in path.repairs()]
+
+
 @pytest.mark.parametrize(
     ("path", "trimmed"),
     [("/a/%20/", "/a/"), ("/%E2%80%8B%20/", "/"), ("/a%20/%20/", "/a/"), ("/a/%20/%20/", None)],
