@@ -1,6 +1,7 @@
 """Whatever a site does, a crawl ends with what it has found and the cause."""
 
 import gzip
+import random
 import signal
 import socket
 import ssl
@@ -14,11 +15,14 @@ from itertools import repeat
 
 import httpx
 import pytest
+import werkzeug
 
 from tests.clock import GIVE_UP_SECONDS
 from tests.crawl.planted import HTML, XML, links, static
+from tests.crawl.sites import word
 from tests.programs import find, free_port
 from urlnorm_middleware.site.failures import network_failure
+from urlnorm_middleware.testing import assert_no_mangled_links
 
 HOME = links("/a b", "/bad")
 LAUGHS = '<!DOCTYPE r [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><rss><link>/&b; c</link></rss>'
@@ -254,3 +258,62 @@ def test_ctrl_c_before_anything_is_found_is_no_pass(urlnorm, monkeypatch):
 
     monkeypatch.setattr("asyncio.run", interrupted)
     assert urlnorm("crawl", f"http://127.0.0.1:{free_port()}/").code == 2
+
+
+@pytest.mark.parametrize(
+    ("html", "is_complete"),
+    [(links("/bad"), False), ("<link rel=stylesheet href=/bad>", True), ("<p data-a=/bad>", True)],
+    ids=["a page", "a stylesheet", "a guess"],
+)
+def test_a_reader_that_raises_fails_only_its_own_link(crawl, monkeypatch, html, is_complete):
+    monkeypatch.setattr("urlnorm_middleware.crawl.readers.links_in_css", lambda *_: 1 / 0)
+    site = {"/": html + links("/2"), "/bad": (200, {"Content-Type": "text/css"}, b"a")}
+    run = crawl(site | {"/2": links("/3"), "/3": links("/a b")})
+    assert (run.each("verdict"), run.json["complete"]) == ({"/a b": "literal"}, is_complete)
+    assert "/bad: it cannot be parsed: ZeroDivisionError" in run.err
+
+
+def test_no_generated_document_ends_a_crawl():
+    pieces = [
+        *("<rss>", "<feed xml:base='http://[", "<urlset><url><loc>", "<description>", "<link>"),
+        *("<a href='", "<base href=", "<img srcset='", "<style>", "url(", "@import '", '["/'),
+        *("&#55357;", "&amp;#55357;", "\\d83d ", "\\ud83d", "&#0;", "&#x110000;", "\0", "\ufffe"),
+        *("<meta charset=utf-16>", "<?xml version='1.0' encoding='x'?>", '@charset "hex";'),
+        *("http://", "//", "/a b", "%", "?", "#", "[", "'>", '"', ")", "</description>", "ö"),
+    ]
+    types = ["text/html", "text/css", "text/xml", "application/json", "application/atom+xml"]
+    charsets = ["", *(f"; charset={name}" for name in ("utf-16", "idna", "rot13", "x", "sjis"))]
+    chance, site = random.Random(7), {}
+    for number in range(600):
+        body = "".join(chance.choices(pieces, k=chance.randint(1, 12)))
+        headers = {"Content-Type": chance.choice(types) + chance.choice(charsets)}
+        site[f"/{word(number)}{chance.choice(['', '+x'])}"] = 200, headers, body.encode()
+    site |= {"/": links(*site, "/last"), "/last": links("/the last")}
+    with pytest.raises(AssertionError, match="literal: /the last"):
+        assert_no_mangled_links(werkzeug.Client(static(site)))
+
+
+def test_the_time_spent_on_a_document_does_not_count_against_other_requests(
+    crawl, skip_time, monkeypatch
+):
+    is_on_its_way, is_parsed = threading.Event(), threading.Event()
+
+    def slow_reader(*arguments):
+        skip_time(25)
+        return []
+
+    def other(path):
+        is_on_its_way.set()
+        is_parsed.wait(GIVE_UP_SECONDS)
+        return ""
+
+    def sheet(path):
+        is_on_its_way.wait(GIVE_UP_SECONDS)
+        return 200, {"Content-Type": "text/css"}, b"a"
+
+    monkeypatch.setattr("urlnorm_middleware.crawl.readers.links_in_css", slow_reader)
+    site = {"/": links("/other", "/sheet", "/last"), "/other": other, "/sheet": sheet}
+    run = crawl(
+        site | {"/last": lambda path: is_parsed.set() or ""}, "--concurrency", 2, "--timeout", 20
+    )
+    assert (run.code, run.json["unread"]) == (0, {}), run.err

@@ -121,7 +121,7 @@ def test_a_clean_site_passes(urlnorm, serve):
             '<meta http-equiv=refresh content="5;url=/a b"><meta http-equiv=refresh content=x>',
             ["/a b"],
         ),
-        ('<a href="ORIGIN//a b"><a href="ftp://127.0.0.1/a b"><a href="//127.0.0.1:1/a b">', []),
+        ('<a href="ftp://127.0.0.1/a b"><a href="//127.0.0.1:1/a b">', []),
         (f'<a href="/a {"b" * 4000}">', []),
     ],
     ids=[

@@ -225,7 +225,7 @@ def test_a_start_page_that_is_linked_is_judged(crawl):
 
 def test_a_link_to_a_redirects_target_is_judged_once_it_is_seen(crawl):
     site = {"/": links("/a+b", "/2"), "/2": links("/3"), "/3": links("/a%20b"), "/a b": ""}
-    assert crawl(site, "--concurrency", 1).requests.count("/a b") == 2  # To judge it, and to read.
+    assert crawl(site, "--concurrency", 1).requests.count("/a b") == 3  # The link adds one.
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ def test_an_answer_that_was_on_its_way_does_not_end_the_wait(clock):
     clock.now = 1
     waiting.note_good_answer(seconds_taken=2)
     waiting.slow_down(Answer(429, []))
-    assert waiting.take_turn() == 2
+    assert waiting.claim_slot() == 2
 
 
 def test_a_page_that_is_always_busy_fails_alone(crawl, hurried, monkeypatch):
@@ -91,7 +91,7 @@ def test_guesses_that_get_no_answer_are_given_up(crawl, hurried):
     home = "".join(f"<p data-a=/{n}>" for n in range(30))
     run = crawl(many(0) | {"/": home, "*": status(504)}, "--concurrency", 1)
     assert run.code == 0
-    assert "21 stylesheets and guessed links were not tried" in run.err
+    assert "20 stylesheets and guessed links were not tried" in run.err
 
 
 @pytest.mark.parametrize(("number", "requests"), [(502, 2), (503, 2), (504, 2), (500, 1), (408, 1)])
@@ -289,3 +289,19 @@ def test_an_address_in_another_spelling(urlnorm, serve, host):
     if ":" in host and "the request failed" in run.err:
         pytest.skip("this machine has no IPv6")
     assert (run.code, logins) == (0, {"Basic dTpw"}), run.err
+
+
+@pytest.mark.parametrize("flags", [[], ["--strict"]], ids=str)
+@pytest.mark.parametrize(
+    "answer", [status(502), (429, {"Retry-After": "3600"}, b"")], ids=["502", "busy"]
+)
+@pytest.mark.parametrize("html", ["<img src=/down/{}%20x.png>", "<p data-a=/down/{}>"])
+def test_files_and_guesses_that_fail_hide_no_stylesheet_and_no_page(
+    crawl, hurried, html, answer, flags
+):
+    site = many(0) | {"/": "".join(map(html.format, range(30))) + links("/2"), "/2": links("/3")}
+    site["/3"] = "<link rel=stylesheet href=/s.css>" + links("/a b")
+    site |= {"/s.css": typed("text/css", "a{b:url('/c d')}"), "/a b": "", "/c d": ""}
+    run = crawl(site | {"*": lambda path: answer if "down" in path else status(404)}, *flags)
+    assert [*run.each("verdict")] == ["/a b", "/c d"]
+    assert run.json["complete"] == (not flags or "img" not in html)

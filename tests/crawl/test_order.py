@@ -51,6 +51,23 @@ def redirects():
     return site(routes | {"/login": page("/tags/New+York", body=LOGIN), "/members/1": status(403)})
 
 
+def a_fifth_fails():
+    """Runs of every role get no answer. Whether they are in a row must not depend on timing."""
+    chance = random.Random(5)
+    roles = ['<a href="/{}">', '<img src="/{}%20x.png">', '<p data-a="/{}">']
+    names = [word(n) for n in range(180)]
+    failing = {*names[20:31], *names[70:82], *names[130:139], *chance.sample(names, 4)}
+    home = "".join(roles[number // 60].format(name) for number, name in enumerate(names))
+
+    def answer(path, query):
+        name = path[1:].removesuffix(" x.png")
+        if name in failing:
+            return status(503)
+        return page(f"/tags/New+York?from={name}") if name in names else status(404)
+
+    return site({"/": page(body=home)}, answer)
+
+
 def with_random_delays(app, seed):
     chance = random.Random(seed)
 
@@ -62,12 +79,12 @@ def with_random_delays(app, seed):
 
 
 @pytest.mark.parametrize("flags", [[], ["--max-pages", 40]], ids=["whole", "cut by the limit"])
-@pytest.mark.parametrize("make", [shop, calendar, redirects])
-def test_the_same_site_gets_the_same_report(crawl, make, flags):
+@pytest.mark.parametrize("make", [shop, calendar, redirects, a_fifth_fails])
+def test_the_same_site_gets_the_same_report(crawl, hurried, make, flags):
     reports = []
     for seed, concurrency in enumerate([1, 4, 64]):
         run = crawl(with_random_delays(make(), seed), "--concurrency", concurrency, *flags)
-        reports.append((run.code, run.out.replace(run.url, "")))
+        reports.append((run.code, (run.out + run.err).replace(run.url, "")))
     assert reports == [reports[0]] * 3
     assert run.json["pages"] > 3
 

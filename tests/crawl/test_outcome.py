@@ -62,6 +62,16 @@ STATES = {
         visit("/a", "/login", contents=HTML, refusal="login"),
         "/a refused, /login read",
     ),
+    "a missing page that is sent to a login": (
+        PAGE,
+        visit("/a", "/login", contents=HTML, refusal="login", is_missing=True),
+        "/a dead, /login read",
+    ),
+    "a file's redirect to a 500": (
+        FILE,
+        visit("/a", "/b", result=Result.ERROR),
+        "/a failed, /b failed",
+    ),
     "a redirect that is handed on": (PAGE, visit("/a", destination=to("/b")), "/a read"),
     "a redirect to a forbidden login": (
         PAGE,
@@ -96,7 +106,7 @@ STATES = {
 @pytest.mark.parametrize(("entry", "visit", "states"), STATES.values(), ids=STATES)
 def test_states(entry, visit, states):
     found = outcome_of(entry, visit).states
-    assert ", ".join(f"{link} {state}" for link, (state, _) in found.items()) == states
+    assert ", ".join(f"{link} {state}" for link, (state, *_) in found.items()) == states
 
 
 VERDICTS = {
@@ -107,7 +117,12 @@ VERDICTS = {
         visit("/a%20b", "/b", result=Result.NO_PAGE, judgement=BROKEN),
         "dead",
     ),
-    "served, but missing by the policy": (SPACED, visit("/a%20b", judgement=BROKEN), "dead"),
+    "served, but missing by the policy": (SPACED, visit("/a%20b", is_missing=True), "dead"),
+    "missing by the policy, and then sent to a login": (
+        SPACED,
+        visit("/a%20b", "/create", "/login", is_missing=True, refusal="login"),
+        "dead",
+    ),
     "served": (SPACED, visit("/a%20b", judgement=Judgement("working")), "working"),
     "a 500": (SPACED, visit("/a%20b", result=Result.ERROR, judgement=BROKEN), "unconfirmed"),
     "a 403": (SPACED, visit("/a%20b", result=Result.NO_PAGE, refusal="403"), None),
@@ -180,4 +195,4 @@ UNNAMED = {
 @pytest.mark.parametrize(("visit", "states"), UNNAMED.values(), ids=UNNAMED)
 def test_a_sitemap_that_nothing_names(visit, states):
     outcome = outcome_of_unnamed_sitemap(Entry("/a", LinkKind.SITEMAP), visit)
-    assert [state for state, _ in outcome.states.values()] == states
+    assert [state for state, *_ in outcome.states.values()] == states

@@ -5,6 +5,7 @@ from itertools import count
 import pytest
 
 from tests.crawl.planted import HTML, as_json, links, redirect, sitemap, static, status, typed
+from tests.crawl.sites import word
 
 PASSWORD = "<input type=PASSWORD>"
 SCRIPT = "<script src=/app.js></script>"
@@ -350,9 +351,9 @@ def test_guesses_past_the_limit_give_a_warning(crawl):
     assert "6 stylesheets and guessed links were not tried, such as /3" in run.err
 
 
-def test_a_link_with_two_slashes_is_read_and_not_blamed(crawl):
+def test_a_link_with_two_slashes_is_requested_with_one(crawl):
     run = crawl({"/": links("ORIGIN//2", "ORIGIN//c+d"), "/2": links("/a b"), "/c d": ""})
-    assert [*run.each("verdict")] == ["/a b"]
+    assert [*run.each("verdict")] == ["/a b", "/c+d"]
 
 
 @pytest.mark.parametrize(
@@ -500,3 +501,25 @@ def test_audit_follows_a_site_that_adds_a_language(audit_site):
     )
     del site["/x y"]
     assert audit_site(site, "/x+y").each("canonical") == {"/x+y": "/en/x%20y"}
+
+
+@pytest.mark.parametrize(("first", "others"), [(3, 12), (12, 3)])
+def test_dead_links_from_all_over_the_site_tell_how_it_is_served(crawl, first, others):
+    """The first few in the alphabet need .html, and the others are simply gone."""
+    need_html = [f"/a{word(n)}" for n in range(first)]
+    site = {"/": links("/2", *need_html, *(f"/z{word(n)}" for n in range(others))), "/2": ""}
+    run = crawl(site | {f"{link}.html": link for link in need_html})
+    assert ("use a server that adds .html" in run.err) == (first > others)
+
+
+def test_a_shared_host_is_tried_for_its_folder_with_the_paths_of_the_sitemap(crawl):
+    others = links(*(f"{LIVE}/project-{word(n)}/" for n in range(5)))
+    papers = {f"/paper-{word(n)}": "A paper" for n in range(3)}
+    listed = sitemap(*(f"{LIVE}/ours{path}" for path in papers))
+    run = crawl({"/": others + links("/2"), "/2": others, "/sitemap.xml": listed} | papers)
+    assert "serve the site under /ours/" in run.err
+
+
+def test_a_page_that_answers_for_a_named_sitemap_is_called_that(crawl):
+    run = crawl(TWO_PAGES | robots("Sitemap: ORIGIN/map") | {"/map": "Home"})
+    assert "the sitemap /map was left out: it is a page" in run.err

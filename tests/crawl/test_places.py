@@ -117,6 +117,14 @@ PLACES = {
         {"/": (200, HTML | {"Content-Encoding": "None"}, IMAGE)},
         "img[src]",
     ),
+    "a relative link in an item, as a guess": (
+        feed(f"<description>{escape('<img src=a+b>')}</description>"),
+        "feed item",
+    ),
+    "a shadow root": (
+        {"/": f"<template shadowrootmode=open><template><img src=/c+d></template>{IMAGE}"},
+        "img[src]",
+    ),
     "nested templates": (
         {"/": "<template><template><td></TEMPLATE><br><img src=/c+d></template>" + IMAGE},
         "img[src]",
@@ -143,7 +151,14 @@ NO_LINKS = {
     "a style in a template": {"/": "<template><style>url(/a+b)</style></template>"},
     "a sheet that is HTML": {"/": SHEET, "/s.css": "url(/a+b)" + IMAGE},
     "JSON that is too large": {"/": links("/2"), "/2": as_json(["/a+b", "x" * 6 * 2**20])},
-    "a relative link in an item": feed(f"<description>{escape('<img src=a+b>')}</description>"),
+    "a dead relative link in a feed": feed("<link>no+such</link><link>no such</link>"),
+    "a src that nothing loads": {"/": "<span src=/a+b></span><a src=/a+b>"},
+    "a shadow root in a template": {
+        "/": f"<template><template shadowrootmode=open>{IMAGE}</template>{IMAGE}</template>"
+    },
+    "a malformed guess": {"/": "<p data-a='http://a b/'>"},
+    "a malformed link with no space": {"/": links("http://[", "//", "http://a:b/")},
+    "a malformed link that is not for the web": {"/": links("ftp://a b/", "tel:1 2")},
     "an item that is text": feed(f"<summary type='text'>{escape(IMAGE)}</summary>", "feed"),
     "an Atom item with no type": feed(f"<summary>{escape(IMAGE)}</summary>", "feed"),
     "text with no type": {"/": links("/2"), "/2": (200, {}, f"Write {IMAGE}")},

@@ -5,12 +5,15 @@ import re
 import pytest
 import werkzeug
 
+from tests.crawl.promise_sites import PROMISE
 from tests.crawl.sites import EARNED, GATE, REACH
 from urlnorm_middleware.testing import assert_no_mangled_links
 
-SITES = EARNED | REACH | GATE
+SITES = EARNED | REACH | GATE | PROMISE
 KEYWORDS = {"--max-pages": int, "--exclude": str, "--ignore": str}
 NOT_FOR_THE_HELPER = ["robots_hides_all_but_the_start_page"]
+
+pytestmark = pytest.mark.usefixtures("hurried")
 
 
 @pytest.mark.parametrize("name", SITES)
@@ -29,13 +32,16 @@ def test_by_the_helper(name, monkeypatch):
     case, report = SITES[name], ""
     flags, keywords = iter(case.flags), {}
     for flag in flags:
+        if flag == "--host":
+            keywords["hosts"] = [next(flags)]
+            continue
         value = KEYWORDS[flag](next(flags)) if flag in KEYWORDS else True
         keywords[flag[2:].replace("-", "_")] = value
     try:
         assert_no_mangled_links(werkzeug.Client(case.make()), **keywords)
     except AssertionError as error:
         report = str(error)
-    dead = dict.fromkeys(re.findall(r"  dead: (/.*) \(no repair", report))
+    dead = dict.fromkeys(re.findall(r"  dead: (.*) \(no repair", report))
     assert dict(re.findall(r"\w: (/.*) -> (.*)", report)) | dead == case.found
     assert bool(report) == bool(case.code), report
     assert "--" not in report  # The ways out are keywords here.

@@ -6,8 +6,10 @@ import pytest
 import werkzeug
 
 from tests.crawl.planted import links, redirect, static, status, typed
+from tests.crawl.promise_sites import wiki
 from tests.crawl.sites import page, site
 from tests.crawl.test_helper import failure
+from urlnorm_middleware import URLNormWSGIMiddleware
 
 FILE = typed("image/png")
 
@@ -233,3 +235,49 @@ def test_timeout(urlnorm, serve, stall, tmp_path, verb):
     run = urlnorm(verb, *inputs, "--timeout", 70)
     assert run.code == 2
     assert "no answer within 70 s; to wait longer, raise --timeout" in run.err
+
+
+MALFORMED = ["http://a.example https://b.example/?c=d", "//a%20b.example/", "HTTPS://a\u00a0b/"]
+
+
+@pytest.mark.parametrize("html", ['<a href="{}">', '<img src="{}">'])
+@pytest.mark.parametrize("text", MALFORMED)
+def test_a_link_with_a_space_that_no_browser_can_parse_is_dead(crawl, html, text):
+    site, path = {"/": html.format(text)}, text.replace("\u00a0", "%C2%A0")
+    run = crawl(site, "--strict")
+    assert (run.each("verdict"), run.json["unread"]) == ({path: "dead"}, {"dead": 1})
+    assert run.requests == ["/robots.txt", "/sitemap.xml", "/"]
+    assert "no browser can parse this address" in crawl(site, "--strict", form=None).out
+    assert crawl(site).code == crawl(site, "--strict", "--exclude", "//a").code == 0
+
+
+def test_a_start_page_with_a_space_that_is_refused_counts_also_if_it_is_linked(crawl):
+    site = home(links("/members%20area")) | {"/members area": status(403)}
+    run = crawl(site, start="/ /members%20area")
+    assert run.code == 2
+    assert "the start page /members%20area cannot be read" in run.err
+
+
+@pytest.mark.parametrize("is_logged_in", [True, False])
+def test_a_page_that_is_missing_by_the_policy_is_dead_wherever_it_leads(crawl, is_logged_in):
+    def missing(path, status, headers):
+        return status == 404 or headers.get("location", "").startswith("/create")
+
+    site = wiki("/tags/Old%20Roadmap", is_logged_in=is_logged_in)
+    run = crawl(site, "--strict", policy={"missing": missing})
+    assert run.each("verdict") == {"/tags/Old%20Roadmap": "dead"}
+    assert "made-up" not in run.err
+
+
+def test_one_remark_counts_the_links_that_are_redirected_as_any_name_is(crawl):
+    run = crawl(wiki("/tags/Old%20Roadmap", "/tags/New+Roadmap", "/plain"), "--strict")
+    assert (run.code, len(run.err.splitlines())) == (0, 1)
+    assert "redirects 2 of its links with a space" in run.err
+    assert "such as /tags/New+Roadmap" in run.err
+
+
+def test_a_dead_link_that_the_middleware_trims_is_reported_where_it_stands(crawl):
+    run = crawl(URLNormWSGIMiddleware(static(home(links("/Hats%20/Wool%20caps")))), "--strict")
+    assert run.each("sources") == {
+        "/Hats%20/Wool%20caps": [{"url": f"{run.url}/", "place": "a[href]"}]
+    }

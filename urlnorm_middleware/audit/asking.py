@@ -10,7 +10,7 @@ from ..offline.verdicts import Judgement
 from ..site.access import find_lock_out, refusal_of
 from ..site.client import Job
 from ..site.control import enough_to_compare
-from ..site.failures import Stopped, Unreadable
+from ..site.failures import MAX_FAILURES_IN_A_ROW, NoAnswer, Stopped, Unreadable, too_many_failures
 from ..site.judging import Judge
 from ..site.redirects import Trail
 from ..site.site import Site
@@ -28,6 +28,7 @@ class Inquiry:
         self._first_served: str | None = None
         self._has_unconfirmed = self._has_forbidden = False
         self._refusal: str | None = None
+        self._unanswered_in_a_row = 0
 
     async def run(self, *, obeys_robots: bool) -> None:
         """Raise ``Stopped`` if the site cannot be asked to the end."""
@@ -60,6 +61,11 @@ class Inquiry:
         escaped = target.mount + target.path
         try:
             judgement = await self._judge_path(escaped)
+        except NoAnswer as error:
+            self._unanswered_in_a_row += 1
+            if self._unanswered_in_a_row >= MAX_FAILURES_IN_A_ROW:
+                raise Stopped(f"{path}: {too_many_failures(str(error))}") from None
+            self.failures.append(f"{path}: {error}")
         except Unreadable as error:
             self.failures.append(f"{path}: {error}")
         except Stopped as error:
@@ -77,6 +83,7 @@ class Inquiry:
         if obstacle or click(path, self._site.rules).obstacle():
             return Judgement("unconfirmed")
         trail = await self._site.follow(path, enough_to_compare)
+        self._unanswered_in_a_row = 0
         judgement = await self._judge.judge(path, trail)
         self._note_access(trail)
         if judgement.verdict == "unconfirmed":

@@ -57,7 +57,7 @@ def _parse_page(url: str) -> httpx.URL:
 
 
 def _pick_pages(name: str, room: int) -> list[httpx.URL]:
-    """Take turns between pages with a space, and pages that must keep their plus."""
+    """Alternate between pages with a space, and pages that must keep their plus."""
     with_space: dict[httpx.URL, None] = {}
     with_plus: dict[httpx.URL, None] = {}
     source, listed = Source(name), 0

@@ -10,10 +10,11 @@ from .entries import Budget, State
 from .links import LinkKind
 from .names import Stranger
 from .options import Options, WaysOut
+from .sightings import has_space
 from .suspects import MAX_SUSPICIOUS
 from .trials import Mismatch
 
-_MAX_SITEMAP_WARNINGS = 10
+_MAX_OF_A_KIND = 10
 _LEFT_OUT: dict[State | None, str] = {
     "robots": "robots.txt forbids it",
     "excluded": "it is excluded",
@@ -52,10 +53,10 @@ def warnings_of(account: Account, ending: Ending, ways_out: WaysOut) -> list[str
         f"the sitemap {line.entry.link} was left out: {line.cause}"
         for line in account.sitemaps
         if line.cause and line.state != "failed"
-    ][:_MAX_SITEMAP_WARNINGS]
+    ][:_MAX_OF_A_KIND]
     for stranger in account.hosts.strangers:
         mismatch = _mismatch_of(stranger, ending)
-        if mismatch is None and stranger.links:
+        if mismatch is None and stranger.samples:
             warnings.append(
                 f"the site names {stranger.host} as its own, but does not serve the paths that "
                 "were tried, so those links were left out. If it is this site, "
@@ -76,15 +77,31 @@ def warnings_of(account: Account, ending: Ending, ways_out: WaysOut) -> list[str
 
 def remarks_of(account: Account) -> list[str]:
     """Return what is worth saying, but asks nothing of the user."""
-    adopted = [
+    remarks = [
         f"{host} is another name of this site, so its links were requested here"
         for host in account.hosts.adopted
     ]
-    return [*adopted, *_untried(account, Budget.FILES, "files")]
+    remarks += _untried(account, Budget.FILES, "files")
+    broken = [line for line in account.left_out if line.is_broken_document]
+    remarks += [f"{line.entry.link}: {line.cause}" for line in broken[:_MAX_OF_A_KIND]]
+    if links := sorted(_like_made_up_names(account)):
+        remarks.append(
+            f"the site redirects {len(links):,} of its links with a space as it does any made-up "
+            f"name, such as {links[0]}, so they may be dead. If that redirect means that a page is "
+            "missing, say so with the policy's option missing"
+        )
+    return remarks
+
+
+def _like_made_up_names(account: Account) -> Iterator[str]:
+    for link, suspect in account.suspects.items():
+        if suspect.judgement and suspect.judgement.is_like_made_up_name and has_space(link):
+            yield link
 
 
 def _untried(account: Account, budget: Budget, name: str) -> Iterator[str]:
-    if links := [entry.link for entry in account.untried if entry.budget is budget]:
+    untried = (line.entry for line in account.left_out if line.state is None)
+    if links := [entry.link for entry in untried if entry.budget is budget]:
         yield f"{len(links):,} {name} were not tried, such as {links[0]}"
 
 
@@ -125,8 +142,8 @@ def _unread_start_pages(account: Account, ways_out: WaysOut) -> Iterator[str]:
 
 def _too_little_seen(account: Account, ending: Ending, ways_out: WaysOut) -> Iterator[str]:
     census = account.census
-    if census.pages <= max(census.start_pages, 1):
-        seen = "the crawl got no further than one page" if census.pages else "no page was read"
+    if account.pages <= max(census.start_pages, 1):
+        seen = "the crawl got no further than one page" if account.pages else "no page was read"
         problems = []
         for stranger in account.hosts.strangers:
             if mismatch := _mismatch_of(stranger, ending):
@@ -139,10 +156,10 @@ def _too_little_seen(account: Account, ending: Ending, ways_out: WaysOut) -> Ite
         for state in ("refused", "robots", "dead"):
             for line in account.pages_in(state)[:1]:
                 problems.append(f"{seen}: {line.entry.link}: {_cause_and_way_out(line, ways_out)}")
-        if not (problems or census.pages):
+        if not (problems or account.pages):
             problems.append(f"{seen}; {ways_out.change_start}")
         yield from problems
-    if census.pages and census.starts_with_html and not census.has_links_without_scripts:
+    if account.pages and census.starts_with_html and not census.has_links_without_scripts:
         yield (
             "no page has links without JavaScript, which the crawl does not run; "
             f"{ways_out.start_at_sitemap}"

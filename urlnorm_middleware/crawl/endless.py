@@ -31,9 +31,13 @@ class Trap(NamedTuple):
     pattern: str
 
 
+_Listing = tuple[str, LinkKind, bool]
+"""A path, and the kind of its links and whether they are guesses. One role speaks for no other."""
+
+
 @dataclass(slots=True)
 class _Filters:
-    """What is known of the queries of one path."""
+    """What is known of the queries of one listing."""
 
     terms: set[str] = field(default_factory=set)
     combinations: deque[Entry] | None = None
@@ -47,8 +51,8 @@ class _Filters:
 class Endless:
     def __init__(self, *, is_exhaustive: bool) -> None:
         self._is_exhaustive = is_exhaustive
-        self._filters: dict[str, _Filters] = {}
-        self._waiting: dict[str, _Filters] = {}
+        self._filters: dict[_Listing, _Filters] = {}
+        self._waiting: dict[_Listing, _Filters] = {}
         self._shown_by_series: dict[str, set[str]] = {}
 
     def admit(self, entry: Entry) -> Literal["now", "later", "never"]:
@@ -57,10 +61,11 @@ class Endless:
             return "now"
         if entry.idle_hops > _MAX_IDLE_HOPS:
             return "never"
-        path, _, query = entry.target.partition("?")
+        query = entry.target.partition("?")[2]
         if not query:
             return "now"
-        filters, terms = self._filters.setdefault(path, _Filters()), set(_terms(query))
+        listing = _listing_of(entry)
+        filters, terms = self._filters.setdefault(listing, _Filters()), set(_terms(query))
         if not filters.terms.issuperset(terms):
             filters.terms.update(terms)
             return "now"
@@ -70,7 +75,7 @@ class Endless:
         filters.combinations_seen += 1
         if filters.shown is None and filters.combinations_seen > _patience_for(entry):
             filters.shown = set()
-        self._waiting[path] = filters
+        self._waiting[listing] = filters
         return "later"
 
     def next_combinations(
@@ -78,7 +83,7 @@ class Endless:
     ) -> tuple[list[Entry], list[Entry]]:
         """Return one waiting link of each path, and all links of the paths that have gone idle."""
         released, left_out = [], []
-        for path, filters in list(self._waiting.items()):
+        for listing, filters in list(self._waiting.items()):
             while filters.combinations:
                 entry = filters.combinations.popleft()
                 if not is_waiting(entry):
@@ -90,7 +95,7 @@ class Endless:
                     break
                 left_out.append(entry)
             if not filters.combinations:
-                del self._waiting[path]
+                del self._waiting[listing]
         return released, left_out
 
     def start_watching(self, entry: Entry) -> bool:
@@ -114,8 +119,12 @@ class Endless:
         return 0 if is_new else entry.idle_hops
 
     def _watched_filters(self, entry: Entry) -> _Filters | None:
-        filters = self._filters.get(entry.target.partition("?")[0])
+        filters = self._filters.get(_listing_of(entry))
         return filters if filters and filters.shown is not None else None
+
+
+def _listing_of(entry: Entry) -> _Listing:
+    return entry.target.partition("?")[0], entry.kind, entry.is_guess
 
 
 def words_in(text: str) -> frozenset[str]:

@@ -17,6 +17,8 @@ class Standing(NamedTuple):
     state: State
     cause: str | None = None
     """Why the link was not read."""
+    is_broken_document: bool = False
+    """True if it failed although it was served."""
 
 
 class Budget(Enum):
@@ -29,15 +31,18 @@ class Budget(Enum):
     FILES = auto()
 
 
+Role = tuple[LinkKind, bool, Suspicion]
+"""What a link was met as: its kind, whether it is a guess, and whether it has a space."""
+
+
 class Entry(NamedTuple):
     link: str
     kind: LinkKind
     is_guess: bool = False
     suspicion: Suspicion = Suspicion.NONE
+    """None for a start page or the end of a redirect, until a document links to it."""
     is_judged: bool = False
     starts_with_blank: bool = False
-    was_sighted: bool = False
-    """False for a start page, and for a target that only a redirect or a repair has led to."""
     source: str | None = None
     """The target whose document or headers have this link."""
     holder: str | None = None
@@ -63,18 +68,42 @@ class Entry(NamedTuple):
             return Budget.EXTRAS
         return Budget.PAGES
 
-    def is_less_than(self, kind: LinkKind, *, is_guess: bool) -> bool:
-        """A guess is less than any real link. Otherwise the kind decides."""
-        if self.is_guess != is_guess:
-            return self.is_guess
-        return self.kind < kind
+    @property
+    def role(self) -> Role:
+        return self.kind, self.is_guess, self.suspicion
+
+    def covers(self, kind: LinkKind, is_guess: bool, suspicion: Suspicion) -> bool:
+        """Tell whether all that is done for a link in this role is done for the entry too."""
+        if is_guess != self.is_guess:
+            return is_guess and self.kind >= _beside_a_link(kind) and self.suspicion >= suspicion
+        return self.kind >= kind and self.suspicion >= suspicion
+
+    def joined_with(self, new: "Entry") -> "Entry":
+        """Return the entry that covers both. So meeting a link again never weakens anything."""
+        lesser, greater = sorted([self, new], key=lambda each: (not each.is_guess, each.kind))
+        kind = greater.kind
+        if lesser.is_guess and not greater.is_guess:
+            kind = max(kind, _beside_a_link(lesser.kind))
+        return greater._replace(
+            kind=kind,
+            suspicion=max(self.suspicion, new.suspicion),
+            is_judged=self.is_judged or new.is_judged,
+            starts_with_blank=self.starts_with_blank or new.starts_with_blank,
+            is_behind_login_page=self.is_behind_login_page and new.is_behind_login_page,
+            idle_hops=min(self.idle_hops, new.idle_hops),
+        )
+
+
+def _beside_a_link(guessed: LinkKind) -> LinkKind:
+    """A guessed page is read, but the crawl can do without it. So it is with a download."""
+    return min(guessed, LinkKind.DOWNLOAD)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Turn:
-    """All that a visit may know of the crawl. It is fixed when the ledger hands the link out."""
+    """A link that the ledger has handed out, with all that its visit may know of the crawl."""
 
     entry: Entry
     wants_words: bool
     was_read: Callable[[str], bool]
-    """Tells whether a target's links had been taken by then."""
+    """Tells whether a target's links had been taken when this turn was handed out."""

@@ -7,7 +7,7 @@ from itertools import chain, zip_longest
 from typing import Literal, NamedTuple, get_args
 
 from ..offline.verdicts import Fault, Judgement
-from ..site.addresses import legal_target_of, path_of, target_of
+from ..site.addresses import is_malformed, legal_target_of, path_of, target_of
 from ..spelling.candidates import MarkedPath
 from .account import Account
 from .options import Options
@@ -15,7 +15,7 @@ from .sightings import has_space_in_query
 from .suspects import MAX_SOURCES, Suspect, path_of_finding
 
 _SpellingCause = Literal["encoded", "edge", "invisible", "unicode", "plus"]
-Cause = Literal["template", "percent", "dead", "slug", "literal", _SpellingCause]
+Cause = Literal["template", "malformed", "percent", "dead", "slug", "literal", _SpellingCause]
 
 # Real names hold pluses most often, so any other fault in the same link is named first.
 _SPELLING_CAUSES: tuple[Cause, ...] = get_args(_SpellingCause)
@@ -48,6 +48,8 @@ class Finding(NamedTuple):
         legal = legal_target_of(self.path)
         if _TEMPLATE_TAG.search(legal):
             return "template"
+        if is_malformed(self.path):
+            return "malformed"
         if self.is_broken and legal != target_of(self.path):
             return "percent"
         if self.canonical is None:
@@ -68,7 +70,9 @@ class Finding(NamedTuple):
 def findings_of(account: Account, origin: str, options: Options) -> list[Finding]:
     """Broken links come first, and then those that were seen most often."""
     by_path = _grouped(account.suspects.items(), path_of_finding)
-    found = (_mangled(path, suspects, origin) for path, suspects in by_path.items())
+    found = (
+        _mangled(path, each, origin) for path, each in by_path.items() if not is_malformed(path)
+    )
     findings = [
         each for each in found if each and (each.is_broken or each.verdict not in options.ignore)
     ]
@@ -91,7 +95,8 @@ def dead_links_of(account: Account, origin: str, findings: list[Finding]) -> lis
     def name(link: str) -> str:
         """The query is shown if the fault may lie there."""
         path, _, query = link.partition("?")
-        return link if has_space_in_query(query) or path in not_always_dead else path
+        may_matter = has_space_in_query(query) or path in not_always_dead or is_malformed(link)
+        return link if may_matter else path
 
     unreported = (each for each in dead.items() if path_of_finding(each[0]) not in reported)
     return [
@@ -146,7 +151,7 @@ def _places(suspects: list[Suspect]) -> Counter[str]:
 
 
 def _sources(suspects: list[Suspect], origin: str) -> list[Source]:
-    """The places take turns, so that each gets an example."""
+    """Take one from each place, and then another, so that each place gets an example."""
     by_place: dict[str, set[str]] = {}
     for suspect in suspects:
         for place, uses in suspect.uses.items():

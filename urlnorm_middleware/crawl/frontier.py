@@ -1,4 +1,4 @@
-"""The links that are still to be requested. The series take turns, so none starves the others."""
+"""The links that are still to be requested. Each round has one of each series, so none starves."""
 
 from heapq import heappop, heappush
 from itertools import count
@@ -17,9 +17,9 @@ class Frontier:
         return len(self._heap)
 
     def add(self, entry: Entry) -> None:
-        turn = max(self._round, self._last_rounds.get(entry.series, 0)) + 1
-        self._last_rounds[entry.series] = turn
-        heappush(self._heap, (turn, next(self._places), entry))
+        its_round = max(self._round, self._last_rounds.get(entry.series, 0)) + 1
+        self._last_rounds[entry.series] = its_round
+        heappush(self._heap, (its_round, next(self._places), entry))
 
     def take(self) -> Entry:
         self._round, _, entry = heappop(self._heap)

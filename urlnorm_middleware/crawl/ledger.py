@@ -1,10 +1,15 @@
 """The only writer of a crawl's state. It admits links, hands them out, and records outcomes.
 
 Each link that it has entered ends in one state, unless a limit is reached first.
+
+A link may be met many times, in any role and order, and that never weakens what is done for it:
+its entry grows to cover each role, and gets another turn whenever it has grown. So whatever else
+is remembered about a link must hold for every role, or be kept by role.
 """
 
 from collections.abc import Iterable
 from functools import partial
+from time import monotonic
 
 from ..site.addresses import path_of
 from ..site.site import Site
@@ -16,6 +21,7 @@ from .links import LinkKind
 from .names import OtherNames, Trial
 from .options import Options
 from .outcome import READ, Outcome
+from .patience import Patience
 from .sightings import Sighting, Sightings, Suspicion, has_space_in_query
 from .suspects import Suspects
 from .visit import Contents
@@ -24,6 +30,7 @@ from .visit import Contents
 _MAX_OTHER_LINKS = 500_000
 _MAX_TURNS_AT_ONCE = 256
 _SIMILAR = Standing("similar")
+_MALFORMED = Standing("dead", "no browser can parse it")
 
 
 class Ledger:
@@ -36,16 +43,19 @@ class Ledger:
         self._frontier = Frontier()
         self._endless = Endless(is_exhaustive=options.is_exhaustive)
         self._suspects = Suspects()
-        self._names = OtherNames(site.addresses.hosts)
+        self._names = OtherNames(site.addresses)
+        self._patience = Patience()
         self._census = Census()
         self._turns_taken: dict[Budget, dict[str, Entry]] = {budget: {} for budget in Budget}
         # Several links may lead to one target, whose own links must be counted only once.
-        self._headers_taken: set[str] = set()
-        self._documents_taken: dict[str, int] = {}  # With how many were taken before.
+        self._counted_in_headers: set[tuple[str, str, str]] = set()  # Target, place and link.
+        self._documents_taken: dict[str, int] = {}  # Numbered in the order of recording.
         self._login_paths: set[str] = set()
         self._stylesheets: dict[str, str] = {}  # For each path, the link that stands for it.
         self._last_refused: Entry | None = None
         self._last_turned_away: Entry | None = None
+        self.stop_cause: str | None = None
+        """Set once the crawl has given up on links that it cannot do without."""
 
     # Admitting links
 
@@ -55,17 +65,19 @@ class Ledger:
 
     async def admit(self, sightings: Sightings, source: str, parent: Entry) -> None:
         """``source`` is the target that has the links, and ``parent`` the link that led to it."""
-        own_hosts = self._site.addresses.hosts
-        for number, (sighting, count) in enumerate(sorted(sightings, key=_files_by_name), 1):
+        own_hosts, resumed = self._site.addresses.hosts, monotonic()
+        for number, (sighting, count) in enumerate(_with_files_last(sightings), 1):
             if sighting.host not in own_hosts:
                 self._names.put_aside(sighting, count, source, parent)
             elif sighting.suspicion or self._needs_turn(sighting):  # Most links are known by now.
                 self._admit(sighting, count, source, parent)
             if number % 1000 == 0:  # A sitemap may have 50,000.
-                await self._site.client.pause()
+                await self._site.client.pause(monotonic() - resumed)
+                resumed = monotonic()
 
     def adopt(self, host: str) -> None:
         """Take a host for another name of the site, and admit its links."""
+        self._site.addresses.add_host(host)
         for waiting in self._names.adopt(host):
             self._admit(*waiting)
 
@@ -99,14 +111,9 @@ class Ledger:
         known = self._entries.get(link)
         if known is None:
             return len(self._entries) < self._max_links
-        if known.is_less_than(sighting.kind, is_guess=sighting.place.is_guess):
+        if not known.covers(sighting.kind, sighting.place.is_guess, sighting.suspicion):
             return True
-        if self._standings.get(link) is _SIMILAR:  # It may have been reached in another way now.
-            return True
-        if known.was_sighted or sighting.suspicion is Suspicion.NONE:
-            return False
-        # It is a start page, or a redirect has led there, so it has not been judged.
-        return sighting.suspicion is Suspicion.MANGLED or self._state_of(link) != "read"
+        return self._standings.get(link) is _SIMILAR  # It may have been reached in another way now.
 
     def _entry_for(self, sighting: Sighting, source: str, parent: Entry) -> Entry:
         series = series_of(sighting.link)
@@ -118,7 +125,6 @@ class Ledger:
             suspicion=sighting.suspicion,
             is_judged=is_suspect and self._suspects.admit_to_judging(sighting),
             starts_with_blank=sighting.starts_with_blank,
-            was_sighted=True,
             source=source,
             holder=parent.holder,
             charset=parent.charset,
@@ -128,13 +134,19 @@ class Ledger:
         )
 
     def _enter(self, entry: Entry) -> None:
+        if known := self._entries.get(entry.link):
+            entry = known.joined_with(entry)
         self._entries[entry.link] = entry
         self._set_state(entry.link, self._queue(entry))
 
     def _queue(self, entry: Entry) -> Standing | None:
         """Let a link wait for its turn. If it is to get none, return why."""
+        if entry.suspicion is Suspicion.MALFORMED:
+            return Standing("excluded") if self._site.is_excluded(entry.target) else _MALFORMED
         if obstacle := self._site.obstacle(entry.target):
             return Standing(obstacle)
+        if self._has_nothing_more_to_tell(entry):
+            return READ
         when = self._endless.admit(entry)
         if when == "now":
             self._frontier.add(entry)
@@ -144,9 +156,15 @@ class Ledger:
 
     @property
     def turns_at_once(self) -> int:
-        """How many turns may be out. Near the limit, some are kept for links yet to be found."""
+        """How many turns may be out.
+
+        At most a quarter of those that are left for pages: if the first series took them all, the
+        links that are yet to be found would get none.
+        """
         left = self._options.max_pages - len(self._turns_taken[Budget.PAGES])
-        return min(left // 4 + 1, _MAX_TURNS_AT_ONCE) if left else _MAX_TURNS_AT_ONCE
+        if not left:  # Only files and guesses still get turns.
+            return _MAX_TURNS_AT_ONCE
+        return min(left // 4 + 1, _MAX_TURNS_AT_ONCE)
 
     def take_turn(self) -> Turn | None:
         """Return the next link to visit. One that is past its limit is left without a state."""
@@ -154,11 +172,11 @@ class Ledger:
             entry = self._frontier.take()
             if not self._is_waiting(entry):
                 continue
-            if entry.target in self._documents_taken and not entry.is_judged:
+            if self._has_nothing_more_to_tell(entry):
                 self._set_state(entry.link, READ)
             elif self._has_room_for(entry):
                 self._turns_taken[entry.budget][entry.link] = entry
-                was_read = partial(self._is_among_first, len(self._documents_taken))
+                was_read = partial(self._was_read_before, len(self._documents_taken))
                 return Turn(entry, self._endless.start_watching(entry), was_read)
         return None
 
@@ -179,12 +197,29 @@ class Ledger:
         taken = self._turns_taken[entry.budget]
         return len(taken) < self._options.max_pages or entry.link in taken
 
-    def _is_among_first(self, documents: int, target: str) -> bool:
-        return self._documents_taken.get(target, documents) < documents
+    def _has_nothing_more_to_tell(self, entry: Entry) -> bool:
+        return entry.target in self._documents_taken and not entry.is_judged
+
+    def _was_read_before(self, document_number: int, target: str) -> bool:
+        """A visit must not see what was recorded after its turn: that depends on timing."""
+        return target in self._documents_taken and self._documents_taken[target] < document_number
+
+    def has_given_up_on(self, entry: Entry) -> bool:
+        return self._patience.why_given_up(entry) is not None
 
     # Recording outcomes
 
     async def record(self, turn: Turn, outcome: Outcome) -> None:
+        entry = turn.entry
+        # Whether such a link was still visited depends on timing, so its outcome must not count.
+        if not self.has_given_up_on(entry):
+            self._patience.note(entry, outcome)
+            await self._record_outcome(turn, outcome)
+        cause = self._patience.why_given_up(entry)
+        if cause and self.stop_cause is None and self.is_required(entry):
+            self.stop_cause = f"{entry.link}: {cause}"
+
+    async def _record_outcome(self, turn: Turn, outcome: Outcome) -> None:
         entry = turn.entry
         is_linked = outcome.document is not None and outcome.document[0] in self._entries
         source = entry.target
@@ -199,9 +234,8 @@ class Ledger:
         elif outcome.is_turned_away and entry.kind is LinkKind.PAGE and not entry.is_guess:
             self._last_turned_away = entry
         for target, sightings in outcome.header_links.items():
-            if sightings and target not in self._headers_taken:
-                self._headers_taken.add(target)
-                await self.admit(sightings, target, entry)
+            if sightings:
+                await self.admit(self._counted_once(target, sightings), target, entry)
         if outcome.document is not None:
             is_detour = outcome.is_login_page and not is_linked
             await self._record_document(turn, *outcome.document, is_detour=is_detour)
@@ -209,33 +243,50 @@ class Ledger:
     def _record_state(self, visited: Entry, link: str, standing: Standing, source: str) -> None:
         """Give a state to the link that was visited, or to one that it has led to."""
         known = self._entries.get(link)
-        if known is not visited and self._keeps_own_turn(link, visited):
+        if known is visited:
+            self._set_state(link, standing)
             return
-        if known is None or known.is_less_than(visited.kind, is_guess=visited.is_guess):
-            self._entries[link] = visited._replace(link=link, source=source, was_sighted=False)
-        elif known is not visited and self._state_of(link) not in (None, "similar"):
-            return  # It has had a visit of its own.
-        self._set_state(link, standing)
+        reached = visited._replace(
+            link=link, source=source, suspicion=Suspicion.NONE, is_judged=False
+        )
+        has_grown = known is None or not known.covers(*reached.role)
+        if known is not None and not reached.covers(*known.role):  # It needs a visit of its own.
+            if has_grown:
+                self._enter(reached)
+        elif has_grown:
+            self._entries[link] = reached
+            self._set_state(link, standing)
+        elif self._state_of(link) in (None, "similar"):
+            self._set_state(link, standing)
 
-    def _keeps_own_turn(self, link: str, visited: Entry) -> bool:
-        """A visit to another link has not judged this one, and a visit to a file reads no page."""
-        known = self._entries.get(link)
-        is_greater = known is not None and visited.is_less_than(known.kind, is_guess=known.is_guess)
-        return is_greater or self._suspects.awaits_judgement(link)
+    def _counted_once(self, target: str, sightings: Sightings) -> Sightings:
+        """A target may be visited in several roles. Each admits the links in its headers."""
+        counted = []
+        for sighting, count in sightings:
+            key = target, sighting.place.label, sighting.link
+            counted.append((sighting, 0 if key in self._counted_in_headers else count))
+            if sighting.suspicion:  # No other link's count is reported.
+                self._counted_in_headers.add(key)
+        return tuple(counted)
 
     async def _record_document(
         self, turn: Turn, target: str, contents: Contents, *, is_detour: bool
     ) -> None:
         """``is_detour`` is true for a login page that only refused links lead to."""
         entry, path = turn.entry, path_of(target)
-        if target in self._documents_taken or (is_detour and path in self._login_paths):
+        if target in self._documents_taken:
             return
-        self._documents_taken[target] = len(self._documents_taken)
         if is_detour:  # Each refused link leads there, often with a query of its own.
+            if path in self._login_paths:
+                del self._entries[target], self._standings[target]  # A link to it would be new.
+                return
             self._login_paths.add(path)
             entry = entry._replace(is_behind_login_page=True)
-        self._census.count(entry, contents)
-        if entry.kind is LinkKind.START:
+        if contents.problem is None:  # Else it is read again in a role in which that counts.
+            self._documents_taken[target] = len(self._documents_taken)
+        self._census.count(target, entry, contents)
+        if self._entries.get(target, entry).kind is LinkKind.START:
+            self._census.count_start(contents)
             self._names.see_start_page(target, contents.own_hosts, contents.links)
         idle_hops = entry.idle_hops
         if turn.wants_words:
@@ -287,8 +338,9 @@ class Ledger:
         unread = [line for line in lines if line.state != "read" and self._counts(line)]
         return Account(
             census=self._census,
+            pages=self._census.pages_given(self._entries),
             unread=unread,
-            untried=[line.entry for line in lines if not (line.state or self._counts(line))],
+            left_out=[line for line in lines if line.state != "read" and not self._counts(line)],
             sitemaps=[line for line in lines if line.entry.kind is LinkKind.SITEMAP],
             requested=list(self._turns_taken[Budget.PAGES].values()),
             max_links=self._max_links,
@@ -312,7 +364,16 @@ class Ledger:
         return standing.state if standing else None
 
 
-def _files_by_name(counted: tuple[Sighting, int]) -> str:
-    """Only a file's first queries are judged. Which those are must not depend on a page's order."""
-    sighting, _ = counted
-    return sighting.link if sighting.suspicion and sighting.kind < LinkKind.PAGE else ""
+def _with_files_last(sightings: Sightings) -> list[tuple[Sighting, int]]:
+    """Put the files with a space last, by name.
+
+    Only a file's first queries are judged, and which those are must not depend on a page's order.
+    """
+    files, others = [], []
+    for counted in sightings:
+        sighting = counted[0]
+        if sighting.suspicion and sighting.kind < LinkKind.PAGE:
+            files.append(counted)
+        else:
+            others.append(counted)
+    return others + sorted(files, key=lambda counted: counted[0].link)

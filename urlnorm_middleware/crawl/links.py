@@ -30,7 +30,7 @@ _LOOKS_LIKE_A_LINK = re.compile(r"/(?!\s)|https?://", re.IGNORECASE)
 
 
 class LinkKind(IntEnum):
-    """What a link leads to. Of two links to one URL, the greater kind counts."""
+    """What a link leads to. A greater kind gets all that a lesser one does, and more."""
 
     FILE = 0
     """It is requested only if its link has a space, and is never read."""
@@ -93,7 +93,7 @@ class Document:
 class Deadline:
     """Keeps the work on one document from blocking other requests, and from going on forever."""
 
-    def __init__(self, pause: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, pause: Callable[[float], Awaitable[None]]) -> None:
         self._pause = pause
         self._seconds_left = float(_PARSE_SECONDS)
         self._resumed = monotonic()
@@ -101,11 +101,11 @@ class Deadline:
     async def check(self) -> None:
         seconds = monotonic() - self._resumed
         if seconds > _SECONDS_BETWEEN_PAUSES:
+            await self._pause(seconds)
+            self._resumed = monotonic()
             self._seconds_left -= seconds
             if self._seconds_left < 0:
                 raise Unreadable("it takes too long to parse")
-            await self._pause()
-            self._resumed = monotonic()
 
 
 def links_in_headers(answer: Answer) -> Iterator[Link]:

@@ -38,11 +38,10 @@ class Crawl:
         self._ledger = Ledger(site, options)
         self._visitor = Visitor(site)
         self._trials = Trials(site)
-        self._unrecorded: deque[Turn] = deque()
-        self._unstarted: deque[Turn] = deque()  # The last of those.
+        self._unrecorded: deque[Turn] = deque()  # All turns that are out, in their order.
+        self._unstarted: deque[Turn] = deque()  # Those whose visit has not begun.
         self._outcomes: dict[Turn, Outcome] = {}  # They wait here for the turns before them.
         self._is_recording = False
-        self._skips_optional_links = False
         self._robots_warning: str | None = None
         self._mismatches: list[Mismatch] = []
         self._lock_out: str | None = None
@@ -58,6 +57,8 @@ class Crawl:
         await self._visit_queued_links()
         while self._ledger.release_combinations() or await self._adopt_other_names():
             await self._visit_queued_links()
+        if self._ledger.stop_cause is not None:
+            raise Stopped(self._ledger.stop_cause)
         self._lock_out = await find_lock_out(self._site, self._ledger.pages_to_ask_again())
         if self._lock_out is None:
             self._mismatches = await self._trials.find_mismatches(self._ledger.account())
@@ -125,15 +126,14 @@ class Crawl:
 
     async def _outcome_of(self, turn: Turn) -> Outcome:
         entry = turn.entry
-        if self._skips_optional_links and not self._ledger.is_required(entry):
+        if self._ledger.has_given_up_on(entry):
             return _NOT_TRIED
         try:
             return outcome_of(entry, await self._visitor.visit(turn))
         except Stopped as error:
-            if self._ledger.is_required(entry):
+            if entry.kind >= LinkKind.PAGE and self._ledger.is_required(entry):
                 raise Stopped(f"{entry.link}: {error}") from None
-            self._skips_optional_links = True
-            return _NOT_TRIED
+            return _NOT_TRIED._replace(why_busy=str(error))
 
     async def _adopt_other_names(self) -> bool:
         """Tell whether a host has proved to be this site."""

@@ -9,8 +9,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..site.addresses import Addresses
 from .entries import Entry
-from .links import ANCHOR, LinkKind
+from .links import ANCHOR, LISTED_PAGE, LinkKind
 from .sightings import Sighting, Sightings, Suspicion
 
 PATHS_TO_TRY = 5
@@ -41,8 +42,8 @@ class Stranger(NamedTuple):
     """A host that seems to be this site, but that could not be shown to be."""
 
     host: str
-    links: list[str]
-    """Those that were tried."""
+    samples: list[list[str]]
+    """The groups of links that were tried."""
     pages: int
     """How many of its pages are linked."""
 
@@ -64,19 +65,22 @@ class _Host:
     pages: Counter[str] = field(default_factory=Counter)
     """How often each path that is worth trying is linked."""
     files: Counter[str] = field(default_factory=Counter)
+    in_sitemaps: Counter[str] = field(default_factory=Counter)
     links_by_path: dict[str, str] = field(default_factory=dict)
 
     def most_linked(self, paths: Counter[str]) -> list[str]:
         ranked = sorted(paths, key=lambda path: (-paths[path], path))
         return [self.links_by_path[path] for path in ranked[:PATHS_TO_TRY]]
 
-    def any_to_try(self) -> list[str]:
-        return (self.most_linked(self.pages) + self.most_linked(self.files))[:PATHS_TO_TRY]
+    def samples(self) -> list[list[str]]:
+        """On a host that is shared, the most linked paths may belong to other projects."""
+        linked = (self.most_linked(self.pages) + self.most_linked(self.files))[:PATHS_TO_TRY]
+        return [links for links in (self.most_linked(self.in_sitemaps), linked) if links]
 
 
 class OtherNames:
-    def __init__(self, own_hosts: set[str]) -> None:
-        self._own_hosts = own_hosts
+    def __init__(self, addresses: Addresses) -> None:
+        self._addresses = addresses
         self._hosts: dict[str, _Host] = {}
         self._kept = 0
         self._claimed: set[str] = set()  # The site names these as its own.
@@ -88,7 +92,7 @@ class OtherNames:
         for host in claimed:
             self._claim(host)
         anchors = [sighting for sighting, _ in links if sighting.place is ANCHOR]
-        own = (each for each in anchors if each.host in self._own_hosts)
+        own = (each for each in anchors if each.host in self._addresses.hosts)
         if not any(_is_other_page(each, target) for each in own):
             self._only_ways_on.update(each.host for each in anchors)
 
@@ -111,11 +115,14 @@ class OtherNames:
         if path != "/" and sighting.suspicion < Suspicion.MANGLED and not sighting.place.is_guess:
             paths = host.pages if sighting.kind >= LinkKind.PAGE else host.files
             paths[path] += times
+            if sighting.place is LISTED_PAGE:
+                host.in_sitemaps[path] += times
             host.links_by_path[path] = min(sighting.link, host.links_by_path.get(path, "~"))
 
     def trials(self) -> list[Trial]:
         """A parent company's site may share a few paths, so most have to be served here."""
-        trials = [Trial(each.host, each.links, 1) for each in self._strangers(self._claimed)]
+        claimed = self._strangers(self._claimed)
+        trials = [Trial(each.host, links, 1) for each in claimed for links in each.samples]
         likely = (
             name
             for name, host in self._hosts.items()
@@ -128,7 +135,6 @@ class OtherNames:
 
     def adopt(self, name: str) -> Iterable[PutAside]:
         host = self._hosts.pop(name)
-        self._own_hosts.add(name)
         self._adopted.append(name)
         if host.has_lost_links:
             self._incomplete.append(name)
@@ -148,8 +154,9 @@ class OtherNames:
         return ranked[:_HOSTS_TO_TRY]
 
     def _strangers(self, names: set[str]) -> list[Stranger]:
-        hosts = {name: self._hosts.get(name, _Host()) for name in sorted(names - self._own_hosts)}
-        return [Stranger(name, host.any_to_try(), len(host.pages)) for name, host in hosts.items()]
+        others = sorted(names - self._addresses.hosts)
+        hosts = {name: self._hosts.get(name, _Host()) for name in others}
+        return [Stranger(name, host.samples(), len(host.pages)) for name, host in hosts.items()]
 
     def _has_room_for(self, name: str) -> bool:
         is_likely = name in self._claimed or name in self._only_ways_on

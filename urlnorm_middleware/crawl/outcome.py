@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..offline.repairs import stays_on_page
-from ..offline.verdicts import Judgement
+from ..offline.verdicts import DEAD, Judgement
 from ..site.addresses import path_of
 from ..site.site import KEEPS_REDIRECTING
 from .entries import Entry, Standing
@@ -12,7 +12,6 @@ from .sightings import Sightings, Suspicion, has_space
 from .visit import Contents, Reply, Result, Visit
 
 READ = Standing("read")
-_DEAD = Judgement("dead", is_broken=True)
 
 
 class Outcome(NamedTuple):
@@ -27,19 +26,27 @@ class Outcome(NamedTuple):
     """True if the document is the login page that the link was sent to."""
     is_turned_away: bool = False
     """True if the link is dead or leads to another page, as all do once a crawl is locked out."""
+    why_unanswered: str | None = None
+    why_busy: str | None = None
+    """Set if the site stayed busy for too long, so that the visit was broken off."""
 
 
 def outcome_of(entry: Entry, visit: Visit) -> Outcome:
     if not visit.replies:
-        return Outcome({entry.link: _without_replies(visit)}, {}, judgement=visit.judgement)
+        states = {entry.link: _without_replies(visit)}
+        why_unanswered = visit.failure if visit.is_unanswered else None
+        return Outcome(states, {}, judgement=visit.judgement, why_unanswered=why_unanswered)
     first, last = visit.replies[0], visit.replies[-1]
-    states = {entry.link: READ}
+    states, last_standing = {entry.link: READ}, _last_standing(entry, visit)
     for reply in visit.replies:
         link = entry.link if reply.target == entry.target else reply.target
-        states[link] = _last_standing(entry, visit) if reply is last else READ
+        states[link] = last_standing if reply is last else READ
+    is_failed_file = last_standing.state == "failed" and entry.kind < LinkKind.PAGE
+    if is_failed_file and len(states) > 1:  # Whether that counts depends on the link's own space.
+        states[entry.link] = Standing("failed", f"it leads to {last.target}: {last_standing.cause}")
     is_sent_to_login = visit.refusal is not None and last.result in (Result.SERVED, Result.REDIRECT)
     if is_sent_to_login:
-        states[entry.link] = Standing("refused", visit.refusal)
+        states[entry.link] = Standing("dead" if visit.is_missing else "refused", visit.refusal)
     end = last.target if last.destination is None else last.destination.link
     has_moved = first.target != end and not stays_on_page(path_of(first.target), path_of(end))
     gets_no_page = last.result in (Result.NO_PAGE, Result.OTHER_SITE) and visit.refusal is None
@@ -50,7 +57,7 @@ def outcome_of(entry: Entry, visit: Visit) -> Outcome:
             for reply in visit.replies
         },
         document=None if visit.contents is None else (last.target, visit.contents),
-        judgement=_DEAD if _is_dead_with_a_space(entry, visit) else visit.judgement,
+        judgement=DEAD if _is_dead_with_a_space(entry, visit) else visit.judgement,
         is_login_page=is_sent_to_login,
         is_turned_away=has_moved or gets_no_page,
     )
@@ -78,9 +85,9 @@ def _without_replies(visit: Visit) -> Standing:
 def _last_standing(entry: Entry, visit: Visit) -> Standing:
     result, cause = visit.replies[-1].result, visit.replies[-1].what_happened
     if visit.failure is not None:
-        return Standing("failed", visit.failure)
+        return Standing("failed", visit.failure, is_broken_document=True)
     if result is Result.SERVED:
-        return _standing_if_served(entry, visit.contents)
+        return _standing_if_served(entry, visit)
     if result is Result.REDIRECT:  # Where it leads has a state of its own.
         return READ
     if visit.refusal is not None:
@@ -97,11 +104,16 @@ def _last_standing(entry: Entry, visit: Visit) -> Standing:
     return Standing("read", cause)
 
 
-def _standing_if_served(entry: Entry, contents: Contents | None) -> Standing:
+def _standing_if_served(entry: Entry, visit: Visit) -> Standing:
+    contents = visit.contents
     if contents is None:
         is_start = entry.kind is LinkKind.START
         return Standing("failed" if is_start else "read", "it has no links to read")
-    return READ if contents.problem is None else Standing("failed", contents.problem)
+    if contents.problem is not None:
+        return Standing("failed", contents.problem, is_broken_document=True)
+    if entry.kind is LinkKind.SITEMAP and contents.is_page and len(visit.replies) == 1:
+        return Standing("read", "it is a page")  # A catch-all route may answer for a sitemap.
+    return READ
 
 
 def _header_links(entry: Entry, reply: Reply, *, is_last: bool) -> Sightings:
@@ -116,9 +128,7 @@ def _header_links(entry: Entry, reply: Reply, *, is_last: bool) -> Sightings:
 
 
 def _is_dead_with_a_space(entry: Entry, visit: Visit) -> bool:
-    judgement, result = visit.judgement, visit.replies[-1].result
-    if entry.is_guess or visit.refusal is not None or (judgement and judgement.canonical):
+    if entry.is_guess or (visit.judgement and visit.judgement.canonical):
         return False
-    # The policy's "missing" may say so of a page that is served.
-    is_called_missing = result is Result.SERVED and judgement is not None and judgement.is_broken
-    return (result is Result.NO_PAGE or is_called_missing) and has_space(entry.link)
+    has_no_page = visit.replies[-1].result is Result.NO_PAGE and visit.refusal is None
+    return (visit.is_missing or has_no_page) and has_space(entry.link)

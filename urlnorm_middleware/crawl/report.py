@@ -23,6 +23,7 @@ _HEADINGS = {
 }
 _ADVICE: dict[Cause, str] = {
     "template": "a template's tag was printed as text: have it rendered",
+    "malformed": "no browser can parse this address, which may be two that were pasted: retype it",
     "percent": "a % is not encoded: pass the name through quote, or a template's urlencode",
     "dead": "the page or file is gone, has another name, or is not served at this address",
     "slug": (
@@ -145,7 +146,7 @@ def unread_links_of(account: Account, origin: str, stop_cause: str | None) -> li
             cause=cause if state else why_not_reached,
             source=entry.source and origin + entry.source,
         )
-        for entry, state, cause in account.unread
+        for entry, state, cause, _ in account.unread
     ]
 
 

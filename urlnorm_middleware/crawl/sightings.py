@@ -8,10 +8,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..core.rules import Rules
+from ..core.target import MAX_LENGTH
 from ..links import click
-from ..site.addresses import path_of
+from ..site.addresses import is_malformed, path_of
 from ..site.site import Site
-from ..spelling.legal import as_a_browser_reads, escape_path, raw_text
+from ..spelling.legal import as_a_browser_reads, escape_path, escape_unprintable, raw_text
 from ..spelling.marks import SPELLINGS, Role, find_marks, pattern_of, split_at_leading_blanks
 from .links import Deadline, Link, LinkKind, Place, is_download
 
@@ -26,6 +27,8 @@ class Suspicion(IntEnum):
     """It has ``%20`` in its path, or a space in its query. That matters only if it is dead."""
     MANGLED = 2
     """It has a raw space, or a suspicious spelling in its path."""
+    MALFORMED = 3
+    """It has a space, and no browser can parse it. Its text stands in for its path."""
 
 
 class Sighting(NamedTuple):
@@ -72,23 +75,29 @@ class Resolver:
         """Return ``None`` for text that is no link that the crawl can do anything with."""
         address = self._site.addresses.locate(base, text, charset)
         if address is None:
-            return None
+            return None if place.is_guess else self._malformed(text, place)
         link = address.link
+        if link.startswith("//"):  # A client would read that as a host.
+            link = f"/{link.lstrip('/')}"
         path, _, query = link.partition("?")
         if place.is_guess and " " in query:  # That is prose.
             return None
         # A guess that is dead is no link, so a space in its query is of no interest.
         suspicion = suspicion_of(path if place.is_guess else link, self._site.rules)
-        if link.startswith("//"):
-            # A client would read that as a host, and the middleware never repairs such a path.
-            if suspicion is Suspicion.MANGLED:
-                return None
-            link = f"/{link.lstrip('/')}"
         kind = place.kind
         if kind is LinkKind.PAGE and is_download(path):
             kind = LinkKind.FILE if place.is_guess else LinkKind.DOWNLOAD
         starts_with_blank = suspicion is Suspicion.MANGLED and _starts_with_blank(text)
         return Sighting(address.host, link, place, kind, suspicion, starts_with_blank)
+
+    def _malformed(self, text: str, place: Place) -> Sighting | None:
+        if len(text) > MAX_LENGTH:
+            return None
+        link = escape_unprintable(raw_text(as_a_browser_reads(text)))
+        if not (is_malformed(link) and has_space(link)):
+            return None
+        host = self._site.addresses.home.host  # It stands on this site, and leads to no other.
+        return Sighting(host, link, place, LinkKind.FILE, Suspicion.MALFORMED)
 
 
 def suspicion_of(link: str, rules: Rules) -> Suspicion:

@@ -3,7 +3,7 @@
 from bisect import insort
 from dataclasses import dataclass, field
 
-from ..offline.verdicts import Judgement
+from ..offline.verdicts import DEAD, Judgement
 from .links import LinkKind, Place
 from .sightings import Sighting, Suspicion
 
@@ -43,16 +43,14 @@ class Suspects:
         """The links that proved to be right as they are. Nothing else is kept of them."""
         self.has_too_many = False
         self._mangled = 0
-        self._queries_of_files: dict[str, set[str]] = {}
-
-    def awaits_judgement(self, link: str) -> bool:
-        return link in self.by_link and self.by_link[link].judgement is None
+        self._queries_of_files: dict[tuple[str, bool], set[str]] = {}  # Guesses count apart.
 
     def admit_to_judging(self, sighting: Sighting) -> bool:
         """Count a new link, and tell whether its repairs are to be tried."""
         if sighting.kind >= LinkKind.PAGE:
             return True
-        judged = self._queries_of_files.setdefault(path_of_finding(sighting.link), set())
+        key = path_of_finding(sighting.link), sighting.place.is_guess
+        judged = self._queries_of_files.setdefault(key, set())
         if len(judged) < _QUERIES_OF_A_FILE:
             judged.add(sighting.link)
         return sighting.link in judged
@@ -71,12 +69,13 @@ class Suspects:
             self.by_link[link].judgement = judgement
 
     def _add(self, sighting: Sighting) -> None:
-        if sighting.suspicion is Suspicion.MANGLED:
+        if sighting.suspicion >= Suspicion.MANGLED:
             if self._mangled >= MAX_SUSPICIOUS:
                 self.has_too_many = self.has_too_many or not sighting.place.is_guess
                 return
             self._mangled += 1
-        self.by_link[sighting.link] = Suspect()
+        judgement = DEAD if sighting.suspicion is Suspicion.MALFORMED else None
+        self.by_link[sighting.link] = Suspect(judgement=judgement)
 
 
 def path_of_finding(link: str) -> str:

@@ -8,7 +8,7 @@ from ..site.control import has_own_page
 from ..site.failures import Stopped, Unreadable
 from ..site.site import Site
 from .account import Account
-from .names import PATHS_TO_TRY, Trial
+from .names import PATHS_TO_TRY, Stranger, Trial
 from .sightings import Suspicion
 
 
@@ -37,21 +37,30 @@ class Trials:
 
     async def find_mismatches(self, account: Account) -> list[Mismatch]:
         """Many dead links prove nothing alone: a part of the site may be deployed elsewhere."""
-        pages_read = account.census.pages
+        pages_read = account.pages
         dead = [line.entry for line in account.pages_in("dead")]
         plain = [entry.link for entry in dead if entry.suspicion < Suspicion.MANGLED]
         found = []
         try:
             if len(dead) > pages_read:
                 found.append(await self._mismatch(None, _spread(plain), hides_most_pages=True))
-            for host, links, pages in account.hosts.strangers:
-                found.append(await self._mismatch(host, links, hides_most_pages=pages > pages_read))
+            for stranger in account.hosts.strangers:
+                hides_most_pages = stranger.pages > pages_read
+                found.append(await self._mismatch_of(stranger, hides_most_pages=hides_most_pages))
             if pages_read <= account.census.start_pages:
-                for host, links, _ in account.hosts.only_ways_on:
-                    found.append(await self._mismatch(host, links, hides_most_pages=True))
+                for stranger in account.hosts.only_ways_on:
+                    found.append(await self._mismatch_of(stranger, hides_most_pages=True))
         except Unreadable as error:
             raise Stopped(f"cannot tell why so many links are dead: {error}") from None
         return [mismatch for mismatch in found if mismatch is not None]
+
+    async def _mismatch_of(self, stranger: Stranger, *, hides_most_pages: bool) -> Mismatch | None:
+        for links in stranger.samples:
+            if found := await self._mismatch(
+                stranger.host, links, hides_most_pages=hides_most_pages
+            ):
+                return found
+        return None
 
     async def _mismatch(
         self, host: str | None, links: Sequence[str], *, hides_most_pages: bool

@@ -1,18 +1,17 @@
-"""All the requests for one link. A visit decides nothing, and changes no state of the crawl."""
+"""Make all the requests for one link, and have it judged. A visit changes no state of the crawl."""
 
 from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
-from ..core.head import is_html
 from ..core.steps import Answer
 from ..links import click
-from ..offline.repairs import likeliest_repair, stays_on_page
+from ..offline.repairs import is_same_page, likeliest_repair, repairs_of, stays_on_page
 from ..offline.verdicts import Judgement
 from ..site.access import may_be_login_page, refusal_of
 from ..site.addresses import locate, path_of, target_of
 from ..site.control import enough_to_compare, has_own_page
-from ..site.failures import Unreadable
+from ..site.failures import NoAnswer, Unreadable
 from ..site.judging import Judge
 from ..site.pages import Page
 from ..site.redirects import Trail
@@ -70,11 +69,14 @@ class Visit(NamedTuple):
     is_link: bool = True
     """False for a guess that the site has not confirmed."""
     is_loop: bool = False
+    is_missing: bool = False
+    """True if the policy calls one of the replies missing, wherever that redirects."""
     refusal: str | None = None
     obstacle: Obstacle | None = None
     """Why the link's repair must not be requested."""
     failure: str | None = None
     """Why a request got no usable answer, or why the last reply could not be parsed."""
+    is_unanswered: bool = False
 
 
 class Visitor:
@@ -95,7 +97,7 @@ class Visitor:
             if entry.is_guess and not await self._is_link(entry, judgement):
                 return Visit(is_link=False)
         except Unreadable as error:
-            return Visit(failure=str(error))
+            return _failed(error)
         repair = judgement.repaired(entry.link)
         if repair is None:
             visit = await self._describe(turn, trail)
@@ -139,15 +141,19 @@ class Visitor:
         try:
             trail = await self._site.follow(target, partial(size_to_read, turn.entry.kind), goes_on)
         except Unreadable as error:
-            return Visit(failure=str(error))
+            return _failed(error)
         return await self._describe(turn, trail)
 
     def _needs_own_turn(self, page: Page, destination: str) -> bool:
-        """A redirect to a path with a space is judged, unless it only adds a slash or a prefix."""
-        path = path_of(destination)
+        """A redirect to a path with a space is judged, unless it is the same link respelled."""
+        path, rules = path_of(destination), self._site.rules
         if stays_on_page(page.path, path):
             return False
-        return " " in destination or suspicion_of(path, self._site.rules) is not Suspicion.NONE
+        if " " in destination:
+            return True
+        if suspicion_of(path, rules) is Suspicion.NONE:
+            return False
+        return not any(is_same_page(path, each) for each in repairs_of(click(page.target, rules)))
 
     async def _describe(self, turn: Turn, trail: Trail) -> Visit:
         if trail.is_loop:
@@ -161,10 +167,12 @@ class Visitor:
                 if destination is not None and self._needs_own_turn(page, destination):
                     break
             trail = Trail(pages)
-            contents = await self._read(turn, trail, deadline) if trail.end.is_served else None
+            contents = await self._read(turn, trail.end, deadline) if trail.end.is_served else None
         except Unreadable as error:
             return Visit(tuple(replies), failure=str(error))
-        return Visit(tuple(replies), contents, refusal=refusal_of(self._site, trail))
+        is_missing = any(page.is_missing(self._site.rules) for page in pages)
+        refusal = refusal_of(self._site, trail)
+        return Visit(tuple(replies), contents, is_missing=is_missing, refusal=refusal)
 
     async def _reply(
         self, entry: Entry, page: Page, destination: str | None, deadline: Deadline
@@ -184,13 +192,20 @@ class Visitor:
             return Result.ERROR if page.is_error(self._site.rules) else Result.NO_PAGE
         return Result.OTHER_ADDRESS if self._site.wants_another_address(page) else Result.OTHER_SITE
 
-    async def _read(self, turn: Turn, trail: Trail, deadline: Deadline) -> Contents | None:
-        page, entry, kind = trail.end, turn.entry, turn.entry.kind
-        # A catch-all route may answer for a sitemap. After a redirect, HTML is a real page.
-        if kind is LinkKind.SITEMAP and is_html(page.answer):
-            kind = kind if stays_on_page(trail.start.path, page.path) else LinkKind.PAGE
+    async def _read(self, turn: Turn, page: Page, deadline: Deadline) -> Contents | None:
+        try:
+            contents = await self._contents_of(turn, page, deadline)
+        except Unreadable:
+            raise
+        except Exception as error:  # No document may end the crawl, whatever a parser makes of it.
+            raise Unreadable(f"it cannot be parsed: {type(error).__name__}: {error}") from None
+        await deadline.check()  # Not every reader pauses.
+        return contents
+
+    async def _contents_of(self, turn: Turn, page: Page, deadline: Deadline) -> Contents | None:
+        entry = turn.entry
         document = await read_document(
-            page, kind, deadline, wants_text=turn.wants_words, referrer_charset=entry.charset
+            page, entry.kind, deadline, wants_text=turn.wants_words, referrer_charset=entry.charset
         )
         if document is None:
             return None
@@ -208,6 +223,10 @@ class Visitor:
             words=words_in(document.text) if turn.wants_words else frozenset(),
             problem=document.problem,
         )
+
+
+def _failed(error: Unreadable) -> Visit:
+    return Visit(failure=str(error), is_unanswered=isinstance(error, NoAnswer))
 
 
 def _size_to_judge(kind: LinkKind, answer: Answer) -> int:

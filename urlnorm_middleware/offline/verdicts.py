@@ -18,6 +18,8 @@ class Judgement(NamedTuple):
     """False if what looks like the link's query is part of its name, and so of the repair."""
     needs_slug: bool = False
     """True if the middleware gets to the repair only once the option ``slug`` is set."""
+    is_like_made_up_name: bool = False
+    """True if it is redirected as a name is that the site cannot have, so it may be dead."""
 
     def repaired(self, link: str) -> str | None:
         """Return the target that a link with this path should have."""
@@ -25,3 +27,6 @@ class Judgement(NamedTuple):
         if self.canonical is None or not self.has_query:
             return self.canonical
         return self.canonical + mark + escape_query(query)
+
+
+DEAD = Judgement("dead", is_broken=True)

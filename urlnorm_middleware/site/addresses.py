@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 from urllib.parse import quote
 
-from ada_url import join_url
+from ada_url import check_url, join_url
 
 from ..core.target import MAX_LENGTH
 from ..spelling.legal import (
@@ -45,14 +45,17 @@ class Addresses:
         if address is None:
             raise ValueError(f"{url} is not an http or https URL that a browser could open")
         self.origin = address.origin
-        self.hosts = {address.host, *map(_parse_host, other_names)}
+        self.hosts = frozenset([address.host, *map(_parse_host, other_names)])
         self.root = f"{self.origin}/"
-        self._home = address
+        self.home = address
+
+    def add_host(self, host: str) -> None:
+        self.hosts |= {host}
 
     def locate(self, base: str, text: str, charset: str) -> Address | None:
         """Like the function, but faster for the plain paths that most links are."""
         if _PLAIN_PATH.fullmatch(text) and base.startswith(self.root):
-            return Address(self._home.scheme, self._home.host, text)
+            return Address(self.home.scheme, self.home.host, text)
         return locate(base, text, charset)
 
     def resolve(self, base: str, text: str) -> str | None:
@@ -89,6 +92,12 @@ def locate(base: str, text: str, charset: str = "utf-8") -> Address | None:
         # It is part of the name, as in "Model #5.pdf".
         link += f"#{_respell(fragment, escape_path_characters)}"
     return Address(scheme, host, link) if len(link) <= MAX_LENGTH else None
+
+
+def is_malformed(link: str) -> bool:
+    """Tell whether a link is meant for a host on the web, but no browser can parse it."""
+    url = f"https:{link}" if link.startswith("//") else link
+    return url.lower().startswith(("http:", "https:")) and not check_url(url)
 
 
 def target_of(link: str) -> str:

@@ -51,8 +51,8 @@ class Client(ABC):
         """Run jobs until none is left, and none is running that could add another."""
 
     @abstractmethod
-    async def pause(self) -> None:
-        """Let the other requests go on, in the middle of long work."""
+    async def pause(self, seconds_worked: float) -> None:
+        """Let the other requests go on in the middle of long work, and give them that time back."""
 
     @abstractmethod
     async def _wait_for_room(self) -> None:
@@ -69,7 +69,7 @@ class Client(ABC):
         self, origin: str, target: str, limit: Limit, headers: Headers | None
     ) -> Page:
         for _ in range(_MAX_BUSY_ANSWERS):
-            while seconds := self._pace.take_turn():
+            while seconds := self._pace.claim_slot():
                 await self._sleep(seconds)
             sent = monotonic()
             page = await self._send(origin, target, limit, headers)

@@ -60,6 +60,11 @@ class Sample:
         return self.is_served and stays_on_page(self.path, self.end.path)
 
     @property
+    def is_redirected(self) -> bool:
+        """True if it is sent to another page, whether or not we could follow."""
+        return bool(self.end.location) or not stays_on_page(self.path, self.end.path)
+
+    @property
     def may_exist(self) -> bool:
         """True if it is served, guarded, or sent on to where we cannot follow."""
         if self.is_missing or self.trail.is_loop:
@@ -131,7 +136,7 @@ class Evidence:
             if behind.answers >= _ANSWERS_TO_DIFFER or not is_text(behind.end.answer):
                 return True
             await self._ask_again(behind)
-            if behind.answers == 2:  # Taking turns could keep step with a page that alternates.
+            if behind.answers == 2:  # Else we could keep step with a page that alternates.
                 await self._ask_again(behind)
         return False
 

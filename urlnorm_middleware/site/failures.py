@@ -6,6 +6,7 @@ from ssl import SSLCertVerificationError
 from ..core.steps import Answer
 
 REQUEST_SECONDS = 10
+MAX_FAILURES_IN_A_ROW = 10
 
 # A gateway or a limiter sends these, so they say nothing about the link. The value tells whether
 # the request is tried once more. Any other 5xx is the view's own answer.
@@ -52,6 +53,10 @@ def network_failure(error: BaseException) -> NoAnswer:
             return NoAnswer(f"{message}; to trust its certificate, name the CA in SSL_CERT_FILE")
         cause = cause.__cause__ or cause.__context__
     return Reset(message) if name in _RESETS else NoAnswer(message)
+
+
+def too_many_failures(last_cause: str) -> str:
+    return f"stopped after {MAX_FAILURES_IN_A_ROW} requests in a row failed: {last_cause}"
 
 
 def problems_from(failures: Sequence[str], stop_cause: str | None) -> list[str]:

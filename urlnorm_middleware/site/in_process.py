@@ -43,7 +43,7 @@ class InProcessClient(Client):
         while job := next_job():
             await job()
 
-    async def pause(self) -> None:
+    async def pause(self, seconds_worked: float) -> None:
         pass
 
     async def _wait_for_room(self) -> None:

@@ -90,6 +90,10 @@ class _Case:
         self._evidence = Evidence(site, self._request.target.query)
 
     @cached_property
+    def _repairs_and_slugs(self) -> list[str]:
+        return [*self._repairs, *guessed_slugs_of(self._request)]
+
+    @cached_property
     def _repairs(self) -> list[str]:
         repairs = list(repairs_of(self._request))
         has_stray_percent = not self._link.trail.start.target.startswith(self._link.path)
@@ -110,8 +114,11 @@ class _Case:
         if repair := await self._repair_on_the_way():
             return Judgement("redirected", await self._final_address(repair))
         address = await self._named_address(link) if link.is_served_here else None
-        if address is None and (repair := await self._repair_if_missing_in_disguise()):
-            return await self._repairable(repair)
+        if address is None and (control := await self._control_if_alike()):
+            if repair := await self._repair_if_missing_in_disguise(control):
+                return await self._repairable(repair)
+            if link.is_redirected:
+                return self._as_it_stands()._replace(is_like_made_up_name=True)
         if address is None and link.is_served_here:
             address = await self._original_of(link)
         if address is None or address == link.end.path:
@@ -131,7 +138,7 @@ class _Case:
 
     async def _repair_of_a_missing_link(self) -> Sample | None:
         repairs = self._repairs
-        for path in [*repairs, *guessed_slugs_of(self._request)]:
+        for path in self._repairs_and_slugs:
             repair = await self._evidence.ask(path)
             if repair is None:
                 continue
@@ -140,24 +147,39 @@ class _Case:
                 return repair
         return None
 
-    async def _repair_if_missing_in_disguise(self) -> Sample | None:
+    async def _control_if_alike(self) -> Sample | None:
+        """Return a made-up name beside the link, if it ends in the same place and status."""
+        link, paths = self._link, self._repairs_and_slugs
+        control = await self._evidence.control(link.path, paths[0]) if paths else None
+        return control if control and control.outcome == link.outcome else None
+
+    async def _repair_if_missing_in_disguise(self, control: Sample) -> Sample | None:
         """A link is missing if it gets what a made-up name gets, while its repair does not."""
         link, evidence = self._link, self._evidence
-        paths = [*self._repairs, *guessed_slugs_of(self._request)]
-        control = await evidence.control(link.path, paths[0]) if paths else None
-        if control is None or control.outcome != link.outcome or control.repeats_made_up_name:
+        # In place, a page that repeats any name is a route for any name. After a redirect, it may
+        # be a form that offers to create the page. Its words then tell nothing.
+        has_telling_words = not control.repeats_made_up_name
+        if link.is_served_here and not has_telling_words:
             return None
-        for path in paths:
+        for path in self._repairs_and_slugs:
             repair = await evidence.ask(path)
             if repair is None or not repair.may_exist or is_same_page(repair.end.path, link.path):
                 continue
+            if not has_telling_words:
+                if repair.outcome != link.outcome and await self._ends_unlike_any_name(repair):
+                    return repair
             # Showing that two pages are alike takes few requests, so that comes first.
-            if await evidence.differ(repair, control):
+            elif await evidence.differ(repair, control):
                 if await evidence.differ(link, control):
                     return None
                 if await evidence.exists(repair, link.path):
                     return repair
         return None
+
+    async def _ends_unlike_any_name(self, repair: Sample) -> bool:
+        """A redirect may carry any name along in its path, so that each ends in its own place."""
+        control = await self._evidence.control(repair.path, self._link.path)
+        return control is not None and control.outcome != repair.outcome
 
     async def _repair_on_the_way(self) -> Sample | None:
         """Return the first repair that the link's redirects went through, if it exists."""

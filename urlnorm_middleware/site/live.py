@@ -70,6 +70,7 @@ class LiveClient(Client):
         self._concurrency = concurrency
         self._prepared: dict[str, httpx.Request] = {}
         self._seconds = timeout or REQUEST_SECONDS
+        self._timeouts: set[asyncio.Timeout] = set()  # Of the requests that are on their way.
         self._room = Room()
         self._show_progress: Callable[[], None]
 
@@ -132,7 +133,10 @@ class LiveClient(Client):
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
-    async def pause(self) -> None:
+    async def pause(self, seconds_worked: float) -> None:
+        for timeout in self._timeouts:
+            if (when := timeout.when()) is not None and not timeout.expired():
+                timeout.reschedule(when + seconds_worked)
         await asyncio.sleep(0)
 
     async def _wait_for_room(self) -> None:
@@ -144,9 +148,11 @@ class LiveClient(Client):
     async def _send(self, origin: str, target: str, limit: Limit, headers: Headers | None) -> Page:
         request = self._request(origin, target, headers)
         connection = await self._connection_to(request.url.origin)
+        timeout = asyncio.timeout(self._seconds)
+        self._timeouts.add(timeout)
         try:
             async with (
-                asyncio.timeout(self._seconds) as timeout,
+                timeout,
                 aclosing(await connection.handle_async_request(request)) as response,
             ):
                 answer = raw_answer(response.status, response.headers)
@@ -158,6 +164,7 @@ class LiveClient(Client):
         except (*_NETWORK_ERRORS, OSError) as error:
             raise network_failure(error) from None
         finally:
+            self._timeouts.remove(timeout)
             self._idle_connections.append(connection)
         return Page(origin, target, answer, body)
 

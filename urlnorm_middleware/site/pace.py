@@ -23,7 +23,7 @@ class Pace:
         self._busy_since: float | None = None
         self._good_answers = 0
 
-    def take_turn(self) -> float:
+    def claim_slot(self) -> float:
         """Return the seconds to wait before asking again, or 0 if a request is to go now."""
         now = monotonic()
         if now < self._not_before:

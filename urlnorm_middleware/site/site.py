@@ -23,7 +23,6 @@ Obstacle = Literal["robots", "excluded", "logout"]
 KEEPS_REDIRECTING = "it keeps redirecting"
 
 _MAX_REDIRECTS = 10
-_MAX_FAILURES_IN_A_ROW = 10
 _ROBOT_NAME = "urlnorm"
 _MAX_ROBOTS_BYTES = 500 * 1024  # RFC 9309 §2.5
 # Following one of these would end the session that the crawl was given. "UserLogout" is one, but
@@ -53,11 +52,10 @@ class Site:
         self.rules = rules
         self._excluded = excluded
         self._robots: Protego | None = None
-        self._failures_in_a_row = 0
 
     def obstacle(self, target: str) -> Obstacle | None:
         """Return why a target must not be requested, if that is so."""
-        if self._is_excluded(target):
+        if self.is_excluded(target):
             return "excluded"
         if _LOG_OUT.search(target):
             return "logout"
@@ -108,17 +106,9 @@ class Site:
         def size(answer: Answer) -> int:
             return limit(answer) if is_success(answer) else 0
 
-        try:
-            page = await self.client.get(self.origin, target, size)
-            if is_no_answer(page.answer) and not page.is_missing(self.rules):
-                raise NoAnswer(page.what_happened)
-        except NoAnswer as error:
-            self._failures_in_a_row += 1
-            if self._failures_in_a_row >= _MAX_FAILURES_IN_A_ROW:
-                count = _MAX_FAILURES_IN_A_ROW
-                raise Stopped(f"stopped after {count} requests in a row failed: {error}") from None
-            raise
-        self._failures_in_a_row = 0
+        page = await self.client.get(self.origin, target, size)
+        if is_no_answer(page.answer) and not page.is_missing(self.rules):
+            raise NoAnswer(page.what_happened)
         return page
 
     async def follow(
@@ -135,7 +125,7 @@ class Site:
 
         return await follow(target, partial(self.get, limit=limit), onward, _MAX_REDIRECTS)
 
-    def _is_excluded(self, target: str) -> bool:
+    def is_excluded(self, target: str) -> bool:
         for pattern in self._excluded:
             if pattern.search(target) or pattern.search(unquote(target)):
                 return True

@@ -25,6 +25,9 @@ _GZIP_TYPES = ("application/gzip", "application/x-gzip", "application/octet-stre
 _SITEMAP_TYPES = (*_XML_TYPES, *_GZIP_TYPES, "text/plain")
 # With no Content-Type, a browser goes by the first tag (the MIME Sniffing Standard, §7.1).
 _STARTS_LIKE_HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<(?!\?xml|urlset|sitemapindex|rss|feed)")
+_STARTS_LIKE_A_SITEMAP = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*+(?:<(?:\?|!--)[^<>]*+>\s*+)*+<(?:urlset|sitemapindex)\b"
+)
 _CHARSET = re.compile(r"""charset=["']?([\w.:-]+)""", re.IGNORECASE)
 
 
@@ -65,6 +68,10 @@ async def read_document(
         document = await read_xml(_text(page, page.body).encode(), deadline, "utf-8")
     else:
         document = await read_xml(page.body, deadline, None)
+    if document is None and kind is LinkKind.SITEMAP:  # Links may lead to it as to a page, too.
+        return await read_document(
+            page, LinkKind.PAGE, deadline, wants_text=wants_text, referrer_charset=referrer_charset
+        )
     if document is not None and page.is_cut:
         document.problem = (
             f"only its first {size_to_read(kind, page.answer) // 2**20} MiB were read"
@@ -82,6 +89,8 @@ def _format_of(kind: LinkKind, answer: Answer, body: bytes = b"") -> _Format | N
         return _Format.CSS
     if kind is LinkKind.STYLESHEET:
         return None
+    if _STARTS_LIKE_A_SITEMAP.match(body):  # A view that names no type calls it HTML.
+        return _Format.XML
     if is_html(answer) or (not media and _STARTS_LIKE_HTML.match(body)):
         return _Format.HTML
     if is_json(answer):

@@ -32,6 +32,9 @@ _LONGEST_LABEL = 40
 _URL_ATTRIBUTES = frozenset(["href", "src", "poster", "xlink:href"])
 _LINK_ATTRIBUTES = _URL_ATTRIBUTES | {"data", "srcset", "imagesrcset", "style"}
 _TAGS_OF_PAGES = frozenset(["a", "area", "frame", "iframe"])
+_TAGS_THAT_LOAD_SRC = frozenset(
+    "audio embed frame iframe image img input script source track video".split()
+)
 _TAGS_OF_NOTE = frozenset(["base", "link", "meta", "script", "style", "template"])
 _CARDS = {"og:url": LinkKind.PAGE, "og:image": LinkKind.FILE, "twitter:image": LinkKind.FILE}
 # The tokenizer takes what these hold for text, as a browser with JavaScript and frames does.
@@ -122,7 +125,9 @@ class _Collector:
         if tag in ("script", "style"):
             self._code_start = len(self._texts)
         if tag == "template":
-            self._open_templates += 1
+            # A shadow root is part of the page, unless it stands in a plain template.
+            if self._open_templates or "shadowrootmode" not in attributes:
+                self._open_templates += 1
         elif self._open_templates:
             return
         elif tag == "style":
@@ -153,6 +158,9 @@ class _Collector:
 
 
 def _links_in_attribute(tag: str, name: str, value: str, pairs: _Pairs) -> Iterator[Link]:
+    is_custom_element = "-" in tag
+    if name == "src" and not (tag in _TAGS_THAT_LOAD_SRC or is_custom_element):
+        return
     if name in _URL_ATTRIBUTES or (tag, name) == ("object", "data"):
         kind = LinkKind.PAGE if tag in _TAGS_OF_PAGES else kind_by(dict(pairs).get("rel", ""))
         yield value, place_of(_label(tag, name), kind)

@@ -47,9 +47,10 @@ async def read_xml(body: bytes, deadline: Deadline, encoding: str | None) -> Doc
                 if label is None:
                     break
             elif event == "end":
-                document.links += _joined(element, _links_of(element, label))
+                links = _links_of(element, label)
                 if _name(element) in _USUAL_TYPES:
-                    document.links += _joined(element, await _links_in_item(element, deadline))
+                    links += await _links_in_item(element, deadline)
+                document.links += _joined(element, links, label)
                 _discard(element)
                 await deadline.check()
     if label is None:
@@ -83,7 +84,6 @@ def _links_of(element: Any, label: str) -> list[Link]:
     elif str(element.tag).startswith(_XHTML):  # Atom's items may hold XHTML as it is.
         text = element.get("href") or element.get("src")
         place = place_of("feed item", LinkKind.PAGE if name == "a" else LinkKind.FILE)
-        return _absolute(element, [(text, place)]) if text else []
     return [(text, place)] if text else []
 
 
@@ -92,25 +92,25 @@ async def _links_in_item(element: Any, deadline: Deadline) -> list[Link]:
     if not is_html or "<" not in (element.text or ""):
         return []
     links = (await read_html(element.text, deadline)).links
-    return _absolute(
-        element,
-        [
-            (text, place_of("feed item", place.kind, place.is_guess, place.forbids_spaces))
-            for text, place in links
-        ],
-    )
+    return [
+        (text, place_of("feed item", place.kind, place.is_guess, place.forbids_spaces))
+        for text, place in links
+    ]
 
 
-def _absolute(element: Any, links: list[Link]) -> list[Link]:
-    """Without ``xml:base``, feed readers disagree on where a relative link in an item leads."""
-    return [link for link in links if element.base or looks_like_a_link(link[0])]
-
-
-def _joined(element: Any, links: list[Link]) -> Iterator[Link]:
-    for text, place in links:
-        if text := as_a_browser_reads(text):
+def _joined(element: Any, links: list[Link], label: str) -> Iterator[Link]:
+    for written, place in links:
+        text = as_a_browser_reads(written)
+        if not text:
+            continue
+        if element.base:
             with suppress(ValueError):
-                yield urljoin(element.base, text) if element.base else text, place
+                yield urljoin(element.base, text), place
+        elif label == "feed" and not looks_like_a_link(text):
+            # Feed readers disagree on where such a link leads.
+            yield text, place_of(place.label, place.kind, is_guess=True)
+        else:
+            yield text, place
 
 
 def _discard(element: Any) -> None:
