@@ -6,6 +6,7 @@ again, at random, in every role. That gives a crawl no right to do less for any 
 
 import json
 import random
+from collections import Counter
 from dataclasses import dataclass, field
 from html import escape
 from urllib.parse import parse_qsl, quote, unquote
@@ -88,9 +89,10 @@ class Site:
     def __init__(self, seed):
         self.chance = random.Random(seed)
         self.nodes = {}
-        self.requested = set()
+        self.requested = Counter()
         self.starts = ["/"]
         self.bad_link = None
+        self.has_repair = False
         self.is_complete = True
         self.witnesses = []
         """Stylesheets that only one document names. A request for one shows that it was read."""
@@ -100,7 +102,8 @@ class Site:
             self.policy = Policy(missing=_is_sent_to_create)
         self._has_middleware = self.maybe(0.2)
         self._has_live_host = self.maybe(0.3)
-        self._has_failing_files = False
+        self.outage = None
+        """The role in which many links fail in a row, if any."""
         self._names = 0
         self._roles = {}  # For each URL that may be named again, the roles that it may have.
         self._build()
@@ -132,26 +135,23 @@ class Site:
     # Building it
 
     def _build(self):
-        home = self._add(Node("page", "/"), ALL_ROLES)
-        self._robots = self._add(Node("robots", "/robots.txt"))
-        self._documents = [home, self._robots]
+        self._home = self._add(Node("page", "/"), ALL_ROLES)
+        self._documents = [self._add(Node("robots", "/robots.txt")), self._home]
         self._second_page = self._add_document("page")
-        self._link(self._second_page, ["a"], [home])
-        for _ in range(self.chance.randint(1, 7)):
-            self._grow(self.chance.choice(["page"] * 5 + ["file", "sheet", "feed", "sitemap"]))
-        extras = [self._dead_end, self._members_area, self._failure, self._series, self._gallery]
-        for add_extra in extras:
-            if self.maybe(0.15):
-                add_extra()
-        if self.maybe(0.1):
-            self._outage()
-        elif self.maybe(0.2):  # Only a guess leads there.
-            self._link(self._add_document("page", extension=""), ["data-url"], redirects=0)
+        self._link(self._second_page, ["a"], [self._home])
+        for _ in range(self.chance.choice([0, 0, 2, 3, 4, 5, 7])):
+            self._grow(self.chance.choice(["page"] * 4 + ["file", "sheet", "feed", "sitemap"]))
+        for add in (self._dead_end, self._members_area, self._failure):
+            if self.maybe(0.25):
+                add()
+        for add in (self._series, self._gallery, self._outage, self._guessed_page):
+            if self.maybe(0.1):
+                add()
         if self.maybe(0.6):
             self._add_bad_link()
-        for _ in range(self.chance.randint(0, 12)):
-            self._name_again()
-        if self.maybe(0.5):
+        for _ in range(self.chance.randint(0, 8)):
+            self._name_again(self.chance.choice(list(self._roles)))
+        if self.maybe(0.8):
             self._add_witnesses()
         for node in self._documents:
             self.chance.shuffle(node.links)
@@ -194,9 +194,16 @@ class Site:
 
     def _link(self, node, roles, holders=None, redirects=None):
         """Name a node in a document that a crawl has to read. Then it has to read the node too."""
-        self._name(node.url, roles, holders, redirects)
+        self._name_late(node.url, roles, holders, redirects)
         if node.kind in MARKUP:
             self._documents.append(node)
+
+    def _name_late(self, url, roles, holders=None, redirects=None):
+        """Order matters most if a URL is met early in any role, and late in the one that counts."""
+        able = [each for each in self._documents if MARKUP[each.kind].keys() & roles]
+        self._name(url, roles, holders or (able[-1:] if self.maybe(0.6) else able), redirects)
+        while self.maybe(0.45):
+            self._name_again(url, [self._home])
 
     def _name(self, url, roles, holders=None, redirects=None):
         pairs = [(d, role) for d in holders or self._documents for role in MARKUP[d.kind]]
@@ -230,23 +237,30 @@ class Site:
         self._link(node, REAL_ROLES)
 
     def _members_area(self):
-        node = self._add_answer((403, {}, ""), ALL_ROLES)
-        if self.maybe(0.5):
-            node.answer = 302, {"Location": f"/login?next={quote(node.url)}"}, ""
-        self._link(node, REAL_ROLES)
+        has_login_page = self.maybe(0.6)
+        for _ in range(3):
+            node = self._add_answer((403, {}, ""), ALL_ROLES)
+            login = f"/login?next={quote(node.url)}"
+            if has_login_page:
+                node.answer = 302, {"Location": login}, ""
+            self._link(node, REAL_ROLES, self.chance.choice([None, [self._home], [self._home]]))
         if self.maybe(0.3):
             self.starts.append(node.url)
             self.is_complete = False
+        elif has_login_page and not node.has_space:
+            page = self._add_document("page", login)
+            self._name(login, ["a"], [self._grow("page")], redirects=0)
+            self._documents.append(page)
 
     def _failure(self):
         answer = self.chance.choice([500, 502, 503]), {}, ""
-        if self.maybe(0.4):  # The crawl can do without these.
+        if self.maybe(0.2):  # The crawl can do without these.
             roles = FILE_ROLES + SHEET_ROLES + GUESS_ROLES
             self._link(self._add_answer(answer, roles, separator="-"), roles)
             return
         self.is_complete = False
         node = self._add_answer(answer, ALL_ROLES)
-        if self.maybe(0.3):
+        if self.maybe(0.4):
             node.answer = 200, {"Content-Type": "text/xml"}, "<rss><channel></rss>"
             self._link(node, PAGE_ROLES)
         elif node.has_space:
@@ -263,9 +277,16 @@ class Site:
         for _ in range(self.chance.randint(10, 14)):
             node = self._add_answer((502, {}, ""), None, separator="%20", extension="")
             holder.links.append((role, node.url))
+        self.outage = role
         if role == "img":
             self.is_complete = False
-            self._has_failing_files = True
+
+    def _guessed_page(self):
+        """No real link leads to it as to a page, but it is read all the same."""
+        if self.outage != "data-url":
+            node = self._add_document("page", extension="")
+            self._roles[node.url] = FILE_ROLES + SHEET_ROLES
+            self._link(node, ["data-url"], redirects=0)
 
     def _series(self):
         pattern = self.chance.choice(["/list?page={}", "/list/{}/", "/my%20list/{}"])
@@ -280,16 +301,15 @@ class Site:
         holder = self.chance.choice([each for each in self._documents if each.kind == "page"])
         lesser = self.chance.choice(["data-url", "json-ld", "img", "stylesheet"])
         pattern = self.chance.choice(["/photo?id={}", "/photo?id={}&of=x+y"])
-        for number in range(45):
-            node = self._add_document("page", pattern.format(number))
-            node.text = "photo"
-            self._link(node, ["a"], [holder], redirects=0)
-            holder.links.append((lesser, node.url))
+        photos = [self._add(Node("page", pattern.format(number))) for number in range(90)]
+        holder.links += [("a", node.url) for node in photos]
+        self.chance.choice([holder, self._home]).links += [(lesser, node.url) for node in photos]
+        self._documents += self.chance.sample(photos, 2)
 
     def _add_bad_link(self):
         says_missing = self.missing in ("404", "410") or self.policy.missing is _is_sent_to_create
         # Files with %20 may have been given up, and the crawl is then not complete anyway.
-        roles = PAGE_ROLES if self._has_failing_files else REAL_ROLES
+        roles = PAGE_ROLES if self.outage == "img" else REAL_ROLES
         if says_missing and self.maybe(0.4):
             self.bad_link = self._dead_link()
         else:
@@ -298,11 +318,11 @@ class Site:
             mangled = path.replace("%20", self.chance.choice(MANGLINGS))
             if not path.endswith("/") and self.maybe(0.2):
                 mangled = path + self.chance.choice(["%20", "%E2%80%8B"])
-            self.bad_link = mangled + mark + query
-        self._name(self.bad_link, roles)
+            self.bad_link, self.has_repair = mangled + mark + query, True
+            if kind == "page" and self.missing.isdecimal() and self.maybe(0.2):
+                self.starts.append(self.bad_link)
         self._roles[self.bad_link] = ALL_ROLES
-        for _ in range(self.chance.randint(0, 2)):
-            self._name(self.bad_link, ALL_ROLES)
+        self._name_late(self.bad_link, roles)
 
     def _dead_link(self):
         if self.maybe(0.3):
@@ -313,14 +333,16 @@ class Site:
             return url
         return self._new_url(self.chance.choice(["%20", *MANGLINGS]))
 
-    def _name_again(self):
-        url = self.chance.choice(list(self._roles))
+    def _name_again(self, url, holders=None):
         node = self.nodes.get(key_of(url))
-        # A crawl has to get past its start pages.
-        if node and node.kind == "page" and node is not self._second_page and self.maybe(0.15):
+        # A crawl has to get past its start pages, so the second page is never one.
+        may_start = node and node.kind == "page" and node is not self._second_page
+        if may_start and self._roles[url] is ALL_ROLES and self.maybe(0.1):
             self.starts.insert(self.chance.randint(0, len(self.starts)), url)
         else:
-            self._name(url, [self.chance.choice(self._roles[url])])
+            lesser = [role for role in self._roles[url] if role not in PAGE_ROLES]
+            roles = self.chance.choice([self._roles[url], lesser, GUESS_ROLES])
+            self._name(url, roles, holders)
 
     def _add_witnesses(self):
         for node in self._documents:
@@ -337,7 +359,7 @@ class Site:
     def _app(self, environ, start_response):
         path = environ["PATH_INFO"].encode("latin-1").decode()
         query = tuple(parse_qsl(environ.get("QUERY_STRING", "")))
-        self.requested.add(path)
+        self.requested[path] += 1
         node = self.nodes.get((path, query))
         if node is None:
             status, headers, body = self._otherwise(path, dict(query))
@@ -389,7 +411,7 @@ def _render(node, origin):
         "sitemap": ("application/xml", "<urlset>{links}<!--{text}--></urlset>"),
         "robots": ("text/plain", "{links}"),
     }[node.kind]
-    if node.kind == "sitemap" and node.text.endswith(("a", "b", "c")):
+    if node.kind == "sitemap" and node.text.endswith(tuple("acegi")):
         media = HTML  # As a view gives it that names no type.
     headers = {"Content-Type": media} | ({"Link": ", ".join(header)} if header else {})
     return 200, headers, frame.format(text=node.text, links="".join(parts))

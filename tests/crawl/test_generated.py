@@ -35,6 +35,8 @@ def mistakes_in(report, site):
     mistakes = [f"{link} is blamed" for link in found if not site.leads_to_bad_link(link)]
     if site.bad_link and not found:
         mistakes.append(f"{site.bad_link} is missed")
+    if site.has_repair and " -> " not in report:
+        mistakes.append("its repair is missed")
     if site.is_complete == ("not complete" in report):
         mistakes.append(f"it is wrongly {'incomplete' if site.is_complete else 'complete'}")
     mistakes += [f"{each} is unread" for each in site.witnesses if each not in site.requested]
@@ -55,6 +57,9 @@ def test_the_report_is_the_same_in_whatever_order_the_answers_come(seed, monkeyp
         while started := started + list(iter(next_job, None)):
             await started.pop(chance.randrange(len(started)))()
 
-    in_order = report_on(Site(seed))
+    first, second = Site(seed), Site(seed)
+    in_order = report_on(first)
     monkeypatch.setattr(InProcessClient, "work", work_in_any_order)
-    assert report_on(Site(seed)) == in_order
+    assert report_on(second) == in_order
+    if not first.outage:  # Else some requests were on their way when the crawl gave up.
+        assert second.requested == first.requested
