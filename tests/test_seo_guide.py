@@ -121,4 +121,4 @@ def test_sending_titles_to_slugs(run, site, tmp_path, monkeypatch):
     get, slug = site.app.test_client().get, "/blog/k%C3%A4se-brezel/"
     assert {get(f"/blog/Käse{space}Brezel/").location for space in ("%20", "+")} == {slug}
     assert "1 redirected" in run(audit).out
-    assert f"redirected: /blog/K%C3%A4se%20Brezel/ -> {slug}" in run(crawl).out
+    assert "redirected: /blog/Käse%20Brezel/ -> /blog/käse-brezel/" in run(crawl).out

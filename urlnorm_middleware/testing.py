@@ -1,5 +1,6 @@
 """Keep mangled links out of a site, from its own tests."""
 
+import os
 import re
 import sys
 import warnings
@@ -27,7 +28,9 @@ _WAYS_OUT = WaysOut(
     change_start="pass another start",
     start_at_sitemap='pass the sitemap as the start page, such as start="/sitemap.xml"',
     be_strict="pass strict=True",
-    list_all="",
+    update="pass update_baseline=True",
+    name_baseline='with update_baseline, pass a file as in baseline="known-links.txt"',
+    list_all=None,
 )
 
 
@@ -42,6 +45,8 @@ def assert_no_mangled_links(
     ignore: Iterable[str] = (),
     exhaustive: bool = False,
     strict: bool = False,
+    baseline: str | os.PathLike[str] | None = None,
+    update_baseline: bool = False,
 ) -> None:
     """Crawl a site, and fail if it links to a mangled URL or cannot be crawled whole.
 
@@ -49,7 +54,8 @@ def assert_no_mangled_links(
     ``hosts`` are other names of the same site. ``exclude`` holds regular expressions for links that
     are not to be requested, and ``ignore`` the verdicts that may pass if their link is not broken.
     ``exhaustive`` also reads pages that seem only to repeat others. With ``strict``, it also
-    fails unless every link that has a space leads to a page.
+    fails on a dead link that has a space. ``baseline`` is a file of known findings, which do not
+    fail the test, and ``update_baseline`` writes today's findings to it.
     """
     __tracebackhide__ = True  # pytest then shows the report, and not this function.
     if message := missing_extra("assert_no_mangled_links", *PACKAGES_TO_READ_A_SITE):
@@ -71,6 +77,8 @@ def assert_no_mangled_links(
         is_strict=strict,
         ignore=_as_list(ignore),
         ways_out=_WAYS_OUT,
+        baseline=baseline,
+        updates_baseline=update_baseline,
     )
     sender = InProcessClient(client, starts[0])
     addresses = Addresses(sender.url_of(starts[0]), hosts)

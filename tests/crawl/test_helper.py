@@ -103,10 +103,9 @@ def pages(statuses):
 
 @clients
 @pytest.mark.parametrize("action", [None, "redirect", "rewrite"])
-def test_the_planted_links_and_no_others(client_for, action, monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.crawl.report._EXAMPLES", 99)
+def test_the_planted_links_and_no_others(client_for, action):
     report = failure(client_for(action))
-    assert dict(re.findall(r"\w: (/.*) -> (.*)", report)) == {
+    assert dict(re.findall(r"\w: (/.*) -> (.*)", report.replace("ö", "%C3%B6"))) == {
         link: page for link, (_, page) in PLANTED.items()
     }
     assert ("repairable: /wiki/San%2520Jose" in report) == (action is None)

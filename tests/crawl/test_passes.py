@@ -34,6 +34,8 @@ def test_each_link_ends_in_one_state(crawl):
         ("/went", "dead", "it answered 410"),
     ]
     assert run.json == {
+        "known": [],
+        "fixed": [],
         "pages": 3,
         "complete": False,
         "unread": unread,

@@ -27,8 +27,7 @@ def test_by_the_command(crawl, name):
 
 
 @pytest.mark.parametrize("name", [name for name in SITES if name not in NOT_FOR_THE_HELPER])
-def test_by_the_helper(name, monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.crawl.report._EXAMPLES", 99)
+def test_by_the_helper(name):
     case, report = SITES[name], ""
     flags, keywords = iter(case.flags), {}
     for flag in flags:
@@ -42,6 +41,8 @@ def test_by_the_helper(name, monkeypatch):
     except AssertionError as error:
         report = str(error)
     dead = dict.fromkeys(re.findall(r"  dead: (.*) \(no repair", report))
-    assert dict(re.findall(r"\w: (/.*) -> (.*)", report)) | dead == case.found
+    assert (
+        dict(re.findall(r"\w: (/.*) -> (.*)", report.replace("ö", "%C3%B6"))) | dead == case.found
+    )
     assert bool(report) == bool(case.code), report
     assert "--" not in report  # The ways out are keywords here.

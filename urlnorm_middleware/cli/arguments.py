@@ -101,6 +101,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     crawl("--exhaustive", action="store_true", help="also read pages that seem to repeat others")
     crawl("--strict", action="store_true", help="also fail on any dead link that has a space")
+    crawl("--baseline", metavar="FILE", help="do not fail on the findings that this file lists")
+    crawl("--update-baseline", action="store_true", help="write today's findings to that file")
     crawl("--delay", type=_seconds, default=0, metavar="SECONDS", help="between two requests")
     audit("--url-field", metavar="NAME", help="the column, or the dotted key, of the URL")
     audit("--status-field", metavar="NAME", help="the column, or the dotted key, of the status")

@@ -7,7 +7,7 @@ from ..core.rules import Rules
 from ..crawl.findings import Finding
 from ..crawl.loop import Crawl
 from ..crawl.options import Options, WaysOut, compile_exclusions
-from ..crawl.report import Report
+from ..crawl.report import Report, as_text
 from ..errors import CannotRun
 from ..policy import Policy
 from .connecting import connect
@@ -24,6 +24,8 @@ _WAYS_OUT = WaysOut(
     change_start="start at another URL",
     start_at_sitemap="give the URL of the site's sitemap as the start page",
     be_strict="pass --strict",
+    update="pass --update-baseline",
+    name_baseline="with --update-baseline, pass --baseline FILE",
     list_all="; --json lists them all",
 )
 _LOGIN_WARNING = (
@@ -35,6 +37,17 @@ _COLUMNS = ("path", "verdict", "canonical", "hits", "sources", "places", "broken
 
 
 def run(arguments: Namespace, policy: Policy) -> bool:
+    try:
+        report = _crawl(arguments, policy)
+    except ValueError as error:
+        raise CannotRun(str(error)) from None
+    _print(report, arguments.format)
+    for line in [*report.remarks, *report.warnings]:
+        warn(as_text(line))
+    return conclude(bool(report.findings), list(map(as_text, report.problems)))
+
+
+def _crawl(arguments: Namespace, policy: Policy) -> Report:
     options = Options(
         max_pages=arguments.max_pages,
         obeys_robots=not arguments.ignore_robots,
@@ -42,24 +55,19 @@ def run(arguments: Namespace, policy: Policy) -> bool:
         is_strict=arguments.strict,
         ignore=arguments.ignore,
         ways_out=_WAYS_OUT,
+        baseline=arguments.baseline,
+        updates_baseline=arguments.update_baseline,
     )
-    try:
-        excluded = compile_exclusions(arguments.exclude)
-        client, site, starts = connect(
-            arguments.inputs, arguments, Rules(policy), arguments.host, excluded, arguments.delay
-        )
-        crawl = Crawl(site, starts, options)
-    except ValueError as error:
-        raise CannotRun(str(error)) from None
+    excluded = compile_exclusions(arguments.exclude)
+    client, site, starts = connect(
+        arguments.inputs, arguments, Rules(policy), arguments.host, excluded, arguments.delay
+    )
+    crawl = Crawl(site, starts, options)
     if client.has_login:
         warn(_LOGIN_WARNING)
     with Progress() as progress:
         stop_cause = client.run(crawl.run, lambda: progress.show(crawl.progress))
-    report = crawl.report(stop_cause)
-    _print(report, arguments.format)
-    for line in [*report.remarks, *report.warnings]:
-        warn(line)
-    return conclude(bool(report.findings), report.problems)
+    return crawl.report(stop_cause)
 
 
 def _print(report: Report, form: str | None) -> None:
@@ -80,6 +88,8 @@ def _report_as_json(report: Report) -> dict[str, object]:
         "unread": dict(sorted(Counter(str(link.state) for link in unread).items())),
         "findings": [_as_json(finding) for finding in report.findings],
         "unread_links": [link._asdict() for link in unread if link.state in _STATES_TO_ACT_ON],
+        "known": report.known,
+        "fixed": report.fixed,
     }
 
 

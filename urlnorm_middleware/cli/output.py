@@ -16,10 +16,14 @@ _FIRST_PROGRESS_SECONDS = 1.0
 
 def printable(text: str, stream: TextIO | None = None) -> str:
     """Percent-encode whatever a terminal would hide or obey, or cannot show."""
-    if not text.isprintable():
-        text = "".join(c if c.isprintable() else quote(utf8_bytes(c)) for c in text)
+    if text.isascii() and text.isprintable():
+        return text
     encoding = (stream or sys.stdout).encoding or "utf-8"
-    return text.encode(encoding, "backslashreplace").decode(encoding)
+    return "".join(c if _can_show(c, encoding) else quote(utf8_bytes(c)) for c in text)
+
+
+def _can_show(character: str, encoding: str) -> bool:
+    return character.isprintable() and bool(character.encode(encoding, "ignore"))
 
 
 def say(text: str = "") -> None:

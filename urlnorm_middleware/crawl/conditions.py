@@ -7,10 +7,10 @@ from ..site.failures import problems_from
 from .account import Account, Line
 from .endless import find_trap
 from .entries import Budget, State
+from .findings import links_like_made_up_names
 from .links import LinkKind
 from .names import Stranger
 from .options import Options, WaysOut
-from .sightings import has_space
 from .suspects import MAX_SUSPICIOUS
 from .trials import Mismatch
 
@@ -84,19 +84,13 @@ def remarks_of(account: Account) -> list[str]:
     remarks += _untried(account, Budget.FILES, "files")
     broken = [line for line in account.left_out if line.is_broken_document]
     remarks += [f"{line.entry.link}: {line.cause}" for line in broken[:_MAX_OF_A_KIND]]
-    if links := sorted(_like_made_up_names(account)):
+    if links := links_like_made_up_names(account):
         remarks.append(
             f"the site redirects {len(links):,} of its links with a space as it does any made-up "
             f"name, such as {links[0]}, so they may be dead. If that redirect means that a page is "
             "missing, say so with the policy's option missing"
         )
     return remarks
-
-
-def _like_made_up_names(account: Account) -> Iterator[str]:
-    for link, suspect in account.suspects.items():
-        if suspect.judgement and suspect.judgement.is_like_made_up_name and has_space(link):
-            yield link
 
 
 def _untried(account: Account, budget: Budget, name: str) -> Iterator[str]:

@@ -11,7 +11,7 @@ from ..site.addresses import is_malformed, legal_target_of, path_of, target_of
 from ..spelling.candidates import MarkedPath
 from .account import Account
 from .options import Options
-from .sightings import has_space_in_query
+from .sightings import has_space, has_space_in_query
 from .suspects import MAX_SOURCES, Suspect, path_of_finding
 
 _SpellingCause = Literal["encoded", "edge", "invisible", "unicode", "plus"]
@@ -36,6 +36,8 @@ class Finding(NamedTuple):
     is_broken: bool
     is_canonical_known: bool
     """False if the site serves no repair, or was not asked."""
+    is_gone: bool
+    """True if neither the link nor any repair of it leads to a page."""
     places: Counter[str]
     sources: list[Source]
 
@@ -50,10 +52,10 @@ class Finding(NamedTuple):
             return "template"
         if is_malformed(self.path):
             return "malformed"
+        if self.is_gone or self.canonical is None:  # No other spelling would help.
+            return "dead"
         if self.is_broken and legal != target_of(self.path):
             return "percent"
-        if self.canonical is None:
-            return "dead"
         if _separators(self.canonical) > _separators(self.path):
             return "slug"
         if self.verdict == "literal":
@@ -69,16 +71,36 @@ class Finding(NamedTuple):
 
 def findings_of(account: Account, origin: str, options: Options) -> list[Finding]:
     """Broken links come first, and then those that were seen most often."""
-    by_path = _grouped(account.suspects.items(), path_of_finding)
-    found = (
-        _mangled(path, each, origin) for path, each in by_path.items() if not is_malformed(path)
-    )
-    findings = [
-        each for each in found if each and (each.is_broken or each.verdict not in options.ignore)
-    ]
+    mangled = _mangled_links_of(account, origin)
+    findings = [each for each in mangled if each.is_broken or each.verdict not in options.ignore]
     if options.is_strict:
         findings += dead_links_of(account, origin, findings)
     return sorted(findings, key=lambda each: (not each.is_broken, -each.hits, each.path))
+
+
+def paths_not_known_to_be_right(account: Account, origin: str) -> set[str]:
+    """Return the path of each fault, whatever the options, and of each link that is unchecked."""
+    faults = _mangled_links_of(account, origin) + dead_links_of(account, origin, [])
+    unchecked = links_like_made_up_names(account)
+    for entry, state, *_ in chain(account.unread, account.left_out):
+        if entry.suspicion and state != "dead":
+            unchecked.append(entry.link)
+    return {finding.path for finding in faults}.union(unchecked, map(path_of_finding, unchecked))
+
+
+def links_like_made_up_names(account: Account) -> list[str]:
+    """Return the links with a space of which the crawl cannot tell whether they are dead."""
+    return sorted(
+        link
+        for link, suspect in account.suspects.items()
+        if suspect.judgement and suspect.judgement.is_like_made_up_name and has_space(link)
+    )
+
+
+def _mangled_links_of(account: Account, origin: str) -> list[Finding]:
+    suspects = (each for each in account.suspects.items() if not is_malformed(each[0]))
+    by_path = _grouped(suspects, path_of_finding)
+    return [finding for each in by_path.items() if (finding := _mangled(*each, origin))]
 
 
 def dead_links_of(account: Account, origin: str, findings: list[Finding]) -> list[Finding]:
@@ -100,7 +122,16 @@ def dead_links_of(account: Account, origin: str, findings: list[Finding]) -> lis
 
     unreported = (each for each in dead.items() if path_of_finding(each[0]) not in reported)
     return [
-        Finding(path, "dead", None, True, False, _places(suspects), _sources(suspects, origin))
+        Finding(
+            path=path,
+            verdict="dead",
+            canonical=None,
+            is_broken=True,
+            is_canonical_known=False,
+            is_gone=True,
+            places=_places(suspects),
+            sources=_sources(suspects, origin),
+        )
         for path, suspects in sorted(_grouped(unreported, name).items())
     ]
 
@@ -123,6 +154,7 @@ def _mangled(path: str, suspects: list[Suspect], origin: str) -> Finding | None:
         canonical=repair or legal_target_of(path),
         is_broken=judgement.is_broken or is_unusable,
         is_canonical_known=repair is not None or is_served,
+        is_gone=judgement.is_broken and repair is None,
         places=_places(suspects),
         sources=_sources(suspects, origin),
     )

@@ -12,9 +12,10 @@ from ..site.access import find_lock_out
 from ..site.client import Job
 from ..site.failures import Stopped
 from ..site.site import Site
+from .baseline import Baseline
 from .conditions import Ending, problems_of, remarks_of, warnings_of
 from .entries import Entry, Turn
-from .findings import dead_links_of, findings_of
+from .findings import dead_links_of, findings_of, paths_not_known_to_be_right
 from .ledger import Ledger
 from .links import Deadline, LinkKind, Place
 from .options import Options
@@ -35,6 +36,7 @@ class Crawl:
         self._site = site
         self._starts = list(dict.fromkeys(map(site.addresses.resolve_start, starts)))
         self._options = options
+        self._baseline = None if options.baseline is None else Baseline(options.baseline, options)
         self._ledger = Ledger(site, options)
         self._visitor = Visitor(site)
         self._trials = Trials(site)
@@ -64,11 +66,11 @@ class Crawl:
             self._mismatches = await self._trials.find_mismatches(self._ledger.account())
 
     def report(self, stop_cause: str | None) -> Report:
-        """Return what has been found so far."""
+        """Return what has been found so far, and update the baseline if that was asked for."""
         account, options, origin = self._ledger.account(), self._options, self._site.origin
         ending = Ending(stop_cause, self._robots_warning, self._mismatches, self._lock_out)
         findings = findings_of(account, origin, options)
-        return Report(
+        report = Report(
             pages=account.census.documents,
             findings=findings,
             dead=[] if options.is_strict else dead_links_of(account, origin, findings),
@@ -78,6 +80,9 @@ class Crawl:
             remarks=remarks_of(account),
             ways_out=options.ways_out,
         )
+        if self._baseline is None:
+            return report
+        return self._baseline.apply(report, paths_not_known_to_be_right(account, origin))
 
     async def _begin(self) -> None:
         site, ledger = self._site, self._ledger

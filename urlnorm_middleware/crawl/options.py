@@ -1,5 +1,6 @@
 """What a user can ask of a crawl, checked before any request. This needs no extra."""
 
+import os
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -23,7 +24,10 @@ class WaysOut(NamedTuple):
     change_start: str
     start_at_sitemap: str
     be_strict: str
-    list_all: str  # Follows the number of items that a list leaves out.
+    update: str
+    name_baseline: str
+    list_all: str | None
+    """Follows the number of items that a list leaves out. With no way to list all, none is."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +38,8 @@ class Options:
     is_strict: bool
     ignore: Collection[str]
     ways_out: WaysOut
+    baseline: str | os.PathLike[str] | None = None
+    updates_baseline: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.max_pages, int) or self.max_pages < 1:
@@ -41,6 +47,10 @@ class Options:
         for verdict in self.ignore:
             if verdict not in FAULTS:
                 raise ValueError(f"ignore takes {', '.join(FAULTS)}, not {verdict!r}")
+        if not isinstance(self.baseline, str | os.PathLike | None):
+            raise TypeError(f"baseline takes the path of a file, not {self.baseline!r}")
+        if self.updates_baseline and self.baseline is None:
+            raise ValueError(f"there is no baseline to update; {self.ways_out.name_baseline}")
 
 
 def compile_exclusions(patterns: Sequence[str | re.Pattern[str]]) -> list[re.Pattern[str]]:

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ..spelling.legal import escape_unprintable, raw_text
+from ..spelling.readable import readable
 from .account import Account
 from .entries import State
 from .findings import Cause, Finding
 from .options import WaysOut
 
+_T = TypeVar("_T")
 _GROUPS = 50
 _EXAMPLES = 3
 _PAGES = 2
@@ -77,6 +79,9 @@ class Report:
     warnings: list[str]
     remarks: list[str]
     ways_out: WaysOut
+    known: list[str] = field(default_factory=list)
+    """The paths of the findings that a baseline lists. Those are not among the others."""
+    fixed: list[str] = field(default_factory=list)
 
     def lines(self) -> Iterator[str]:
         for lines in (self._findings(), self._dead_links(), self._account()):
@@ -92,14 +97,36 @@ class Report:
         worst_first = sorted(
             groups, key=lambda each: (not each.is_broken, -len(groups[each]), each)
         )
-        for is_broken, section in groupby(worst_first[:_GROUPS], lambda each: each.is_broken):
+        shown, rest = self._cut(worst_first, _GROUPS)
+        for is_broken, section in groupby(shown, lambda each: each.is_broken):
             yield _HEADINGS[is_broken]
             yield ""
             for group in section:
-                yield from _group_lines(group, groups[group], self.ways_out.list_all)
-        if len(groups) > _GROUPS:
-            yield f"... and {_count(len(groups) - _GROUPS, 'more group')}{self.ways_out.list_all}"
+                yield from self._group(group, groups[group])
+        if rest:
+            yield f"... and {_count(rest, 'more group')}{self.ways_out.list_all}"
             yield ""
+
+    def _group(self, group: _Group, findings: list[Finding]) -> Iterator[str]:
+        links = _count(len(findings), "link")
+        hits = _count(sum(finding.places[group.place] for finding in findings), "time")
+        languages = {_language_and_folder(finding)[0] for finding in findings}
+        language = languages.pop() if len(languages) == 1 else "/*"
+        yield f"{links} under {language}{group.folder} in {group.place}, seen {hits}"
+        yield f"  usual cause: {_ADVICE[group.cause]}"
+        shown, rest = self._cut(findings, _EXAMPLES)
+        for finding in shown:
+            yield f"  {finding.verdict}: {finding.path} {_advice_for(finding)}"
+            urls = [source.url for source in finding.sources if source.place == group.place]
+            yield from (f"    on {url}" for url in urls[:_PAGES])
+        if rest:
+            yield f"  ... and {rest:,} more{self.ways_out.list_all}"
+        yield ""
+
+    def _cut(self, items: list[_T], most: int) -> tuple[list[_T], int]:
+        """Return the items to show, and how many are left out."""
+        shown = items if self.ways_out.list_all is None else items[:most]
+        return shown, len(items) - len(shown)
 
     def _dead_links(self) -> Iterator[str]:
         if not self.dead:
@@ -107,11 +134,12 @@ class Report:
         yield "Dead: these links have a space and lead to no page, and no repair was found."
         yield f"To fail on them, {self.ways_out.be_strict}."
         yield ""
-        for finding in self.dead[:_DEAD_LINKS]:
+        shown, rest = self._cut(self.dead, _DEAD_LINKS)
+        for finding in shown:
             yield f"  {finding.path}"
             yield f"    on {finding.sources[0].url}"
-        if len(self.dead) > _DEAD_LINKS:
-            yield f"  ... and {len(self.dead) - _DEAD_LINKS:,} more{self.ways_out.list_all}"
+        if rest:
+            yield f"  ... and {rest:,} more{self.ways_out.list_all}"
         yield ""
 
     def _account(self) -> Iterator[str]:
@@ -123,6 +151,8 @@ class Report:
         summary += f" in {pages}"
         if self.findings:
             summary += f", {sum(finding.is_broken for finding in self.findings):,} broken"
+        if self.known:
+            summary += f", and {_count(len(self.known), 'known link')}"
         if self.problems:
             summary += ", not complete"
         yield summary
@@ -151,24 +181,8 @@ def unread_links_of(account: Account, origin: str, stop_cause: str | None) -> li
 
 
 def as_text(line: str) -> str:
-    """What a site says must not be able to steer a terminal."""
-    return escape_unprintable(raw_text(line))
-
-
-def _group_lines(group: _Group, findings: list[Finding], list_all: str) -> Iterator[str]:
-    links = _count(len(findings), "link")
-    hits = _count(sum(finding.places[group.place] for finding in findings), "time")
-    languages = {_language_and_folder(finding)[0] for finding in findings}
-    language = languages.pop() if len(languages) == 1 else "/*"
-    yield f"{links} under {language}{group.folder} in {group.place}, seen {hits}"
-    yield f"  usual cause: {_ADVICE[group.cause]}"
-    for finding in findings[:_EXAMPLES]:
-        yield f"  {finding.verdict}: {finding.path} {_advice_for(finding)}"
-        urls = [source.url for source in finding.sources if source.place == group.place]
-        yield from (f"    on {url}" for url in urls[:_PAGES])
-    if len(findings) > _EXAMPLES:
-        yield f"  ... and {len(findings) - _EXAMPLES:,} more{list_all}"
-    yield ""
+    """Show letters as letters. Nothing that a site says may hide, or steer a terminal."""
+    return readable(escape_unprintable(raw_text(line)))
 
 
 def _advice_for(finding: Finding) -> str:

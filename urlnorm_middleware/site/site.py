@@ -12,6 +12,7 @@ from ..core.evidence import is_success
 from ..core.rules import Rules
 from ..core.steps import Answer
 from ..links import click
+from ..spelling.readable import readable
 from .addresses import Addresses, locate, target_of
 from .client import Client
 from .failures import NoAnswer, Stopped, Unreadable, is_no_answer
@@ -126,8 +127,9 @@ class Site:
         return await follow(target, partial(self.get, limit=limit), onward, _MAX_REDIRECTS)
 
     def is_excluded(self, target: str) -> bool:
-        for pattern in self._excluded:
-            if pattern.search(target) or pattern.search(unquote(target)):
+        if self._excluded:
+            spellings = target, unquote(target), readable(target)  # The last is the report's.
+            if any(pattern.search(each) for pattern in self._excluded for each in spellings):
                 return True
         if not self.rules.has_exclusions:
             return False
