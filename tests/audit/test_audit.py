@@ -409,9 +409,9 @@ def test_logs_that_respell(audit, text, found, said):
 )
 def test_a_guess_is_said_and_the_flags_settle_it(audit, text, flags):
     guessed = audit(text)
-    assert guessed.code == 0
+    assert guessed.code == 2
     assert "--status-field" in guessed.err
-    assert ("--url-field" in guessed.err) == ("Mihin" in text)
+    assert ("if the guess is wrong" in guessed.err) == ("Mihin" in text)
     run = audit(text, flags=["--url-field", flags[0], "--status-field", flags[1]])
     assert verdicts(run) == {"/a+b": "repairable"}
     assert "warning" not in run.err

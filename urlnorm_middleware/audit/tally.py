@@ -14,10 +14,12 @@ from ..core.rules import Rules
 from ..core.target import MAX_LENGTH
 from ..errors import CannotRun
 from ..links import click
+from ..offline.verdicts import MADE_UP
 from ..site.pages import REDIRECTS
 from .formats.detection import EXPECTED, read_hits
 from .formats.fields import SERVED, split_origin
 from .formats.respelling import as_sent, habits_of
+from .formats.second_look import Unread
 from .formats.source import HasNoUrls, Source
 from .progress import Progress
 from .spool import Spool
@@ -30,8 +32,11 @@ Key = tuple[str, str]
 # Plain tuples, since there is one for most lines. A number tells a request's place in the input.
 _Served = tuple[str, str, int, str]  # Origin, path, number and stamp.
 _Answered = tuple[str, str, int, int, str]  # Origin, path, status, number and stamp.
-_AsLogged = tuple[str, str, int | None, str, int, str]
-"""Origin, path, status, referrer, number and stamp, before the writer's changes are undone."""
+_AsLogged = tuple[str, str, int | None, str, int, str, bool]
+"""Origin, path, status, referrer, number, stamp, and whether the request is our own.
+
+The writer's changes to the path are not yet undone.
+"""
 
 _MAX_REFERRERS = 100
 _NO_MOMENT = Moment(0, 0, 0, has_time=False)
@@ -69,8 +74,8 @@ class Tally:
         self.hits += 1
         if status is not None:
             self.answers.add((origin, status))
-        if referrer:
-            self.referrers[referrer] = self.referrers.get(referrer, 0) + 1
+        for each in filter(None, referrer.split("\n")):  # A cell may list several.
+            self.referrers[each] = self.referrers.get(each, 0) + 1
             if len(self.referrers) > _MAX_REFERRERS:  # There could be as many as there are lines.
                 self.referrers = dict(Counter(self.referrers).most_common(_MAX_REFERRERS // 2))
 
@@ -119,15 +124,18 @@ class Traffic:
             except HasNoUrls as error:
                 progress.warn(f"{error}, so it is skipped")
                 return
-            evidence = ((path, status, stamp) for _, path, status, _, _, stamp in put_aside)
+            evidence = ((path, status, stamp) for _, path, status, _, _, stamp, _ in put_aside)
             habits = habits_of(source, evidence)
-            for origin, logged, status, logged_referrer, number, stamp in put_aside:
+            for origin, logged, status, logged_referrer, number, stamp, is_own in put_aside:
                 path, referrer = as_sent(source, habits, logged, logged_referrer)
-                self._add(origin, path, status, referrer, number, stamp)
+                # A path that is too long, or holds a literal space, cannot be a repair.
+                if status in SERVED and len(path) <= MAX_LENGTH and " " not in path:
+                    self._served.add((origin, path, number, stamp))
+                if not is_own:
+                    self._add(origin, path, status, referrer, number, stamp)
         for note in source.notes:
             progress.warn(f"{source.name}: {note}")
-        if source.loss:
-            self.losses.append(f"{source.name}: {source.loss}")
+        self.losses += [f"{source.name}: {loss}" for loss in source.losses]
 
     def histories(self, keys: Collection[Key]) -> dict[Key, list[Seen]]:
         """Return when these suspicious paths got each of their answers."""
@@ -165,14 +173,18 @@ class Traffic:
         lines = skipped = 0
         has_status = has_host = False
         first_stamps: list[str] = []
-        stamp, clues = "", source.clues
+        stamp, clues, second_look = "", source.clues, source.second_look
+        second_look.look_for(self._is_suspicious_url)
+        unread = second_look.unread
         for lines, hit in enumerate(read_hits(source), 1):
             if lines % 10_000 == 0:
                 progress.show(f"{source.name}: {lines:,} lines")
             if hit is None:
                 skipped += 1
                 continue
-            target, status, referrer, origin, stamp = hit
+            target, status, referrer, origin, stamp, is_own = hit
+            if unread:
+                second_look.mark_as_read(target, referrer)
             if len(first_stamps) < STAMPS_TO_SAMPLE:
                 first_stamps.append(stamp)
             if target[:1] != "/":
@@ -187,14 +199,16 @@ class Traffic:
             path = (target if "decodes paths" in clues else target.partition("?")[0]) or "/"
             may_be_respelled = " " in path or "#" in path or not path.isascii()
             if may_be_respelled or not is_clean(path, "", "", self._rules):
-                put_aside.add((origin, path, status, referrer, self.requests, stamp))
+                put_aside.add((origin, path, status, referrer, self.requests, stamp, is_own))
             elif status in SERVED:
                 self._served.add((origin, path, self.requests, stamp))
 
-        if not (lines or source.loss):
+        _tell_of_unread_urls(source)
+        if not (lines or source.losses):
             raise HasNoUrls(f"{source.name} has no records")
         if lines == skipped:
-            raise CannotRun(f"found no request in {source.name}: {source.loss or EXPECTED}")
+            cause = "; ".join(source.losses) or EXPECTED
+            raise CannotRun(f"found no request in {source.name}: {cause}")
         self._timeline.add_file(self.requests, first_stamps, stamp)
         if self._needs_statuses and not has_status:
             way_out = "--status-field" if "may have a status" in clues else "--site"
@@ -208,9 +222,6 @@ class Traffic:
     def _add(
         self, origin: str, path: str, status: int | None, referrer: str, number: int, stamp: str
     ) -> None:
-        # A path that is too long, or holds a literal space, cannot be a repair.
-        if status in SERVED and len(path) <= MAX_LENGTH and " " not in path:
-            self._served.add((origin, path, number, stamp))
         key = site_of(origin), path
         if key not in self.suspicious:
             if not self._is_suspicious(path):
@@ -220,12 +231,38 @@ class Traffic:
         if status is not None:
             self._answered.add((origin, path, status, number, stamp))
 
+    def _is_suspicious_url(self, origin: str, path: str) -> bool:
+        is_elsewhere = self._only_host and origin and site_of(origin) != self._only_host
+        return not is_elsewhere and self._is_suspicious(path)
+
     def _is_suspicious(self, path: str) -> bool:
         if not path.startswith("/") or is_clean(unquote(path), path, "", self._rules):
+            return False
+        if MADE_UP in path:  # A tool of ours has asked for it.
             return False
         request = click(path[:MAX_LENGTH], self._rules)
         may_be_mangled = " " in path or request.may_be_mangled()
         return may_be_mangled and not request.is_excluded(request.target.path)
+
+
+def _tell_of_unread_urls(source: Source) -> None:
+    """A user who has named a field has chosen, so a URL in another one is no loss."""
+    unread = source.second_look.result()
+    lost = [
+        each for each in unread if not source.url_field or each.field.is_named(source.url_field)
+    ]
+    if lost:
+        way_out = "name the column or key with --url-field, or else cut out one URL a line"
+        source.notice_loss(f"{_described(lost)}; {way_out}")
+    elif unread:
+        source.note(_described(unread))
+
+
+def _described(unread: list[Unread]) -> str:
+    url, field = unread[0]
+    place = f" in {field}" if field.name or field.number else ""
+    more = f", and {len(unread) - 1:,} more" if len(unread) > 1 else ""
+    return f"the suspicious URL {url[:MAX_LENGTH]}{place} was not read{more}"
 
 
 class _Latest:

@@ -37,7 +37,7 @@ def run(arguments: Namespace, policy: Policy) -> bool:
             traffic.read(Source(name, arguments.url_field, arguments.status_field), progress)
         if not traffic.requests:
             where = f"for the host {arguments.host}" if arguments.host else "in these files"
-            raise CannotRun(f"found no request {where}")
+            raise CannotRun("; ".join([f"found no request {where}", *traffic.losses]))
         paths = [path for _, path in traffic.suspicious]
         if arguments.site:
             judgements, site_problems = _ask_site(arguments, paths, rules, progress)

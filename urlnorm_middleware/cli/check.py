@@ -68,10 +68,10 @@ def _pick_pages(name: str, room: int) -> list[httpx.URL]:
             alike = with_space if " " in page.path else with_plus
             if len(alike) < room and status in (None, 200):
                 alike[page] = None
-    if source.loss:
-        warn(f"{name}: {source.loss}")
-    in_turns = chain.from_iterable(zip_longest(with_space, with_plus))
-    pages = [page for page in in_turns if page is not None][:room]
+    for loss in source.losses:
+        warn(f"{name}: {loss}")
+    alternating = chain.from_iterable(zip_longest(with_space, with_plus))
+    pages = [page for page in alternating if page is not None][:room]
     warn(
         f"{name}: checking {len(pages)} of {listed:,} URLs and leaving out {listed - len(pages):,}"
         f" (a page needs a host, and a space or a plus; the limit is {MAX_PAGES})"

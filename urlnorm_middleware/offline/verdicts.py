@@ -4,6 +4,9 @@ from typing import Literal, NamedTuple
 
 from ..spelling.legal import escape_query
 
+MADE_UP = "zqxj"
+"""The tools put this word into a path, to see what a site says of a name that it cannot have."""
+
 Fault = Literal["literal", "repairable", "redirected", "duplicate"]
 Verdict = Literal[Fault, "dead", "working", "unconfirmed"]
 

@@ -12,14 +12,14 @@ from ..core.evidence import is_event_stream
 from ..core.head import MAX_HEAD_BYTES, is_html
 from ..core.steps import Answer
 from ..offline.repairs import stays_on_page
+from ..offline.verdicts import MADE_UP
 from ..spelling.escapes import decode
 from .addresses import path_of
 from .pages import MAX_PAGE_BYTES, REFUSALS, Page, is_json
 from .redirects import Trail
 from .site import Site
 
-_MADE_UP = "zqxj"
-_MADE_UP_BYTES = _MADE_UP.encode()
+_MADE_UP_BYTES = MADE_UP.encode()
 # With three, one page in twenty that shows a random tip seemed to differ from itself.
 _ANSWERS_TO_DIFFER = 8
 _WORD_BREAKS = bytes.maketrans(b"<>\"'", b"    ")
@@ -82,7 +82,7 @@ class Sample:
             place = self.end.location.partition("?")[0]
         else:
             place = "" if stays_on_page(self.path, self.end.path) else self.end.path
-        return self.end.answer.status, place.lower().replace(_MADE_UP, "")
+        return self.end.answer.status, place.lower().replace(MADE_UP, "")
 
     @property
     def repeats_made_up_name(self) -> bool:
@@ -166,7 +166,7 @@ async def has_own_page(site: Site, target: str) -> bool:
 def made_up_beside(path: str) -> str:
     """Return a made-up path that is the same for all paths that one route is likely to serve."""
     segments = [
-        f"{_MADE_UP}%20{_MADE_UP}{_EXTENSION.search(segment)[0]}"  # type: ignore[index]
+        f"{MADE_UP}%20{MADE_UP}{_EXTENSION.search(segment)[0]}"  # type: ignore[index]
         if "%20" in segment
         else _DIGIT.sub(lambda found: found[1] or "1", segment)
         for segment in path.split("/")
@@ -210,6 +210,6 @@ def _with_made_up_word(segment: str, counterpart: str) -> str:
     """Put the word behind the first separator that differs, or else before the extension."""
     for separator in _SEPARATORS.finditer(segment):
         if not counterpart.startswith(segment[: separator.end()]):
-            return segment[: separator.end()] + _MADE_UP + segment[separator.end() :]
+            return segment[: separator.end()] + MADE_UP + segment[separator.end() :]
     name, dot, extension = segment.rpartition(".")
-    return name + _MADE_UP + dot + extension if name else segment + _MADE_UP
+    return name + MADE_UP + dot + extension if name else segment + MADE_UP

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from itertools import chain
 
 from .fields import Hit
+from .heroku import is_heroku_log, once_each
 from .json_documents import is_json_document, read_json_document
 from .lines import MAX_LINE, read_pieces, whole_lines
-from .logs import LogReader
+from .logs import OBJECT_START, LogReader
 from .search_console import refuse_if_without_urls
 from .sitemaps import read_sitemap
+from .skimming import is_table, skim_json, skim_json_lines, skim_table
 from .source import HasNoUrls, Source
-from .tables import count_urls, has_only_headings, read_export
+from .tables import count_urls, has_named_column, has_only_headings, read_export
 
 EXPECTED = (
     "expected an access log (text, JSON, key=value or W3C), a sitemap, a list of URLs, or CSV "
@@ -27,11 +29,12 @@ def read_hits(source: Source) -> Iterator[Hit | None]:
     """Yield each hit, and ``None`` for each unreadable line."""
     rest = read_pieces(source)
     first = _first_pieces(rest)
-    start, pieces = "".join(first), chain(first, rest)
+    start = "".join(first)
+    pieces: Iterator[str] = chain(first, rest)
     if not start.strip():
         raise HasNoUrls(f"{source.name} is empty")
     if is_json_document(start):
-        return read_json_document(source, pieces)
+        return read_json_document(source, skim_json(pieces, source.second_look))
     if _XML.match(start):
         return read_sitemap(source, pieces)
 
@@ -42,12 +45,18 @@ def read_hits(source: Source) -> Iterator[Hit | None]:
     others = [line for line in sample if not any(trial.read([line]))]
     log_lines, url_lines = len(sample) - len(others), count_urls(others)
     is_text = len(_CONTROL.findall(start)) * 50 < len(start)
-    if is_text and url_lines > 10 * log_lines:
+    is_export = is_text and (url_lines > 10 * log_lines or has_named_column(source, sample))
+    if is_export or is_table(sample):
+        pieces = skim_table(pieces, sample, source.second_look)
+    elif any(map(OBJECT_START.search, sample)):
+        pieces = skim_json_lines(pieces, source.second_look)
+    if is_export:
         return read_export(source, sample, whole_lines(pieces))
     is_whole_file = len(sample) < _SAMPLE_LINES
     if is_text and is_whole_file and not log_lines and has_only_headings(sample):
         raise HasNoUrls(f"{source.name} has headings and no rows")
-    return LogReader(source, has_statuses=log_lines > 0).read(whole_lines(pieces))
+    hits = LogReader(source, has_statuses=log_lines > 0).read(whole_lines(pieces))
+    return once_each(hits) if is_heroku_log(sample) else hits
 
 
 def _first_pieces(pieces: Iterator[str]) -> list[str]:

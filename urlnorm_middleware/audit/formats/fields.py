@@ -3,8 +3,9 @@
 import re
 from functools import lru_cache
 
-Hit = tuple[str, int | None, str, str, str]
-"""The target or URL, the status if it is evidence, the referrer, the origin, and the stamp.
+Hit = tuple[str, int | None, str, str, str, bool]
+"""The target or URL, the status if it is evidence, the referrer, the origin, the stamp, and whether
+the request is one of our own tools'.
 
 The stamp is the text in which the format has the time, if it has one.
 """
@@ -21,18 +22,45 @@ TARGET = re.compile(r"destin|target|broken|link|\bto\b|ziel|\bnach\b")
 ADDRESS = re.compile(r"^(?:url|address|adresse|dirección)$")
 NO_STATUS = re.compile(r"time|zeit|size|byte|length|duration|sub|win32")
 STATUS = re.compile(r"statu|estado|stato|(?:^|http |resp\w* )code$|^response$")
+AGENT = re.compile(r"agent(?: original)?$|\bua$")
 
+# A W3C log has no spaces in its fields.
+OWN_AGENTS = frozenset(["urlnorm", "urlnorm check", "urlnorm+check", "urlnorm%20check"])
 SERVED = frozenset([*range(200, 300), 304])
 BARE_HOST = r"(?:[\w-]++(?:\.[\w-]++)++|localhost|[\w-]++(?=:[0-9]))(?::[0-9]++)?"
 
 _URL = re.compile(f"/(?!/ )|https?://|(?![0-9]++[.:][0-9]++/){BARE_HOST}/", re.IGNORECASE)
 _ORIGIN = re.compile(rf"\w+://[^/?#]*|{BARE_HOST}(?=/)|", re.IGNORECASE)
 _STATUS = re.compile(r"([1-5][0-9]{2})(?:[.,]0+)?(?: [^0-9]*)?")
+_LOG_LINE = re.compile(r'[A-Z]{3} (?:/|https?://)|="?/|\{ *"')
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
 
 def words(name: str) -> str:
     return _WORD_BREAK.sub(" ", name).strip().lower()
+
+
+def hit_of(url: str) -> Hit | None:
+    """For a format that has nothing but URLs."""
+    return (url, None, "", "", "", False) if is_url(url) else None
+
+
+def merged(hit: Hit, other: Hit) -> Hit:
+    """Fill in what one account of a request lacks from another."""
+    target, status, referrer, origin, stamp, is_own = hit
+    _, other_status, other_referrer, other_origin, other_stamp, other_is_own = other
+    return (
+        target,
+        status or other_status,
+        referrer or other_referrer,
+        origin or other_origin,
+        stamp or other_stamp,
+        is_own or other_is_own,
+    )
+
+
+def may_be_log_line(text: str) -> bool:
+    return _LOG_LINE.search(text) is not None
 
 
 def is_url(value: str) -> bool:

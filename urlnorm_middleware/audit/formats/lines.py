@@ -66,6 +66,13 @@ def whole_lines(pieces: Iterable[str]) -> Iterator[str]:
         yield piece
 
 
+def as_typed(line: str) -> str:
+    """What is not UTF-8 in a table or a list was most likely saved by a Windows program."""
+    if line.isascii() or not INVALID_BYTE.search(line):
+        return line
+    return line.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
+
+
 def _encoding(start: bytes, name: str) -> str:
     for magic, what in _NOT_TEXT.items():
         if start.startswith(magic):

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 from .fields import ASIDE, Hit, words
-from .records import Lists, Record, RecordReader, flatten
-from .request_lines import make_hit, read_loosely, read_status_first, read_status_last
+from .records import Keys, Lists, Record, RecordReader, flatten, stamp_of
+from .request_lines import read_loosely, read_status_first, read_status_last
 from .respelling import refusal_of_iis
 from .source import Source
 
@@ -15,17 +16,22 @@ JSON = json.JSONDecoder(strict=False)
 OBJECT_START = re.compile(r'\{ *+"')
 
 _PAIR = re.compile(r'(?<!\S)([\w.-]++)=(?:"((?:[^"\\]++|\\.)*+)"|(\S*+))')
-_WRAPPING_KEY = re.compile(r"(?:log|message|msg|payload|line)\Z", re.IGNORECASE)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class LogReader:
-    def __init__(self, source: Source, *, has_statuses: bool = False) -> None:
-        """Where other lines have a status, one without is cut short or is an error message."""
+    def __init__(
+        self, source: Source, *, has_statuses: bool = False, is_in_url_field: bool = False
+    ) -> None:
+        """Where other lines have a status, one without is cut short or is an error message.
+
+        ``is_in_url_field`` is true for the lines in the column or key that the user has named.
+        """
         self._source = source
         source.notice("is a log")
         self._has_statuses = has_statuses
-        self._records = RecordReader(source)
+        self._url_field = None if is_in_url_field else source.url_field
+        self._records = RecordReader(source, self._url_field)
         self._field_names: list[str] = []
 
     def read(self, lines: Iterable[str]) -> Iterator[Hit | None]:
@@ -46,10 +52,13 @@ class LogReader:
         """An object may be a request, and may wrap lists of requests."""
         lists: Lists = {}
         record = flatten(entry, {}, lists)
-        hit = self._read_record(record, "JSON", prefix)
-        hits: list[Hit | None] = [hit] if hit else self._read_wrapped_line(record)
+        keys = self._records.keys_by_role(record)
+        hits, url_key = self._read_request(record, keys, prefix)
+        has_status = _has_status(hits)
+        if has_status and self._source.second_look.unread and not _may_be_several(record, url_key):
+            self._excuse_other_fields(entry, url_key)
         for key, items in lists.items():
-            if hit is None or not self._are_details(hit, key, items):
+            if not (has_status and self._are_details(key, items)):
                 listed = [each for item in items for each in self._read_item(item, prefix)]
                 hits += listed if any(listed) else []
         return hits or [None]
@@ -57,21 +66,51 @@ class LogReader:
     def _read_item(self, item: Any, prefix: str) -> list[Hit | None]:
         return self.read_json(item, prefix) if type(item) is dict else [None]
 
-    def _are_details(self, hit: Hit, key: str, items: list[Any]) -> bool:
+    def _are_details(self, key: str, items: list[Any]) -> bool:
         """Tell whether a list only says more of a request, such as its headers or its redirects."""
-        _, status, *_ = hit
-        if status is None:
-            return False
         first = flatten(items[0], {}, {})
-        return not self._records.names_a_status(first) or bool(ASIDE.search(words(key)))
+        return not self._records.keys_by_role(first)["status"] or bool(ASIDE.search(words(key)))
 
-    def _read_wrapped_line(self, record: Record) -> list[Hit | None]:
-        for key in filter(_WRAPPING_KEY.search, record):
-            line = record[key].lstrip("#")  # It is no directive for the lines around it.
-            if hits := [*filter(None, self.read([line]))]:
-                time = self._records.stamp(record)
-                return [(*hit[:-1], time or hit[-1]) for hit in hits]
-        return []
+    def _read_request(
+        self, record: Record, keys: Keys, prefix: str
+    ) -> tuple[list[Hit | None], str]:
+        """Return the hits of a record or of the line that it wraps, and the key that has them."""
+        # A key that ends in "path" may name a file, and a line with a status is better evidence.
+        may_be_file = keys["line"] and keys["url"] and keys["url"][0].lower().endswith("path")
+        if may_be_file and not (keys["status"] and keys["method"]) and not self._url_field:
+            hits, key = self._read_wrapped_line(record, keys)
+            if _has_status(hits):
+                return hits, key
+        hit, key = self._records.read(record, keys, "JSON", prefix)
+        return ([hit], key) if hit else self._read_wrapped_line(record, keys)
+
+    def _read_wrapped_line(self, record: Record, keys: Keys) -> tuple[list[Hit | None], str]:
+        named = keys["url"] if self._url_field else []
+        for key in [*named, *keys["line"]]:
+            reader = self._reader_of_url_field if key in named else self
+            if hits := reader.read_field(record[key], stamp_of(record, keys)):
+                return [*hits], key
+        return [], ""
+
+    @cached_property
+    def _reader_of_url_field(self) -> "LogReader":
+        return LogReader(self._source, is_in_url_field=True)
+
+    def read_field(self, text: str, time: str) -> list[Hit]:
+        """Read the line in a key or a cell. ``time`` is what stands beside it, if anything."""
+        line = text.lstrip("#")  # It is no directive for the lines around it.
+        return [(*hit[:4], time or hit[4], hit[5]) for hit in filter(None, self.read([line]))]
+
+    def _excuse_other_fields(self, entry: dict[str, Any], url_key: str) -> None:
+        """Beside a request that was read with its status stand its ID, its route and the like.
+
+        Lists, and objects that are not on the way to its URL, may hold other requests.
+        """
+        for name, value in entry.items():
+            if type(value) is str:
+                self._source.second_look.excuse(name, value)
+            elif type(value) is dict and url_key.startswith(f"{name}."):
+                self._excuse_other_fields(value, url_key.removeprefix(f"{name}."))
 
     def _read_directive(self, line: str) -> None:
         """Of the W3C's extended log format."""
@@ -113,9 +152,15 @@ class LogReader:
         return self._read_record(pairs, "key=value pairs", line.partition("=")[0])
 
     def _read_record(self, record: Record, form: str, prefix: str = "") -> Hit | None:
-        """``prefix`` is what stands before the record in its line, such as a syslog's time."""
-        found = self._records.read(record, form)
-        if found is None:
-            return None
-        method, (target, status, referrer, origin, stamp) = found
-        return make_hit(method, target, status, referrer, origin, stamp or prefix)
+        hit, _ = self._records.read(record, self._records.keys_by_role(record), form, prefix)
+        return hit
+
+
+def _has_status(hits: list[Hit | None]) -> bool:
+    return bool(hits and hits[0] and hits[0][1] is not None)
+
+
+def _may_be_several(record: Record, url_key: str) -> bool:
+    """With "url" and "next.url", the status that was read may be that of the other."""
+    ending = "." + url_key.rpartition(".")[2]
+    return any(key.endswith(ending) and key != url_key for key in record)

@@ -7,12 +7,15 @@ from urllib.parse import unquote
 
 from . import fields
 from .fields import Hit
+from .request_lines import make_hit
 from .respelling import notice_names
 from .source import Source
 from .times import time_fields
 
 Record = dict[str, str]
 Lists = dict[str, list[Any]]
+Keys = dict[str, list[str]]
+"""For each role, the keys of a record that may have it, best first."""
 
 _MAX_SHAPES = 1000
 _MAX_KEY = 200
@@ -24,6 +27,7 @@ _NAMES = {
     "status": [fields.STATUS],
     "method": [re.compile("method$")],
     "scheme": [re.compile("scheme$|^cs protocol$|forwarded proto$")],
+    "agent": [fields.AGENT],
     "referrer": [re.compile("referr?er$")],
     # Not "hostname" or "client host", which are machines.
     "host": [
@@ -31,6 +35,8 @@ _NAMES = {
         re.compile("(?:^|request |req |http |headers |cs |url )(?:host|authority|domain)$"),
     ],
 }
+_WRAPPING_KEY = re.compile(r"(?:log|message|msg|payload|line)\Z", re.IGNORECASE)
+_ELASTICSEARCH = re.compile(r"(?<![^.])_source\.")  # It holds the record, and is no referrer.
 _IP_ADDRESS = re.compile(r"[0-9.:]++|[^:]*+:[^:]*+:.*")
 
 
@@ -55,13 +61,16 @@ def flatten(entry: dict[str, Any], record: Record, lists: Lists, prefix: str = "
 
 
 class RecordReader:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, url_field: str | None) -> None:
         self._source = source
-        self._shapes: dict[tuple[str, ...], dict[str, list[str]]] = {}
+        self._url_field = url_field
+        self._shapes: dict[tuple[str, ...], Keys] = {}
 
-    def read(self, record: Record, form: str) -> tuple[str, Hit] | None:
-        """Return the method and the hit, if the record is about a request."""
-        keys = self._keys_by_role(record)
+    def read(self, record: Record, keys: Keys, form: str, prefix: str) -> tuple[Hit | None, str]:
+        """Return the hit and the key of its URL, if the record is about a request.
+
+        ``prefix`` is what stands before the record in its line, such as a syslog's time.
+        """
         method, url_key, url = _first(record, keys["method"]), "", ""
         for key in keys["url"]:
             value = record[key]
@@ -74,7 +83,7 @@ class RecordReader:
             if status := fields.read_status(record[status_key]):
                 break
         if not url or (form == "key=value pairs" and not (method or status_key)):
-            return None  # Any program may log a path.
+            return None, ""  # Any program may log a path.
         source = self._source
         source.note(_describe(form, url_key, status_key))
         # ingress-nginx's format has $uri, which is decoded.
@@ -83,26 +92,26 @@ class RecordReader:
         if not status and any(map(fields.read_status, record.values())):
             source.notice("may have a status")
         origin = _origin(_first(record, keys["scheme"]), _first(record, keys["host"]))
-        return method, (url, status, _first(record, keys["referrer"]), origin, _stamp(record, keys))
+        referrer, stamp = _first(record, keys["referrer"]), stamp_of(record, keys) or prefix
+        is_own = bool(keys["agent"]) and record[keys["agent"][0]] in fields.OWN_AGENTS
+        return make_hit(method, url, status, referrer, origin, stamp, is_own), url_key
 
-    def stamp(self, record: Record) -> str:
-        return _stamp(record, self._keys_by_role(record))
-
-    def names_a_status(self, record: Record) -> bool:
-        return bool(self._keys_by_role(record)["status"])
-
-    def _keys_by_role(self, record: Record) -> dict[str, list[str]]:
+    def keys_by_role(self, record: Record) -> Keys:
         keys = tuple(record)
         if (roles := self._shapes.get(keys)) is not None:
             return roles
         if len(self._shapes) > _MAX_SHAPES:
             self._shapes.clear()
         notice_names(self._source, keys)
-        roles = {role: _best_first(role, keys) for role in _NAMES}
-        for role, key in (("url", self._source.url_field), ("status", self._source.status_field)):
+        names = [fields.words(_ELASTICSEARCH.sub("", key)) for key in keys]
+        roles = {role: _best_first(role, keys, names) for role in _NAMES}
+        roles["line"] = list(filter(_WRAPPING_KEY.search, keys))
+        if roles["line"]:  # A program that ships logs names the file that a line is from.
+            roles["url"] = [key for key in roles["url"] if not key.endswith("file.path")]
+        for role, key in (("url", self._url_field), ("status", self._source.status_field)):
             if key:
                 roles[role] = _keys_named(key, keys)
-        times = time_fields(list(map(fields.words, keys)), list(record.values()))
+        times = time_fields(names, list(record.values()))
         roles["time"] = [keys[index] for index in times]
         self._shapes[keys] = roles
         return roles
@@ -119,7 +128,7 @@ def _origin(scheme: str, host: str) -> str:
     return f"{scheme}://{host}" if scheme in ("http", "https") else host
 
 
-def _stamp(record: Record, keys: dict[str, list[str]]) -> str:
+def stamp_of(record: Record, keys: Keys) -> str:
     return " ".join(map(record.__getitem__, keys["time"])) if keys["time"] else ""
 
 
@@ -134,9 +143,8 @@ def _describe(form: str, url_key: str, status_key: str | None) -> str:
     return fields.describe(form, repr(url_key), status_key and repr(status_key))
 
 
-def _best_first(role: str, keys: tuple[str, ...]) -> list[str]:
+def _best_first(role: str, keys: tuple[str, ...], names: list[str]) -> list[str]:
     ranked: list[tuple[bool, int, int, str]] = []
-    names = [*map(fields.words, keys)]
     for key, name in zip(keys, names, strict=True):
         is_aside = role != "referrer" and bool(fields.ASIDE.search(name))
         ranks = [rank for rank, pattern in enumerate(_NAMES[role]) if pattern.search(name)]

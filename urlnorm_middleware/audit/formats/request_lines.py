@@ -43,6 +43,7 @@ _UNQUOTED_REQUEST = re.compile(
     r"(?P<version> HTTP/[0-9.]++| => generated [^(]{0,100}+\(HTTP/[0-9.]++)?"  # Or uWSGI's words.
     rf"(?: ++{_STATUS})?"
 )
+_OWN_AGENT = re.compile(r'["{|]urlnorm(?: check)?["|}]')  # HAProxy puts headers in braces.
 _UVICORN = re.compile(r':[0-9]++ - "')
 # nginx and Apache escape odd bytes so. Not \t or \n: gunicorn logs a backslash as it came.
 _LOG_ESCAPE = re.compile(r'(?:\\x[0-9A-Fa-f]{2}|\\[\\"])+')
@@ -64,7 +65,8 @@ def read_status_last(source: Source, line: str) -> Hit | None:
     if "%2B" in target and _UVICORN.search(line):
         source.note("uvicorn up to 0.54 logs + as %2B, so %2B is read as +")
         target = target.replace("%2B", "+")
-    return make_hit(method, target, int(status), referrer, host, stamp)
+    is_own = "urlnorm" in line and _is_own(line)  # The first test saves most lines a call.
+    return make_hit(method, target, int(status), referrer, host, stamp, is_own)
 
 
 def read_status_first(source: Source, line: str) -> Hit | None:
@@ -81,7 +83,7 @@ def read_status_first(source: Source, line: str) -> Hit | None:
     else:
         return None
     source.note(describe("an access log", "the request line", place))
-    return make_hit(match["method"], match["target"], status, "", "", match["stamp"])
+    return make_hit(match["method"], match["target"], status, "", "", match["stamp"], _is_own(line))
 
 
 def read_loosely(source: Source, line: str, *, needs_status: bool) -> Hit | None:
@@ -90,12 +92,19 @@ def read_loosely(source: Source, line: str, *, needs_status: bool) -> Hit | None
     if unquoted and unquoted["status"]:
         source.note(_COMBINED_NOTE)
         method, target, _, status = unquoted.groups()
-        return make_hit(method, target, int(status), "", "", line[: unquoted.start()])
+        return make_hit(
+            method, target, int(status), "", "", line[: unquoted.start()], _is_own(line)
+        )
     match = unquoted if unquoted and unquoted["version"] else _REQUEST_LAST.match(line)
     if match is None or needs_status:
         return None
     source.note(describe("an access log", "the request line", None))
-    return make_hit(match["method"], match["target"], None, "", "", line[: match.start("method")])
+    stamp = line[: match.start("method")]
+    return make_hit(match["method"], match["target"], None, "", "", stamp, _is_own(line))
+
+
+def _is_own(line: str) -> bool:
+    return "urlnorm" in line and _OWN_AGENT.search(line) is not None
 
 
 def _unescape(match: re.Match[str]) -> str:
@@ -104,13 +113,13 @@ def _unescape(match: re.Match[str]) -> str:
 
 
 def make_hit(
-    method: str, target: str, status: int | None, referrer: str, host: str, stamp: str
+    method: str, target: str, status: int | None, referrer: str, host: str, stamp: str, is_own: bool
 ) -> Hit:
     if not (target.isascii() and referrer.isascii()):
         target, referrer = (INVALID_BYTE.sub(_escape_byte, text) for text in (target, referrer))
     # A CORS preflight succeeds whether or not the page exists.
     status = None if method == "OPTIONS" else status
-    return target, status, "" if referrer == "-" else referrer, host, stamp
+    return target, status, "" if referrer == "-" else referrer, host, stamp, is_own
 
 
 def _escape_byte(match: re.Match[str]) -> str:

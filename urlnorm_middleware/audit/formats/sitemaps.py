@@ -7,7 +7,7 @@ from itertools import chain
 from xml.parsers import expat
 
 from ...errors import CannotRun
-from .fields import Hit, describe, is_url
+from .fields import Hit, describe, hit_of
 from .source import Source
 
 _WIDE_ENCODING = re.compile(r"<\?xml[^>]*utf-?(?:16|32)", re.IGNORECASE)
@@ -43,7 +43,7 @@ def read_sitemap(source: Source, pieces: Iterator[str]) -> Iterator[Hit | None]:
             else:
                 with suppress(expat.ExpatError):  # The file may be cut off.
                     parser.Parse(b"", True)
-            yield from ((url, None, "", "", "") if is_url(url) else None for url in urls)
+            yield from map(hit_of, urls)
             urls.clear()
     except (expat.ExpatError, LookupError, ValueError) as error:
         raise CannotRun(f"cannot read {source.name} as XML: {error}") from None

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from ...errors import CannotRun
+from .second_look import SecondLook
 
 Clue = Literal[
     "is a log",
@@ -29,7 +30,8 @@ class Source:
         self.status_field = status_field
         self.notes: dict[str, None] = {}  # Each once, in their order.
         self.clues: set[Clue] = set()
-        self.loss: str | None = None  # Why only a part of it was read.
+        self.losses: list[str] = []  # Why only a part of it was read.
+        self.second_look = SecondLook()
 
     def blank_copy(self) -> "Source":
         """Return one on which a format can be tried, with no trace left here."""
@@ -42,4 +44,4 @@ class Source:
         self.clues.add(clue)
 
     def notice_loss(self, cause: str) -> None:
-        self.loss = self.loss or cause
+        self.losses.append(cause)

@@ -5,18 +5,20 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from http import HTTPStatus
-from itertools import dropwhile
+from itertools import chain
 
 from ...errors import CannotRun
 from . import fields, search_console
-from .fields import Hit, is_url, read_status
-from .lines import INVALID_BYTE
+from .fields import Hit, hit_of, is_url, read_status
+from .lines import as_typed
+from .logs import LogReader
 from .respelling import notice_names
 from .rows import read_rows
 from .source import Source
 from .times import time_fields
 
 _DELIMITERS = ",;\t|"
+_MAX_TITLE_ROWS = 10
 _BREAKS = "\t\n"
 _PADDING = f" {_BREAKS}"
 _XPATH = re.compile(r"//(?![\w-]+\.)|/html/(?:body|head)\b")  # Where a link stands in its page.
@@ -31,6 +33,7 @@ class Columns:
     url: int
     status: int | None
     referrer: int | None
+    agent: int | None
     time: list[int]
     keeps_last_space: bool
 
@@ -44,8 +47,8 @@ class _Table:
     header: list[str]
     body: list[list[str]]
 
-    def weight(self) -> int:
-        return len(self.body) * (2 if self.header else 1)
+    def weight(self) -> tuple[int, int]:
+        return len(self.body) * (2 if self.header else 1), self.width
 
     def cells(self, column: int) -> list[str]:
         return [_cell(row, column) for row in self.body]
@@ -62,7 +65,7 @@ class _Table:
         raise CannotRun(f"there is no column {name!r}, only {known}")
 
 
-def count_urls(sample: list[str]) -> int:
+def count_urls(sample: Iterable[str]) -> int:
     """How many of a file's first lines are a URL, or have a cell that is."""
     rows = (re.split(f"[{_DELIMITERS}]", line) for line in sample)
     return sum(any(is_url(cell.strip(' "')) for cell in row) for row in rows)
@@ -71,7 +74,7 @@ def count_urls(sample: list[str]) -> int:
 def has_only_headings(lines: list[str]) -> bool:
     """Tell whether a short file ends in the header of a table. A title above has fewer cells."""
     for delimiter in _DELIMITERS:
-        rows = [[*filter(None, row)] for row in _rows(delimiter, map(_as_typed, lines))]
+        rows = [[*filter(None, row)] for row in _rows(delimiter, map(as_typed, lines))]
         if not rows or any(len(title) >= len(rows[-1]) for title in rows[:-1]):
             continue
         header = rows[-1]
@@ -81,24 +84,34 @@ def has_only_headings(lines: list[str]) -> bool:
     return False
 
 
+def has_named_column(source: Source, sample: list[str]) -> bool:
+    """Tell whether ``--url-field`` names a heading, whatever the cells below it hold."""
+    return any(_find_named_table(delimiter, sample, source.url_field) for delimiter in _DELIMITERS)
+
+
 def read_export(source: Source, sample: list[str], lines: Iterable[str]) -> Iterator[Hit | None]:
     """Yield each hit, and ``None`` for each unreadable line. Titles and headers are neither."""
-    tables = [_find_table(delimiter, [*map(_as_typed, sample)]) for delimiter in _DELIMITERS]
+    typed, lines = [*map(as_typed, sample)], map(as_typed, lines)
+    if "".join(typed).count('"') % 2:  # The sample may end inside a cell of several lines.
+        typed.append('"')
+    tables = (
+        _find_table(delimiter, typed) or _find_named_table(delimiter, typed, source.url_field)
+        for delimiter in _DELIMITERS
+    )
     table = max(filter(None, tables), key=_Table.weight, default=None)
-    lines = map(_as_typed, lines)
     if table is None:
         source.note(fields.describe("a list", "each line", None))
+        if source.url_field:
+            source.note("warning: a list has no columns, so --url-field is not used")
         hits = _read_list(lines)
     else:
-        hits = _read_table(_choose_columns(table, source, sample), lines)
-    return dropwhile(lambda hit: hit is None, hits)
+        hits = _read_table(source, _choose_columns(table, source, sample), lines)
+    return _without_titles(hits)
 
 
-def _as_typed(line: str) -> str:
-    """What is not UTF-8 here was most likely saved by a Windows program."""
-    if line.isascii() or not INVALID_BYTE.search(line):
-        return line
-    return line.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
+def _without_titles(hits: Iterator[Hit | None]) -> Iterator[Hit | None]:
+    """A file of which no row can be read still yields something, so it is not taken for empty."""
+    return chain([next(filter(None, hits), None)], hits)
 
 
 def _read_list(lines: Iterable[str]) -> Iterator[Hit | None]:
@@ -107,7 +120,7 @@ def _read_list(lines: Iterable[str]) -> Iterator[Hit | None]:
         if url.startswith('"') and url.endswith('"'):  # A CSV file with one column.
             url = url[1:-1].replace('""', '"')
         if url and not url.startswith("#"):
-            yield (url, None, "", "", "") if is_url(url) else None
+            yield hit_of(url)
 
 
 def _rows(delimiter: str, lines: Iterable[str]) -> list[list[str]]:
@@ -116,16 +129,26 @@ def _rows(delimiter: str, lines: Iterable[str]) -> list[list[str]]:
     return [row for row in rows if any(row)]
 
 
-def _read_table(columns: Columns, lines: Iterable[str]) -> Iterator[Hit | None]:
+def _read_table(source: Source, columns: Columns, lines: Iterable[str]) -> Iterator[Hit | None]:
     needed = max(columns.url, columns.status or 0)
     padding = _BREAKS if columns.keeps_last_space else _PADDING
+    log: LogReader | None = None
     for row in read_rows(columns.delimiter, lines):
         url = row[columns.url].strip(padding) if row and len(row) > needed else ""
-        if row and is_url(url):
+        if row and url:
             status = None if columns.status is None else read_status(_cell(row, columns.status))
             referrer = "" if columns.referrer is None else _cell(row, columns.referrer)
             stamp = " ".join([_cell(row, each) for each in columns.time]) if columns.time else ""
-            yield url, status, referrer, "", stamp
+            is_own = columns.agent is not None and _cell(row, columns.agent) in fields.OWN_AGENTS
+            if is_url(url):
+                yield url, status, referrer, "", stamp, is_own
+            elif source.url_field and fields.may_be_log_line(url):
+                log = log or LogReader(source, is_in_url_field=True)
+                beside = url, status, referrer, "", stamp, is_own
+                hits = [hit for line in url.split("\n") for hit in log.read_field(line, stamp)]
+                yield from (fields.merged(hit, beside) for hit in hits) if hits else [None]
+            else:
+                yield None
         elif row is None or "".join(row).strip(padding):  # A blank row is no loss.
             yield None
 
@@ -135,10 +158,11 @@ def _cell(row: list[str], column: int) -> str:
 
 
 def _find_table(delimiter: str, sample: list[str]) -> _Table | None:
-    rows = [row for row in _rows(delimiter, sample) if len(row) > 1]
+    all_rows = _rows(delimiter, sample)
+    rows = [row for row in all_rows if len(row) > 1]
     body = [row for row in rows if any(map(is_url, row))]
-    # Some URLs of a list hold commas too, but in a table nearly every line has the delimiter.
-    if not body or len(body) < 0.8 * count_urls(sample) - 1:
+    # Some URLs of a list hold commas too, but in a table nearly every row has the delimiter.
+    if not body or len(body) < 0.8 * count_urls(map(delimiter.join, all_rows)) - 1:
         return None
     width = Counter(map(len, body)).most_common(1)[0][0]
     # A title above the header may hold a URL too, so look above the middle row, not the first.
@@ -147,6 +171,18 @@ def _find_table(delimiter: str, sample: list[str]) -> _Table | None:
     table = _Table(delimiter, width, max(reversed(headers), key=_count_names, default=[]), body)
     is_list = not table.header and delimiter != "\t" and _guess_status(table) is None
     return None if is_list and _url_columns(table)[0] == 0 else table
+
+
+def _find_named_table(delimiter: str, sample: list[str], name: str | None) -> _Table | None:
+    """A table of log lines has no URLs to go by, so its header has to have the name or number."""
+    rows = _rows(delimiter, sample) if name else []
+    for number, row in enumerate(rows[:_MAX_TITLE_ROWS], 1):
+        names = [cell.lower() for cell in row] + [str(each + 1) for each in range(len(row))]
+        body = [each for each in rows[number:] if any(map(fields.may_be_log_line, each))]
+        is_header = _is_header(row, len(row)) and not any(map(fields.may_be_log_line, row))
+        if is_header and str(name).lower() in names and body and len(body[0]) == len(row):
+            return _Table(delimiter, len(row), row, body)
+    return None
 
 
 def _url_columns(table: _Table) -> list[int]:
@@ -175,12 +211,13 @@ def _choose_columns(table: _Table, source: Source, sample: list[str]) -> Columns
     status_label = None if status is None else table.label(status)
     source.note(fields.describe("CSV", table.label(url), status_label))
     time = time_fields(names, [_cell(table.body[0], column) for column in range(table.width)])
+    agent = next((column for column, name in enumerate(names) if fields.AGENT.search(name)), None)
     keeps_last_space = False
     if search_console.lists_urls(table.header):
         source.notice("shows %20 as a space")
         # There, a space at a URL's end is a %20 too, unless someone has padded all cells.
         keeps_last_space = not _is_padded(table, url, sample)
-    return Columns(table.delimiter, url, status, referrer, time, keeps_last_space)
+    return Columns(table.delimiter, url, status, referrer, agent, time, keeps_last_space)
 
 
 def _is_padded(table: _Table, column: int, sample: list[str]) -> bool:

@@ -1,0 +1,215 @@
+"""Find what looks like a mangled URL in the text of a table or of JSON, for the second look.
+
+It shares nothing with the readers, so that no fault of theirs can hide a URL. A pattern passes over
+the text on its way to them, and only the few places at which it stops are looked at closely.
+"""
+
+import csv
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from http import HTTPMethod
+from itertools import chain
+from urllib.parse import unquote
+
+from .fields import is_url, may_be_log_line
+from .lines import MAX_LINE, as_typed
+from .second_look import Field, SecondLook
+
+_BATCH_SIZE = 32 * 1024
+_DELIMITERS = ",;\t|"
+_NEARBY = 2000
+
+_URL_START = r"(?:/|(?i:https?):|[\w-]++[.:][\w.:-]++/)"
+# Visible ASCII, less what may start a mangled space (+ % \) and what ends a path (? # ").
+_PLAIN = r"!$&-*,->@-\[\]-~"
+_MARK = r'[^?#"\n]'
+_METHOD = re.compile(rf"(?:{'|'.join(HTTPMethod)})\Z")
+_TARGET = re.compile(
+    rf' (?=/|https?:|\\/)(?=(?:[{_PLAIN}]|\\/)*+[^?#"\s])((?:[^\s"\\]|\\[^"])++)', re.ASCII
+)
+# A backslash may escape a slash, or a letter at the start. It ends a string in a string.
+_JSON_STRING = re.compile(
+    rf'"(?=(?:{_URL_START}|[\w.:-]*+\\[/u])(?:[{_PLAIN}]++|\\/)*+(?!\\"){_MARK})'
+    r'((?:[^"\\\n]++|\\[^"\n])*+)(\\?"\s*+:)?'
+)
+_END_OF_VALUE = re.compile(r"[]}]\s*+(?:[],}]|\Z)")
+_QUOTED = re.compile(r'"([^"]++)')
+_Pieces = Iterable[str]
+
+
+def skim_json(pieces: _Pieces, look: SecondLook) -> Iterator[str]:
+    return _skimmed(pieces, _Json(look).skim)
+
+
+def skim_json_lines(pieces: _Pieces, look: SecondLook) -> Iterator[str]:
+    """Lines of plain text may stand between those of JSON, and are left to their reader."""
+    document = _Json(look)
+
+    def skim(text: str) -> None:
+        document.skim("\n".join([line for line in text.split("\n") if '":' in line]))
+
+    return _skimmed(pieces, skim)
+
+
+def skim_table(pieces: _Pieces, sample: list[str], look: SecondLook) -> Iterator[str]:
+    return _skimmed(pieces, _Table(sample, look).skim)
+
+
+def is_table(sample: list[str]) -> bool:
+    """Tell whether a file starts with headings, and most of its rows have as many cells."""
+    _, rows = _split(sample)
+    return (
+        bool(rows) and len(rows[0]) > 1 and _are_headings(rows[0]) and 2 * len(rows) > len(sample)
+    )
+
+
+def _skimmed(pieces: _Pieces, skim: Callable[[str], None]) -> Iterator[str]:
+    """Yield the pieces, each only after it has been skimmed."""
+    return chain.from_iterable(_batches(pieces, skim))
+
+
+def _batches(pieces: _Pieces, skim: Callable[[str], None]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size, rest = 0, ""
+    for piece in pieces:
+        batch.append(piece)
+        size += len(piece)
+        if size > _BATCH_SIZE:
+            text = rest + "".join(batch)
+            # A line that is too long comes in pieces, which may cut a string in two.
+            end = len(text) if text.endswith("\n") else text.rfind('",') + 1
+            skim(text[:end])
+            rest = text[end:][-MAX_LINE:]
+            yield batch
+            batch, size = [], 0
+    skim(rest + "".join(batch))
+    yield batch
+
+
+class _Json:
+    def __init__(self, look: SecondLook) -> None:
+        self._look = look
+        self._key = Field()  # Of the last string that was looked at, or of the list that holds it.
+
+    def skim(self, text: str) -> None:
+        position = 0
+        stops = chain(_JSON_STRING.finditer(text), _request_lines(text))
+        for stop in sorted(stops, key=re.Match.start):
+            self._pass_over(text[position : stop.start()])
+            position, value = stop.start(), _unescaped(stop[1])
+            is_key = stop.lastindex == 2
+            if not (" " in value and _is_decoded_copy(value, _object_around(text, position))):
+                self._look.see(value, Field() if is_key else self._key)
+        self._pass_over(text[position:])
+
+    def _pass_over(self, text: str) -> None:
+        before, colon, after = text.rpartition('":')
+        if colon:
+            self._key = Field(before.rpartition('"')[2].removesuffix("\\"))
+        if _END_OF_VALUE.search(after):
+            self._key = Field()
+
+
+def _unescaped(string: str) -> str:
+    with suppress(ValueError):
+        return str(json.loads(f'"{string}"', strict=False)) if "\\" in string else string
+    return string
+
+
+def _object_around(text: str, position: int) -> str:
+    before, after = text[max(position - _NEARBY, 0) : position], text[position : position + _NEARBY]
+    return before.rpartition("{")[2] + after.partition("}")[0]
+
+
+def _request_lines(text: str) -> Iterator[re.Match[str]]:
+    for found in _TARGET.finditer(text):
+        if _METHOD.search(text, max(found.start() - 10, 0), found.start()):
+            yield found
+
+
+def _is_decoded_copy(url: str, record: str) -> bool:
+    """Many formats have a path twice. A raw space is no fault if ``%20`` stands beside it."""
+    path = url.partition("?")[0]
+    return "%20" in record and unquote(record).count(path) > record.count(path)
+
+
+class _Table:
+    def __init__(self, sample: list[str], look: SecondLook) -> None:
+        self._look = look
+        self._delimiter, rows = _split([*map(as_typed, sample)])
+        headings = rows.pop(0) if rows and _are_headings(rows[0]) else []
+        columns = list(zip(*rows, strict=True))
+        names = headings or [""] * len(columns)
+        self._fields = [Field(name.strip(), number) for number, name in enumerate(names, 1)]
+        self._has_no_urls = {
+            field for field, cells in zip(self._fields, columns, strict=False) if _is_text(cells)
+        }
+        end = re.escape(self._delimiter)
+        bare_path = "".join(re.findall(rf"(?![{end}])[{_PLAIN}]", "".join(map(chr, range(128)))))
+        self._stop = re.compile(
+            rf'[\n{end}] *+{_URL_START}[{re.escape(bare_path)}]*+[^?#"\n{end}]'
+            rf'|" *+{_URL_START}[{_PLAIN}]*+{_MARK}'
+        )
+
+    def skim(self, text: str) -> None:
+        text = f"\n{text}\n"
+        stops = chain(self._stop.finditer(text), _request_lines(text))
+        for start in sorted({text.rfind("\n", 0, stop.start() + 1) + 1 for stop in stops}):
+            if not text.startswith("#", start):  # A list may have comments.
+                self._skim_line(as_typed(text[start : text.find("\n", start)]))
+
+    def _skim_line(self, line: str) -> None:
+        try:
+            cells = next(_reader([line], self._delimiter, strict=True))
+        except csv.Error:  # It has a stray quote, or is a part of a row.
+            cells = line.split(self._delimiter)
+        fields = self._fields if len(cells) == len(self._fields) else [Field()] * len(cells)
+        for cell, field in zip(cells, fields, strict=True):
+            if "/" in cell:
+                self._skim_cell(cell.strip(' \t"'), field, line)
+
+    def _skim_cell(self, cell: str, field: Field, line: str) -> None:
+        for found in _request_lines(cell):
+            self._look.see(found[1], field)
+        # In a column of IDs or of prose, only a whole URL is sure to be one.
+        if field in self._has_no_urls and not cell.startswith(("http://", "https://")):
+            return
+        if may_be_log_line(cell):
+            for quoted in _QUOTED.findall(cell):
+                self._look.see(quoted, field)
+        if not (" " in cell and _is_decoded_copy(cell, line)):
+            self._look.see(cell, field)
+
+
+def _reader(lines: list[str], delimiter: str, *, strict: bool = False) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _split(sample: list[str]) -> tuple[str, list[list[str]]]:
+    """Return the delimiter that gives the most rows of one width, and those rows."""
+    tables: dict[str, list[list[str]]] = {}
+    for delimiter in _DELIMITERS:
+        rows: list[list[str]] = []
+        with suppress(csv.Error):
+            rows.extend(_reader(sample, delimiter))
+        for width, _ in Counter(map(len, rows)).most_common(1):
+            if width > 1:
+                tables[delimiter] = [row for row in rows if len(row) == width]
+    return max(tables.items(), key=lambda each: _size_of(each[1]), default=("\t", []))
+
+
+def _size_of(rows: list[list[str]]) -> tuple[int, int]:
+    return len(rows), len(rows[0])
+
+
+def _are_headings(row: list[str]) -> bool:
+    return not any(is_url(cell.strip()) or may_be_log_line(cell) for cell in row)
+
+
+def _is_text(cells: Iterable[str]) -> bool:
+    """Tell whether most cells that are not empty hold neither a URL nor a line of a log."""
+    filled = [cell.strip() for cell in cells if cell.strip(" -")]
+    return 2 * sum(is_url(cell) or may_be_log_line(cell) for cell in filled) < len(filled)
