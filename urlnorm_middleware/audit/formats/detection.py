@@ -11,7 +11,7 @@ from .lines import MAX_LINE, read_pieces, whole_lines
 from .logs import OBJECT_START, LogReader
 from .search_console import refuse_if_without_urls
 from .sitemaps import read_sitemap
-from .skimming import is_table, skim_json, skim_json_lines, skim_table
+from .skimming import is_table, skim_json, skim_table
 from .source import HasNoUrls, Source
 from .tables import count_urls, has_named_column, has_only_headings, read_export
 
@@ -34,7 +34,8 @@ def read_hits(source: Source) -> Iterator[Hit | None]:
     if not start.strip():
         raise HasNoUrls(f"{source.name} is empty")
     if is_json_document(start):
-        return read_json_document(source, skim_json(pieces, source.second_look))
+        pieces = skim_json(pieces, source.second_look, has_lines_of_text=False)
+        return read_json_document(source, pieces)
     if _XML.match(start):
         return read_sitemap(source, pieces)
 
@@ -49,7 +50,7 @@ def read_hits(source: Source) -> Iterator[Hit | None]:
     if is_export or is_table(sample):
         pieces = skim_table(pieces, sample, source.second_look)
     elif any(map(OBJECT_START.search, sample)):
-        pieces = skim_json_lines(pieces, source.second_look)
+        pieces = skim_json(pieces, source.second_look, has_lines_of_text=True)
     if is_export:
         return read_export(source, sample, whole_lines(pieces))
     is_whole_file = len(sample) < _SAMPLE_LINES

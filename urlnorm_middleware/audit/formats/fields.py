@@ -79,7 +79,7 @@ def is_referrers_status(name: str, names: list[str]) -> bool:
 
 @lru_cache
 def read_status(value: str) -> int | None:
-    match = _STATUS.fullmatch(value)
+    match = _STATUS.fullmatch(value.strip(" \t\n"))
     return int(match[1]) if match else None
 
 

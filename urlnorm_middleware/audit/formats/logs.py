@@ -54,11 +54,10 @@ class LogReader:
         record = flatten(entry, {}, lists)
         keys = self._records.keys_by_role(record)
         hits, url_key = self._read_request(record, keys, prefix)
-        has_status = _has_status(hits)
-        if has_status and self._source.second_look.unread and not _may_be_several(record, url_key):
-            self._excuse_other_fields(entry, url_key)
+        if self._source.second_look.unread and _has_status(hits):
+            self._excuse_other_fields(entry, record, url_key)
         for key, items in lists.items():
-            if not (has_status and self._are_details(key, items)):
+            if not (url_key and _has_status(hits) and self._are_details(key, items)):
                 listed = [each for item in items for each in self._read_item(item, prefix)]
                 hits += listed if any(listed) else []
         return hits or [None]
@@ -101,16 +100,13 @@ class LogReader:
         line = text.lstrip("#")  # It is no directive for the lines around it.
         return [(*hit[:4], time or hit[4], hit[5]) for hit in filter(None, self.read([line]))]
 
-    def _excuse_other_fields(self, entry: dict[str, Any], url_key: str) -> None:
-        """Beside a request that was read with its status stand its ID, its route and the like.
-
-        Lists, and objects that are not on the way to its URL, may hold other requests.
-        """
-        for name, value in entry.items():
-            if type(value) is str:
-                self._source.second_look.excuse(name, value)
-            elif type(value) is dict and url_key.startswith(f"{name}."):
-                self._excuse_other_fields(value, url_key.removeprefix(f"{name}."))
+    def _excuse_other_fields(self, entry: dict[str, Any], record: Record, url_key: str) -> None:
+        """Beside a request that was read with its status stand its ID, its route and the like."""
+        look = self._source.second_look
+        beside = list(_strings_beside(entry, url_key, look.names))
+        if beside and not _may_be_several(record, url_key):
+            for name, value in beside:
+                look.excuse(name, value)
 
     def _read_directive(self, line: str) -> None:
         """Of the W3C's extended log format."""
@@ -158,6 +154,17 @@ class LogReader:
 
 def _has_status(hits: list[Hit | None]) -> bool:
     return bool(hits and hits[0] and hits[0][1] is not None)
+
+
+def _strings_beside(
+    entry: dict[str, Any], url_key: str, names: set[str]
+) -> Iterator[tuple[str, str]]:
+    """Lists, and objects that are not on the way to the URL, may hold other requests."""
+    for name, value in entry.items():
+        if name in names and name != url_key and type(value) is str:
+            yield name, value
+        elif type(value) is dict and url_key.startswith(f"{name}."):
+            yield from _strings_beside(value, url_key.removeprefix(f"{name}."), names)
 
 
 def _may_be_several(record: Record, url_key: str) -> bool:

@@ -46,14 +46,16 @@ def flatten(entry: dict[str, Any], record: Record, lists: Lists, prefix: str = "
     Of any other list, such as a header's values, the first counts.
     """
     for key, value in entry.items():
-        if type(value) is list:
+        kind = type(value)
+        if kind is list:
             if value and type(value[0]) is dict:
                 lists[prefix + key] = value
                 continue
             value = value[0] if value else ""
-        if type(value) is str:  # Most are.
+            kind = type(value)
+        if kind is str:  # Most are.
             record[prefix + key] = value
-        elif type(value) is not dict:
+        elif kind is not dict:
             record[prefix + key] = "" if value is None else str(value)
         elif len(prefix) < _MAX_KEY:
             flatten(value, record, lists, f"{prefix}{key}.")

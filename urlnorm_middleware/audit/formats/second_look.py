@@ -7,7 +7,6 @@ reports the URLs that it sees before the readers get the text, and each hit then
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -21,8 +20,10 @@ _DELIMITER = re.compile("[,;|\t]")
 # A price per "/ month", a route such as "/{proxy+}", or a regular expression.
 _NO_PATH = re.compile(r"\A/ |[{}\\]|[].]\+")
 _BASE64 = re.compile("[A-Za-z0-9+/]++={0,2}")
-_WORDS = re.compile(r"(?:[A-Z]?[a-z]++){1,2}[0-9]*+|[A-Z0-9]*+|[a-z0-9]*+")
+_WORDS = re.compile("[a-z]*+(?:[A-Z][a-z]++)*+[0-9]*+|[A-Z0-9]*+|[a-z0-9]*+")
 _JUMBLE_OF_AN_ID = 1 / 4
+_MAX_SETTLED = 4096
+_LONGEST_SETTLED = 500
 
 _Key = tuple[str, bool]
 """A decoded path, and whether it has a raw space."""
@@ -51,35 +52,53 @@ class SecondLook:
         self.unread: dict[_Key, tuple[str, Counter[Field]]] = {}
         """Each with its URL as it was first seen, and how often it stands in each field."""
         self._read: set[_Key] = set()
-        self._names: set[str] = set()  # Of the fields that have had such a URL.
+        self.names: set[str] = set()
+        """Of the fields that have had such a URL."""
+        self._settled: set[str] = set()  # Texts with no news. It only saves time.
         self._ids: Counter[Field] = Counter()
         self._is_suspicious: Callable[[str, str], bool] = lambda origin, path: False
 
     def look_for(self, is_suspicious: Callable[[str, str], bool]) -> None:
         """The function gets a URL's origin and its path."""
-        self._is_suspicious = lru_cache(4096)(is_suspicious)
+        self._is_suspicious = is_suspicious
 
-    def see(self, text: str, field: Field) -> None:
-        """Take note of the URLs in a cell or a string."""
+    def has_news(self, text: str) -> bool:
+        """Tell whether a text has a suspicious URL that has not been read so far."""
+        if text in self._settled:
+            return False
+        if any(self._news_in(text)):
+            return True
+        if len(self._settled) == _MAX_SETTLED:
+            self._settled.clear()
+        if len(text) < _LONGEST_SETTLED:
+            self._settled.add(text)
+        return False
+
+    def _news_in(self, text: str) -> Iterator[tuple[str, _Key]]:
         for url in _urls_in(text):
             origin, path = _split(url)
             key = _key_of(path)
-            if key in self._read or not self._is_suspicious(origin, path):
-                continue
-            if not origin and _NO_PATH.search(path):
-                continue
-            if not origin and _share_of_jumble(path) > _JUMBLE_OF_AN_ID:
+            is_path = origin or not _NO_PATH.search(path)
+            if is_path and key not in self._read and self._is_suspicious(origin, path):
+                yield url, key
+
+    def see(self, text: str, field: Field) -> None:
+        """Take note of the URLs in a cell or a string."""
+        if not self.has_news(text):
+            return
+        for url, key in self._news_in(text):
+            if _share_of_jumble(url) > _JUMBLE_OF_AN_ID:
                 self._ids[field] += 1
                 continue
             _, fields = self.unread.setdefault(key, (url, Counter()))
             fields[field] += 1
-            self._names.add(field.name)
+            self.names.add(field.name)
 
     def mark_as_read(self, target: str, referrer: str) -> None:
         paths = []
         if not _HAS_NO_MARK.match(target):
             paths.append(_split(target)[1])
-        if not _HAS_NO_MARK.match(referrer):
+        if referrer and not _HAS_NO_MARK.match(referrer):
             paths += (_split(url)[1] for url in _urls_in(referrer))
         for path in paths:
             # In a list, the skimming may have cut a URL at what it took for a delimiter.
@@ -89,7 +108,7 @@ class SecondLook:
 
     def excuse(self, name: str, text: str) -> None:
         """Take back one ``see`` for a key of JSON."""
-        if name not in self._names or _HAS_NO_MARK.match(text):
+        if _HAS_NO_MARK.match(text):
             return
         for url in _urls_in(text):
             key = _key_of(_split(url)[1])

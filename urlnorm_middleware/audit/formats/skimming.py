@@ -22,36 +22,27 @@ _BATCH_SIZE = 32 * 1024
 _DELIMITERS = ",;\t|"
 _NEARBY = 2000
 
-_URL_START = r"(?:/|(?i:https?):|[\w-]++[.:][\w.:-]++/)"
-# Visible ASCII, less what may start a mangled space (+ % \) and what ends a path (? # ").
-_PLAIN = r"!$&-*,->@-\[\]-~"
-_MARK = r'[^?#"\n]'
+# Visible ASCII, less "/", what may start a mangled space (+ % \\) and what ends a path (? # ").
+_PLAIN = r"!$&-*,-.0-9:->@-\[\]-~"
+_MARK = r'[^?#"/\n\t]'
+_VERSION_IN_AN_AGENT = r"[0-9]++\.[0-9.]++ (?:\(|[A-Z][a-z]++/)"  # As in "Mozilla/5.0 (".
+# Any mangled URL has this, and so has a date. Looking for a slash is fast.
+_MARKED_SEGMENT = re.compile(rf'/(?!{_VERSION_IN_AN_AGENT})[{_PLAIN}]*+{_MARK}[^"\n]*+')
+_URL_START = r"(?:/|[\w-]++[.:][\w.:-]*+/)"
+_MARKED_URL = re.compile(rf'{_URL_START}[/{_PLAIN}]*+(?!\\"){_MARK}')
 _METHOD = re.compile(rf"(?:{'|'.join(HTTPMethod)})\Z")
-_TARGET = re.compile(
-    rf' (?=/|https?:|\\/)(?=(?:[{_PLAIN}]|\\/)*+[^?#"\s])((?:[^\s"\\]|\\[^"])++)', re.ASCII
-)
-# A backslash may escape a slash, or a letter at the start. It ends a string in a string.
-_JSON_STRING = re.compile(
-    rf'"(?=(?:{_URL_START}|[\w.:-]*+\\[/u])(?:[{_PLAIN}]++|\\/)*+(?!\\"){_MARK})'
-    r'((?:[^"\\\n]++|\\[^"\n])*+)(\\?"\s*+:)?'
-)
+_TARGET = re.compile(rf' (?=/|https?:)(?=[/{_PLAIN}]*+[^?#"\s])((?:[^\s"\\]|\\[^"])++)', re.ASCII)
+_ESCAPED_SLASH = re.compile(r"\\(?:/|u002[Ff])")
+# A string in a string ends in an escaped quote.
+_JSON_STRING = re.compile(r'((?:[^"\\\n]++|\\[^"\n])*+)(\\?"\s*+:)?')
 _END_OF_VALUE = re.compile(r"[]}]\s*+(?:[],}]|\Z)")
 _QUOTED = re.compile(r'"([^"]++)')
 _Pieces = Iterable[str]
 
 
-def skim_json(pieces: _Pieces, look: SecondLook) -> Iterator[str]:
-    return _skimmed(pieces, _Json(look).skim)
-
-
-def skim_json_lines(pieces: _Pieces, look: SecondLook) -> Iterator[str]:
-    """Lines of plain text may stand between those of JSON, and are left to their reader."""
-    document = _Json(look)
-
-    def skim(text: str) -> None:
-        document.skim("\n".join([line for line in text.split("\n") if '":' in line]))
-
-    return _skimmed(pieces, skim)
+def skim_json(pieces: _Pieces, look: SecondLook, *, has_lines_of_text: bool) -> Iterator[str]:
+    """In a log, plain text may stand between the lines of JSON. It is left to its reader."""
+    return _skimmed(pieces, _Json(look, has_lines_of_text=has_lines_of_text).skim)
 
 
 def skim_table(pieces: _Pieces, sample: list[str], look: SecondLook) -> Iterator[str]:
@@ -90,20 +81,33 @@ def _batches(pieces: _Pieces, skim: Callable[[str], None]) -> Iterator[list[str]
 
 
 class _Json:
-    def __init__(self, look: SecondLook) -> None:
+    def __init__(self, look: SecondLook, *, has_lines_of_text: bool) -> None:
         self._look = look
+        self._has_lines_of_text = has_lines_of_text
         self._key = Field()  # Of the last string that was looked at, or of the list that holds it.
 
     def skim(self, text: str) -> None:
+        if "\\" in text:
+            text = _ESCAPED_SLASH.sub("/", text)
         position = 0
-        stops = chain(_JSON_STRING.finditer(text), _request_lines(text))
-        for stop in sorted(stops, key=re.Match.start):
-            self._pass_over(text[position : stop.start()])
-            position, value = stop.start(), _unescaped(stop[1])
-            is_key = stop.lastindex == 2
-            if not (" " in value and _is_decoded_copy(value, _object_around(text, position))):
-                self._look.see(value, Field() if is_key else self._key)
+        for stop in _MARKED_SEGMENT.finditer(text):
+            slash, end = stop.span()
+            start = text.rfind('"', 0, slash) + 1
+            string = text[start:end]
+            if " /" in string or " http" in string or _MARKED_URL.match(string):
+                self._pass_over(text[position:start])
+                position = start
+                if not (self._has_lines_of_text and _is_in_plain_line(text, slash)):
+                    self._skim_string(text, start)
         self._pass_over(text[position:])
+
+    def _skim_string(self, text: str, start: int) -> None:
+        raw, colon = _JSON_STRING.match(text, start).groups()  # type: ignore[union-attr]
+        for found in _request_lines(raw):
+            self._look.see(_unescaped(found[1]), self._key)
+        value = _unescaped(raw)
+        if not (" " in value and _is_decoded_copy(value, _object_around(text, start))):
+            self._look.see(value, Field() if colon else self._key)
 
     def _pass_over(self, text: str) -> None:
         before, colon, after = text.rpartition('":')
@@ -113,6 +117,16 @@ class _Json:
             self._key = Field()
 
 
+def _is_in_plain_line(text: str, position: int) -> bool:
+    before, after = _around(text, position)
+    line = before.rpartition("\n")[2] + after.partition("\n")[0]
+    return '":' not in line and len(line) < _NEARBY
+
+
+def _around(text: str, position: int) -> tuple[str, str]:
+    return text[max(position - _NEARBY, 0) : position], text[position : position + _NEARBY]
+
+
 def _unescaped(string: str) -> str:
     with suppress(ValueError):
         return str(json.loads(f'"{string}"', strict=False)) if "\\" in string else string
@@ -120,7 +134,7 @@ def _unescaped(string: str) -> str:
 
 
 def _object_around(text: str, position: int) -> str:
-    before, after = text[max(position - _NEARBY, 0) : position], text[position : position + _NEARBY]
+    before, after = _around(text, position)
     return before.rpartition("{")[2] + after.partition("}")[0]
 
 
@@ -148,18 +162,22 @@ class _Table:
             field for field, cells in zip(self._fields, columns, strict=False) if _is_text(cells)
         }
         end = re.escape(self._delimiter)
-        bare_path = "".join(re.findall(rf"(?![{end}])[{_PLAIN}]", "".join(map(chr, range(128)))))
-        self._stop = re.compile(
-            rf'[\n{end}] *+{_URL_START}[{re.escape(bare_path)}]*+[^?#"\n{end}]'
-            rf'|" *+{_URL_START}[{_PLAIN}]*+{_MARK}'
+        # A URL, or what starts like one, in a cell with quotes or in one without.
+        self._url = re.compile(
+            rf'" *+({_URL_START}[^?#"]*+)|(?:\A|(?<=[ {end}]))({_URL_START}[^?#"{end}]*+)'
         )
 
     def skim(self, text: str) -> None:
-        text = f"\n{text}\n"
-        stops = chain(self._stop.finditer(text), _request_lines(text))
-        for start in sorted({text.rfind("\n", 0, stop.start() + 1) + 1 for stop in stops}):
-            if not text.startswith("#", start):  # A list may have comments.
-                self._skim_line(as_typed(text[start : text.find("\n", start)]))
+        position = 0
+        while stop := _MARKED_SEGMENT.search(text, position):
+            start = text.rfind("\n", 0, stop.start()) + 1
+            position = text.find("\n", stop.start()) + 1 or len(text)
+            line = as_typed(text[start:position].rstrip("\n"))
+            urls = (quoted or bare for quoted, bare in self._url.findall(line))
+            if not line.startswith("#") and any(
+                map(self._look.has_news, urls)
+            ):  # "#" is a comment.
+                self._skim_line(line)
 
     def _skim_line(self, line: str) -> None:
         try:

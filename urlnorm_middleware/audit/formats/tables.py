@@ -136,7 +136,7 @@ def _read_table(source: Source, columns: Columns, lines: Iterable[str]) -> Itera
     for row in read_rows(columns.delimiter, lines):
         url = row[columns.url].strip(padding) if row and len(row) > needed else ""
         if row and url:
-            status = None if columns.status is None else read_status(_cell(row, columns.status))
+            status = None if columns.status is None else read_status(row[columns.status])
             referrer = "" if columns.referrer is None else _cell(row, columns.referrer)
             stamp = " ".join([_cell(row, each) for each in columns.time]) if columns.time else ""
             is_own = columns.agent is not None and _cell(row, columns.agent) in fields.OWN_AGENTS
