@@ -49,6 +49,16 @@ def test_the_commands_for_a_shop_and_a_login(urlnorm, serve):
         assert words in run.out + run.err
 
 
+def test_adopting_the_gate(urlnorm, serve, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    commands, sample = examples_under("A site that has bad links today", "crawl.md")
+    site = {"/": links("/wiki/Köln+Hbf", "/wiki/New York"), "/wiki/Köln Hbf": ""}
+    commands = commands.replace("https://example.org", serve(static(site)))
+    update, gate = (shlex.split(command)[1:] for command in commands.splitlines())
+    assert (urlnorm(*update).code, urlnorm(*gate).code) == (0, 0)
+    assert (tmp_path / "known-links.txt").read_text("utf-8") == sample.partition("\n")[2]
+
+
 def write(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -20,8 +20,8 @@ pages = pytest.mark.parametrize(
         pytest.param(code, id=page.name)
         for page in pages.args[1]
         for code in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
-        # See deployment/test_recipes.py and test_crawl_guide.py.
-        if not re.search("from (mangum|flask_sqlalchemy|mysite)", code)
+        # See deployment/test_recipes.py and test_crawl_guide.py. Gradio is too large to install.
+        if not re.search("from (mangum|flask_sqlalchemy|mysite)|import gradio", code)
     ],
 )
 def test_example_runs(code, caplog):

@@ -108,6 +108,7 @@ def test_can_come_from_toml():
         pytest.param("0.2", {"when": "canonical", "missing": [404, 410]}, id="0.2"),
         pytest.param("0.3", {"slug": "-"}, id="0.3"),
         pytest.param("0.4", {"when": "canonical", "slug": "_"}, id="0.4"),
+        pytest.param("0.5", {"max_age": 60, "query": "percent"}, id="0.5"),
     ],
 )
 def test_pickles_of_earlier_versions_load_and_work(version, options, host):

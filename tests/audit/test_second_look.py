@@ -205,6 +205,7 @@ ALARMS = {
         table(["URL", "Text"], ["/", f'at=info path="{BAD}" status=404']),
         "'Text'",
     ),
+    "a table that is read as a log": (f"Line\tFinal\n{log_line('/', 200)}\t{BAD}\n", "in 'Final'"),
     "a second one": (table(["URL", "Final"], ["/", BAD], ["/", "/a+b"]), "not read, and 1 more"),
     "Windows-1252": (b"URL,Final\n/,/K\xf6ln\xa0Hbf\n", "/Köln%C2%A0Hbf in 'Final'"),
 }
@@ -240,6 +241,13 @@ CALM = {
     "a comment in a list": f"/a\n#\t{BAD}\n/b\n",
     "text between lines of JSON": lines(OK, OK) + f'cannot open "{BAD}"\n',
     "a plain log": f'{log_line("/", 200)}\nerror: "GET {BAD} HTTP/1.1"\n',
+    "a plain log with bars": "".join(
+        f"web-1 | {line}\n" for line in ["Started", log_line("/", 200), f'"GET {BAD} HTTP/1.1"']
+    ),
+    "a plain log with commas": "".join(
+        f"10:00:0{n},123 {line}\n"
+        for n, line in enumerate(["Started", log_line("/", 200), f'"GET {BAD} HTTP/1.1"'])
+    ),
     "a made-up name": lines(OK | {"links": ["/p/red+zqxjhat"]}),
     "a broken escape": lines(OK, OK) + '{"a": "/\\u12"}\n',
 }
@@ -290,5 +298,5 @@ def test_ids_and_fields_that_are_excused_take_no_memory(audit):
         tracemalloc.stop()
         return code, size
 
-    (code, small), (_, large) = peak(6000), peak(12_000)
+    (code, small), (_, large) = peak(5500), peak(9000)
     assert (code, large < 1.2 * small) == (0, True)

@@ -46,13 +46,13 @@ def read_hits(source: Source) -> Iterator[Hit | None]:
     others = [line for line in sample if not any(trial.read([line]))]
     log_lines, url_lines = len(sample) - len(others), count_urls(others)
     is_text = len(_CONTROL.findall(start)) * 50 < len(start)
-    is_export = is_text and (url_lines > 10 * log_lines or has_named_column(source, sample))
-    if is_export or is_table(sample):
+    if is_text and (url_lines > 10 * log_lines or has_named_column(source, sample)):
         pieces = skim_table(pieces, sample, source.second_look)
-    elif any(map(OBJECT_START.search, sample)):
-        pieces = skim_json(pieces, source.second_look, has_lines_of_text=True)
-    if is_export:
         return read_export(source, sample, whole_lines(pieces))
+    if any(map(OBJECT_START.search, sample)):
+        pieces = skim_json(pieces, source.second_look, has_lines_of_text=True)
+    elif is_table(sample):  # Its cells may hold lines of a log.
+        pieces = skim_table(pieces, sample, source.second_look)
     is_whole_file = len(sample) < _SAMPLE_LINES
     if is_text and is_whole_file and not log_lines and has_only_headings(sample):
         raise HasNoUrls(f"{source.name} has headings and no rows")

@@ -54,10 +54,11 @@ class LogReader:
         record = flatten(entry, {}, lists)
         keys = self._records.keys_by_role(record)
         hits, url_key = self._read_request(record, keys, prefix)
-        if self._source.second_look.unread and _has_status(hits):
+        is_request = _has_status(hits)
+        if is_request and self._source.second_look.unread:
             self._excuse_other_fields(entry, record, url_key)
         for key, items in lists.items():
-            if not (url_key and _has_status(hits) and self._are_details(key, items)):
+            if not (is_request and self._are_details(key, items)):
                 listed = [each for item in items for each in self._read_item(item, prefix)]
                 hits += listed if any(listed) else []
         return hits or [None]

@@ -22,7 +22,7 @@ _BATCH_SIZE = 32 * 1024
 _DELIMITERS = ",;\t|"
 _NEARBY = 2000
 
-# Visible ASCII, less "/", what may start a mangled space (+ % \\) and what ends a path (? # ").
+# Visible ASCII, less "/", what may start a mangled space (+ % \) and what ends a path (? # ").
 _PLAIN = r"!$&-*,-.0-9:->@-\[\]-~"
 _MARK = r'[^?#"/\n\t]'
 _VERSION_IN_AN_AGENT = r"[0-9]++\.[0-9.]++ (?:\(|[A-Z][a-z]++/)"  # As in "Mozilla/5.0 (".
@@ -52,9 +52,11 @@ def skim_table(pieces: _Pieces, sample: list[str], look: SecondLook) -> Iterator
 def is_table(sample: list[str]) -> bool:
     """Tell whether a file starts with headings, and most of its rows have as many cells."""
     _, rows = _split(sample)
-    return (
-        bool(rows) and len(rows[0]) > 1 and _are_headings(rows[0]) and 2 * len(rows) > len(sample)
-    )
+    if 2 * len(rows) <= len(sample) or not _are_headings(rows[0]):
+        return False
+    # A log may seem to have cells. Its lines start with a time, or with the name of a service.
+    first, *others = (row[0] for row in rows)
+    return not first[:1].isdigit() and first not in others
 
 
 def _skimmed(pieces: _Pieces, skim: Callable[[str], None]) -> Iterator[str]:
