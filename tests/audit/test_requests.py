@@ -6,6 +6,7 @@ import random
 import pytest
 
 from tests.audit.test_second_look import BAD, FINE, lines, log_line, table
+from tests.crawl.planted import static
 
 PAIR = [(BAD, 404), (FINE, 200)]
 
@@ -152,3 +153,18 @@ def test_our_own_requests_show_what_is_served_and_list_no_path(audit, header, li
 
 def test_a_made_up_name_is_never_listed(audit):
     assert found(audit('"GET /p/red+zqxjhat HTTP/1.1" 404 9\n')) == []
+
+
+@pytest.mark.parametrize(("step", "requests"), [(1, 10), (2, 15)], ids=["in a row", "now and then"])
+def test_a_site_that_gives_no_answers_is_given_up(audit, serve, step, requests):
+    asked = []
+
+    def answer(path):
+        if not path.startswith("/down"):
+            return 404, {}, b""
+        asked.append(path)
+        return 408, {}, b""
+
+    paths = "".join(f"/{'up' if n % step else 'down'}/{n}+a\n" for n in range(30))
+    run = audit(paths, flags=["--site", serve(static({"*": answer})), "--concurrency", 1])
+    assert (len(asked), "stopped after 10" in run.err) == (requests, step == 1)

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from urlnorm_middleware.audit.formats import detection
+from urlnorm_middleware.audit.formats.second_look import SecondLook
 
 FILES = Path(__file__).with_name("second_look")
 RIGHT = json.loads((FILES / "right.json").read_text())
@@ -248,6 +249,7 @@ CALM = {
         f"10:00:0{n},123 {line}\n"
         for n, line in enumerate(["Started", log_line("/", 200), f'"GET {BAD} HTTP/1.1"'])
     ),
+    "a path in a message": lines(OK | {"more": {"text": f"Not Found: {BAD}"}}),
     "a made-up name": lines(OK | {"links": ["/p/red+zqxjhat"]}),
     "a broken escape": lines(OK, OK) + '{"a": "/\\u12"}\n',
 }
@@ -300,3 +302,10 @@ def test_ids_and_fields_that_are_excused_take_no_memory(audit):
 
     (code, small), (_, large) = peak(5500), peak(9000)
     assert (code, large < 1.2 * small) == (0, True)
+
+
+def test_what_is_remembered_to_save_time_is_bounded():
+    look = SecondLook()
+    for text in ["/" + "a" * 1000, *(f"/a%20{n}" for n in range(5000))]:
+        assert not look.has_news(text)
+    assert (len(look._settled) < 5000, max(map(len, look._settled)) < 1000) == (True, True)

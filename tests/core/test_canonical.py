@@ -193,6 +193,7 @@ def test_links_that_do_not(host, head):
         ('</x>; rel=canonical; anchor="/y"', True),
         ("</x>; rel=next; rel=canonical", True),
         ("</a+b>; rel=canonical", False),
+        ("<http://[>; rel=canonical", False),
     ],
 )
 def test_the_link_header_comes_first(header, counts):

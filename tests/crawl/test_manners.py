@@ -1,5 +1,6 @@
 """How hard a crawl presses a site, and what it leaves alone."""
 
+import asyncio
 import socket
 import struct
 import threading
@@ -8,6 +9,7 @@ import tracemalloc
 from itertools import count, pairwise
 from types import SimpleNamespace
 
+import httpx
 import pytest
 import werkzeug
 
@@ -305,3 +307,14 @@ def test_files_and_guesses_that_fail_hide_no_stylesheet_and_no_page(
     run = crawl(site | {"*": lambda path: answer if "down" in path else status(404)}, *flags)
     assert [*run.each("verdict")] == ["/a b", "/c d"]
     assert run.json["complete"] == (not flags or "img" not in html)
+
+
+def test_a_pause_gives_no_deadline_to_a_request_that_waits_for_room():
+    async def deadline_after_a_pause():
+        sender = live.LiveClient([], httpx.Headers(), 1)
+        async with asyncio.timeout(None) as timeout:
+            sender._timeouts.add(timeout)
+            await sender.pause(1)
+            return timeout.when()
+
+    assert asyncio.run(deadline_after_a_pause()) is None
