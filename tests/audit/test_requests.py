@@ -96,6 +96,12 @@ def test_cells_of_several_lines_with_or_without_a_stray_quote(audit, seed):
     assert (found(run), run.json["requests"]) == ([(BAD, "repairable", 1)], len(requests)), text
 
 
+def test_a_cell_may_have_more_lines_than_are_used_to_tell_the_format(audit):
+    sources = "\n".join(f"https://a.example/{n}" for n in range(150))
+    text = table(["URL", "Status", "From"], *([*each, sources] for each in PAIR))
+    assert found(audit(text)) == [(BAD, "repairable", 1)]
+
+
 def test_a_table_of_which_no_row_can_be_read_is_not_skipped_as_empty(audit):
     run = audit(
         [table(["URL", "Title"], ["/a", "Hat"]), "Title\n/b\n"], flags=["--url-field", "Title"]

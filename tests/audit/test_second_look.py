@@ -250,6 +250,8 @@ CALM = {
         for n, line in enumerate(["Started", log_line("/", 200), f'"GET {BAD} HTTP/1.1"'])
     ),
     "a path in a message": lines(OK | {"more": {"text": f"Not Found: {BAD}"}}),
+    "an app's agent": lines(OK | {"headers": {"User-Agent": ["com.example.shop/12 Darwin/25"]}}),
+    "an XPath": table(["URL", "Status", "Link Path"], ["/", 200, "//body/div[@class='a b']/a"]),
     "a made-up name": lines(OK | {"links": ["/p/red+zqxjhat"]}),
     "a broken escape": lines(OK, OK) + '{"a": "/\\u12"}\n',
 }
@@ -309,3 +311,8 @@ def test_what_is_remembered_to_save_time_is_bounded():
     for text in ["/" + "a" * 1000, *(f"/a%20{n}" for n in range(5000))]:
         assert not look.has_news(text)
     assert (len(look._settled) < 5000, max(map(len, look._settled)) < 1000) == (True, True)
+
+
+def test_a_list_whose_urls_all_have_a_comma_is_read_whole(audit):
+    run = audit("/a+b,c\n/d+e,f\n")
+    assert ([*run.each("verdict")], "was not read" in run.err) == (["/a+b,c", "/d+e,f"], False)

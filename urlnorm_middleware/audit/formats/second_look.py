@@ -10,15 +10,15 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from .fields import is_url, split_origin
+from .fields import AGENT, is_url, split_origin, words
 
 # One URL whose path is visible ASCII with no "%" and no "+", as most are.
 _HAS_NO_MARK = re.compile(r"[!-$&-*,->@-~]*+(?:\?[^\s,;|>]*+)?\Z")
 _BETWEEN_URLS = re.compile(r"(?<![ ,;|>])[ ,;|>]++(?=https?://|/)")
 _QUERY_OR_FRAGMENT = re.compile("[?#]")
 _DELIMITER = re.compile("[,;|\t]")
-# A price per "/ month", a route such as "/{proxy+}", or a regular expression.
-_NO_PATH = re.compile(r"\A/ |[{}\\]|[].]\+")
+# A price per "/ month", a route such as "/{proxy+}", a regular expression, or an XPath.
+_NO_PATH = re.compile(r"\A/ |[{}\\]|[].]\+|\[@")
 _BASE64 = re.compile("[A-Za-z0-9+/]++={0,2}")
 _WORDS = re.compile("[a-z]*+(?:[A-Z][a-z]++)*+[0-9]*+|[A-Z0-9]*+|[a-z0-9]*+")
 _JUMBLE_OF_AN_ID = 1 / 4
@@ -84,7 +84,8 @@ class SecondLook:
 
     def see(self, text: str, field: Field) -> None:
         """Take note of the URLs in a cell or a string."""
-        if not self.has_news(text):
+        # An app's agent, such as "com.example.shop/12 Darwin/25", looks like a host and a path.
+        if not self.has_news(text) or AGENT.search(words(field.name)):
             return
         for url, key in self._news_in(text):
             if _share_of_jumble(url) > _JUMBLE_OF_AN_ID:

@@ -21,6 +21,7 @@ from .second_look import Field, SecondLook
 _BATCH_SIZE = 32 * 1024
 _DELIMITERS = ",;\t|"
 _NEARBY = 2000
+_LONGEST_ROW = 20_000
 
 # Visible ASCII, less "/", what may start a mangled space (+ % \) and what ends a path (? # ").
 _PLAIN = r"!$&-*,-.0-9:->@-\[\]-~"
@@ -200,7 +201,7 @@ class _Table:
         if may_be_log_line(cell):
             for quoted in _QUOTED.findall(cell):
                 self._look.see(quoted, field)
-        if not (" " in cell and _is_decoded_copy(cell, line)):
+        if not (" " in cell and _is_decoded_copy(cell, line[:_LONGEST_ROW])):
             self._look.see(cell, field)
 
 
