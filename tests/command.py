@@ -7,20 +7,15 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache
 from socketserver import ThreadingMixIn
 from types import SimpleNamespace
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
 
-import httpx
 import pytest
 
 from tests.crawl.planted import static
 from urlnorm_middleware.cli import main
 from urlnorm_middleware.site import client, pace
-
-# Loading the certificates takes longer than most of these tests.
-_one_ssl_context = cache(httpx.create_ssl_context)
 
 
 @dataclass
@@ -42,7 +37,6 @@ class Run:
 def urlnorm(capsys, monkeypatch):
     """Run the command. A policy is passed the way a site would pass it."""
     monkeypatch.setattr(sys, "path", sys.path.copy())
-    monkeypatch.setattr(httpx, "create_ssl_context", _one_ssl_context)
 
     def run(*arguments, policy=None):
         if policy is not None:

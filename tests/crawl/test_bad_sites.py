@@ -317,3 +317,8 @@ def test_the_time_spent_on_a_document_does_not_count_against_other_requests(
         site | {"/last": lambda path: is_parsed.set() or ""}, "--concurrency", 2, "--timeout", 20
     )
     assert (run.code, run.json["unread"]) == (0, {}), run.err
+
+
+def test_an_https_site_that_is_down(urlnorm):
+    run = urlnorm("crawl", f"https://127.0.0.1:{free_port()}/")
+    assert (run.code, "the request failed" in run.err) == (2, True)

@@ -152,6 +152,7 @@ NO_LINKS = {
     "a sheet that is HTML": {"/": SHEET, "/s.css": "url(/a+b)" + IMAGE},
     "JSON that is too large": {"/": links("/2"), "/2": as_json(["/a+b", "x" * 6 * 2**20])},
     "a dead relative link in a feed": feed("<link>no+such</link><link>no such</link>"),
+    "a class": {"/": "<p class=/a+b>"},
     "a src that nothing loads": {"/": "<span src=/a+b></span><a src=/a+b>"},
     "a shadow root in a template": {
         "/": f"<template><template shadowrootmode=open>{IMAGE}</template>{IMAGE}</template>"

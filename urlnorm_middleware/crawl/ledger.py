@@ -364,7 +364,7 @@ class Ledger:
         return standing.state if standing else None
 
 
-def _with_files_last(sightings: Sightings) -> list[tuple[Sighting, int]]:
+def _with_files_last(sightings: Sightings) -> Sightings:
     """Put the files with a space last, by name.
 
     Only a file's first queries are judged, and which those are must not depend on a page's order.
@@ -376,4 +376,4 @@ def _with_files_last(sightings: Sightings) -> list[tuple[Sighting, int]]:
             files.append(counted)
         else:
             others.append(counted)
-    return others + sorted(files, key=lambda counted: counted[0].link)
+    return (*others, *sorted(files, key=lambda counted: counted[0].link))

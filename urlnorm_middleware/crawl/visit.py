@@ -170,7 +170,8 @@ class Visitor:
             contents = await self._read(turn, trail.end, deadline) if trail.end.is_served else None
         except Unreadable as error:
             return Visit(tuple(replies), failure=str(error))
-        is_missing = any(page.is_missing(self._site.rules) for page in pages)
+        may_matter = len(pages) > 1 or bool(turn.entry.suspicion)  # Asking the policy takes time.
+        is_missing = may_matter and any(page.is_missing(self._site.rules) for page in pages)
         refusal = refusal_of(self._site, trail)
         return Visit(tuple(replies), contents, is_missing=is_missing, refusal=refusal)
 

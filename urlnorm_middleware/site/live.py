@@ -4,6 +4,8 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import aclosing
+from functools import cached_property
+from ssl import SSLContext
 
 import httpcore
 import httpx
@@ -66,7 +68,6 @@ class LiveClient(Client):
         # Each request in flight has a bare connection, which follows no redirect and takes no
         # proxy from the environment. That is a fifth faster than httpx's client and its pool.
         self._idle_connections: list[httpcore.AsyncHTTPConnection] = []
-        self._ssl_context = httpx.create_ssl_context()
         self._concurrency = concurrency
         self._prepared: dict[str, httpx.Request] = {}
         self._seconds = timeout or REQUEST_SECONDS
@@ -175,7 +176,13 @@ class LiveClient(Client):
             if connection.is_idle() and not is_over and connection.can_handle_request(origin):
                 return connection
             await connection.aclose()
-        return httpcore.AsyncHTTPConnection(origin, self._ssl_context, _KEEP_ALIVE_SECONDS)
+        ssl_context = self._ssl_context if origin.scheme == b"https" else None
+        return httpcore.AsyncHTTPConnection(origin, ssl_context, _KEEP_ALIVE_SECONDS)
+
+    @cached_property
+    def _ssl_context(self) -> SSLContext:
+        """Loading the certificates takes as long as dozens of requests."""
+        return httpx.create_ssl_context()
 
     async def _read(
         self, response: httpcore.Response, limit: int, timeout: asyncio.Timeout

@@ -88,6 +88,8 @@ class _Collector:
         for name, value in pairs:
             if name == "href" and tag == "a":  # By far the commonest.
                 self._links.append((value, ANCHOR))
+            elif name == "class":  # The commonest of all, and no link.
+                continue
             elif name in _LINK_ATTRIBUTES or name.startswith("data-"):
                 self._links += _links_in_attribute(tag, name, value, pairs)
 
