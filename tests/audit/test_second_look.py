@@ -207,6 +207,10 @@ ALARMS = {
         "'Text'",
     ),
     "a table that is read as a log": (f"Line\tFinal\n{log_line('/', 200)}\t{BAD}\n", "in 'Final'"),
+    "a row that starts like a comment": (
+        table(["Number", "URL", "Final"], ["#1", "/", BAD]),
+        "in 'Final'",
+    ),
     "a second one": (table(["URL", "Final"], ["/", BAD], ["/", "/a+b"]), "not read, and 1 more"),
     "Windows-1252": (b"URL,Final\n/,/K\xf6ln\xa0Hbf\n", "/Köln%C2%A0Hbf in 'Final'"),
 }

@@ -176,10 +176,9 @@ class _Table:
             start = text.rfind("\n", 0, stop.start()) + 1
             position = text.find("\n", stop.start()) + 1 or len(text)
             line = as_typed(text[start:position].rstrip("\n"))
+            is_comment = line.startswith("#") and not self._fields  # Only a list has comments.
             urls = (quoted or bare for quoted, bare in self._url.findall(line))
-            if not line.startswith("#") and any(
-                map(self._look.has_news, urls)
-            ):  # "#" is a comment.
+            if not is_comment and any(map(self._look.has_news, urls)):
                 self._skim_line(line)
 
     def _skim_line(self, line: str) -> None:
