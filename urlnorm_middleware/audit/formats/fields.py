@@ -26,6 +26,7 @@ AGENT = re.compile(r"agent(?: original)?$|\bua$")
 
 # A W3C log has no spaces in its fields.
 OWN_AGENTS = frozenset(["urlnorm", "urlnorm check", "urlnorm+check", "urlnorm%20check"])
+DELIMITERS = ",;\t|"
 SERVED = frozenset([*range(200, 300), 304])
 BARE_HOST = r"(?:[\w-]++(?:\.[\w-]++)++|localhost|[\w-]++(?=:[0-9]))(?::[0-9]++)?"
 

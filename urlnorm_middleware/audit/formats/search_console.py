@@ -2,11 +2,11 @@
 
 import re
 
-from .fields import words
+from .fields import DELIMITERS, words
 from .source import HasNoUrls
 
 _LINES_ABOVE_HEADINGS = 5
-_DELIMITER = re.compile(r"[,;\t|]")
+_DELIMITER = re.compile(f"[{DELIMITERS}]")
 # For the column of URLs, another that stands with it. A report may put words before "clicks".
 _COMPANIONS = {
     "url": ("last crawled", "zuletzt gecrawlt"),

@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from .fields import AGENT, is_url, split_origin, words
+from .fields import AGENT, DELIMITERS, is_url, split_origin, words
 
 # One URL whose path is visible ASCII with no "%" and no "+", as most are.
 _HAS_NO_MARK = re.compile(r"[!-$&-*,->@-~]*+(?:\?[^\s,;|>]*+)?\Z")
 _BETWEEN_URLS = re.compile(r"(?<![ ,;|>])[ ,;|>]++(?=https?://|/)")
 _QUERY_OR_FRAGMENT = re.compile("[?#]")
-_DELIMITER = re.compile("[,;|\t]")
+_DELIMITER = re.compile(f"[{DELIMITERS}]")
 # A price per "/ month", a route such as "/{proxy+}", a regular expression, or an XPath.
 _NO_PATH = re.compile(r"\A/ |[{}\\]|[].]\+|\[@")
 _BASE64 = re.compile("[A-Za-z0-9+/]++={0,2}")

@@ -1,7 +1,7 @@
 """Find what looks like a mangled URL in the text of a table or of JSON, for the second look.
 
-It shares nothing with the readers, so that no fault of theirs can hide a URL. A pattern passes over
-the text on its way to them, and only the few places at which it stops are looked at closely.
+It splits the text by itself, so that no reader's fault can hide a URL. A pattern passes over the
+text on its way to the readers, and only the few places at which it stops are looked at closely.
 """
 
 import csv
@@ -14,12 +14,11 @@ from http import HTTPMethod
 from itertools import chain
 from urllib.parse import unquote
 
-from .fields import is_url, may_be_log_line
+from .fields import DELIMITERS, is_url, may_be_log_line
 from .lines import MAX_LINE, as_typed
 from .second_look import Field, SecondLook
 
 _BATCH_SIZE = 32 * 1024
-_DELIMITERS = ",;\t|"
 _NEARBY = 2000
 _LONGEST_ROW = 20_000
 
@@ -211,7 +210,7 @@ def _reader(lines: list[str], delimiter: str, *, strict: bool = False) -> Iterat
 def _split(sample: list[str]) -> tuple[str, list[list[str]]]:
     """Return the delimiter that gives the most rows of one width, and those rows."""
     tables: dict[str, list[list[str]]] = {}
-    for delimiter in _DELIMITERS:
+    for delimiter in DELIMITERS:
         rows: list[list[str]] = []
         with suppress(csv.Error):
             rows.extend(_reader(sample, delimiter))

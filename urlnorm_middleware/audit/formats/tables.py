@@ -9,7 +9,7 @@ from itertools import chain
 
 from ...errors import CannotRun
 from . import fields, search_console
-from .fields import Hit, hit_of, is_url, read_status
+from .fields import DELIMITERS, Hit, hit_of, is_url, read_status
 from .lines import as_typed
 from .logs import LogReader
 from .respelling import notice_names
@@ -17,7 +17,6 @@ from .rows import read_rows
 from .source import Source
 from .times import time_fields
 
-_DELIMITERS = ",;\t|"
 _MAX_TITLE_ROWS = 10
 _BREAKS = "\t\n"
 _PADDING = f" {_BREAKS}"
@@ -67,13 +66,13 @@ class _Table:
 
 def count_urls(sample: Iterable[str]) -> int:
     """How many of a file's first lines are a URL, or have a cell that is."""
-    rows = (re.split(f"[{_DELIMITERS}]", line) for line in sample)
+    rows = (re.split(f"[{DELIMITERS}]", line) for line in sample)
     return sum(any(is_url(cell.strip(' "')) for cell in row) for row in rows)
 
 
 def has_only_headings(lines: list[str]) -> bool:
     """Tell whether a short file ends in the header of a table. A title above has fewer cells."""
-    for delimiter in _DELIMITERS:
+    for delimiter in DELIMITERS:
         rows = [[*filter(None, row)] for row in _rows(delimiter, map(as_typed, lines))]
         if not rows or any(len(title) >= len(rows[-1]) for title in rows[:-1]):
             continue
@@ -86,7 +85,7 @@ def has_only_headings(lines: list[str]) -> bool:
 
 def has_named_column(source: Source, sample: list[str]) -> bool:
     """Tell whether ``--url-field`` names a heading, whatever the cells below it hold."""
-    return any(_find_named_table(delimiter, sample, source.url_field) for delimiter in _DELIMITERS)
+    return any(_find_named_table(delimiter, sample, source.url_field) for delimiter in DELIMITERS)
 
 
 def read_export(source: Source, sample: list[str], lines: Iterable[str]) -> Iterator[Hit | None]:
@@ -96,7 +95,7 @@ def read_export(source: Source, sample: list[str], lines: Iterable[str]) -> Iter
         typed.append('"')
     tables = (
         _find_table(delimiter, typed) or _find_named_table(delimiter, typed, source.url_field)
-        for delimiter in _DELIMITERS
+        for delimiter in DELIMITERS
     )
     table = max(filter(None, tables), key=_Table.weight, default=None)
     if table is None:
