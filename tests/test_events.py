@@ -78,7 +78,7 @@ def test_none_without_suspicion(host, target):
 
 def test_one_log_line_without_the_query(host, caplog):
     caplog.set_level(logging.INFO, "urlnorm_middleware")
-    host("/wiki/New+York?token=secret")
+    host("/wiki/New+York?name=secret")
     assert caplog.messages == [
         "redirect: GET /wiki/New+York -> /wiki/New%20York (the candidate answered 200)"
     ]
@@ -89,7 +89,7 @@ def test_control_characters_stay_out_of_the_log(caplog):
     HOSTS["wsgi"]("/a+b\x1b\n.", Policy(action="report"))
     assert caplog.messages == [
         "redirect (report only): GET /a+b%1B%0A. -> /a+b%1B."
-        " (no candidate exists, so the path is trimmed)"
+        " (no candidate was found, so the path is trimmed)"
     ]
 
 

@@ -1,8 +1,13 @@
 import logging
+from urllib.parse import unquote
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from urlnorm_middleware import Policy, canonicalize
+
+ALWAYS = Policy(when="always")
 
 
 @pytest.mark.parametrize(
@@ -17,19 +22,40 @@ from urlnorm_middleware import Policy, canonicalize
         ("/1+1", "/1%201"),
     ],
 )
-def test_repairs(url, canonical):
+def test_always_repairs(url, canonical):
+    assert canonicalize(url, ALWAYS) == canonical
+
+
+@pytest.mark.parametrize(
+    ("url", "canonical"),
+    [
+        ("/1+1 game?q=c d", "/1+1%20game?q=c%20d"),
+        ("/BB / B", "/BB%20/%20B"),
+        ("\ufeff\u00a0 https://example.org/a\u200b\n\u3000", "https://example.org/a"),
+        ("/Shot 9.41\u202fAM.png", "/Shot%209.41%E2%80%AFAM.png"),
+    ],
+    ids=ascii,
+)
+def test_by_default_it_only_encodes_spaces_and_drops_what_was_pasted_along(url, canonical):
     assert canonicalize(url) == canonical
+
+
+@given(st.lists(st.sampled_from([*"ab/+ ö\u00a0\u3000", "%20", "%2520", "%2B", "%C2%A0"])))
+def test_by_default_the_app_gets_the_same_path(pieces):
+    url = f"/a{''.join(pieces)}z"
+    assert unquote(canonicalize(url)) == unquote(url)
 
 
 @pytest.mark.parametrize(
     "url",
     [
         *("", "/", "/a?", "/Köln", "/tags/c++", "/1%2B1", "/50%", "https://example.org"),
+        *("/a b\\c", "/\u0646\u200c"),
         *("mailto:a+b@example.org", "//example.org/a+b", "/a/../b+c", "/a+" + "b" * 4000),
     ],
 )
 def test_leaves(url):
-    assert canonicalize(url) == url
+    assert canonicalize(url) == canonicalize(url, ALWAYS) == url
 
 
 @pytest.mark.parametrize(
@@ -76,5 +102,5 @@ def test_takes_only_text():
         canonicalize(b"/a+b")
 
 
-def test_with_no_policy_the_spaces_beside_a_slash_are_trimmed():
-    assert canonicalize("/BB / B") == "/BB/B"
+def test_always_has_the_spaces_beside_a_slash_trimmed():
+    assert canonicalize("/BB / B", ALWAYS) == "/BB/B"

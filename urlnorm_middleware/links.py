@@ -5,11 +5,14 @@ import re
 from .core.decision import decide_unasked
 from .core.request import Request
 from .core.rules import Rules
+from .core.sender import Visitor
 from .core.target import Target
 from .policy import Policy
 from .spelling.legal import as_a_browser_reads, escape_path, raw_text
+from .spelling.marks import strip_blanks
 
-_ALWAYS = Policy(when="always")
+_DEFAULT = Policy()
+_VISITOR = Visitor()
 
 # RFC 3986 appendix B, but "//host/" without a scheme is a path, as it is in a request.
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.\-]*://[^/?#]*|)([^#]*)(.*)", re.DOTALL)
@@ -18,21 +21,23 @@ _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.\-]*://[^/?#]*|)([^#]*)(.*)", re.DOTALL
 def canonicalize(url: str, policy: Policy | None = None) -> str:
     """Return a path or an absolute URL with its spaces spelled ``%20``.
 
-    With no policy, this acts as ``when="always"``, so ``1+1`` becomes ``1%201``. With one, it
-    makes the repairs that the policy makes without asking anyone. Like a browser, it drops blanks
-    around the link and any tab or line break. Scheme, host and fragment stay as they are.
+    It makes the repairs that the policy makes without asking anyone, so by default it changes no
+    URL that may work. It drops blanks that were pasted around the link, and any tab or line break.
+    Scheme, host and fragment stay as they are.
 
-    >>> canonicalize("/a+b?q=c d")
-    '/a%20b?q=c%20d'
+    >>> canonicalize("/1+1 game?q=c d")
+    '/1+1%20game?q=c%20d'
     """
     if not isinstance(url, str):
         raise TypeError(f"url must be a str, not {url!r}")
-    rules = _rules_of(_ALWAYS if policy is None else policy)
-    url = as_a_browser_reads(url)
+    rules = _rules_of(_DEFAULT if policy is None else policy)
+    url = as_a_browser_reads(url if url.isascii() else strip_blanks(url))
     origin, target, fragment = split_url(url)
     is_rooted = target.startswith("/")
     if not is_rooted and ":" in re.split("[/?]", target, maxsplit=1)[0]:
         return url  # mailto:, tel: and the like have no path.
+    if "\\" in origin + target.partition("?")[0]:
+        return url  # A browser reads that as a slash, and other clients do not.
     if not is_rooted:
         target = f"/{target}"
     # The repaired path may fall under another override, which may repair it further.
@@ -71,4 +76,6 @@ def click(target: str, rules: Rules) -> Request:
     if not f"{sent}/".startswith(f"{mount}/"):
         mount = ""
     sent = sent.removeprefix(mount)
-    return Request(rules, "GET", Target(mount, escape_path(sent), query, sent), {}, is_probe=False)
+    return Request(
+        rules, "GET", Target(mount, escape_path(sent), query, sent), _VISITOR, is_probe=False
+    )

@@ -106,6 +106,7 @@ HOLDABLE = {
     "push": [start(404), PUSH, body(b"a")],
     "chunks": [start(404), body(b"a", True), body(b"b")],
     "trailers": [start(404, trailers=True), body(), TRAILERS | {"more_trailers": True}, TRAILERS],
+    "trailers that never come": [start(404, trailers=True), body()],
     "pathsend": [start(404), PATHSEND],
     "pathsend and trailers": [start(404, trailers=True), PATHSEND, TRAILERS],
 }
@@ -137,6 +138,17 @@ async def test_a_page_with_pathsend_and_trailers_does_not_wait(tmp_path, monkeyp
     messages = [html, PATHSEND | {"path": str(tmp_path / "page")}, TRAILERS]
     app = middleware(sending(*messages), NOT_FOUND, Policy(when="canonical"))
     assert await exchange(app, make_scope("/a+b")) == messages
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [("big", "is over 1 MiB"), ("zero-copy", "from a file"), ("cut short", "broke off")],
+)
+async def test_the_event_says_why_a_response_cannot_be_held(name, reason):
+    events = []
+    app = URLNormASGIMiddleware(sending(*UNHOLDABLE[name]), Policy(on_event=events.append))
+    await exchange(app, make_scope("/a+b"))
+    assert reason in events[0].reason
 
 
 async def test_only_the_first_start_of_a_response_counts():

@@ -174,3 +174,23 @@ def test_a_site_that_gives_no_answers_is_given_up(audit, serve, step, requests):
     paths = "".join(f"/{'up' if n % step else 'down'}/{n}+a\n" for n in range(30))
     run = audit(paths, flags=["--site", serve(static({"*": answer})), "--concurrency", 1])
     assert (len(asked), "stopped after 10" in run.err) == (requests, step == 1)
+
+
+RIGHT, GUESSED = "/d/Q1+Q2%20Results", "/d/Q1%20Q2%20Results"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"),
+    [
+        ([], [(GUESSED, 404), (RIGHT, 200)], "repairable"),
+        ([(RIGHT, 200)], [(GUESSED, 404)], "repairable"),
+        ([(RIGHT, 200)], [(RIGHT, 404)], "unconfirmed"),
+        ([(GUESSED, 404)], [(RIGHT, 200)], "redirected"),
+        ([], [(RIGHT, 200), (RIGHT, 404)], "redirected"),
+        ([], [("/other", 404), (RIGHT, 200)], "redirected"),
+    ],
+)
+def test_a_redirect_that_led_to_a_404_has_repaired_nothing(audit, before, after, verdict):
+    link = "/d/Q1+Q2+Results"
+    run = audit("".join(f"{log_line(*each)}\n" for each in [*before, (link, 301), *after]))
+    assert run.each("verdict")[link] == verdict

@@ -1,5 +1,6 @@
 """Cost around a bare app, as a ratio to the floor: a middleware that only calls the app."""
 
+import os
 from time import perf_counter
 
 from django.core.handlers.wsgi import WSGIRequest
@@ -11,6 +12,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.utils import redirect
 
+from tests.benchmarks import baseline
 from tests.benchmarks.timing import HEADERS, asgi, best_times, configure_django, wsgi
 from tests.hosts import call_wsgi, make_environ
 from urlnorm_middleware import Policy, URLNormASGIMiddleware, URLNormWSGIMiddleware
@@ -100,6 +102,19 @@ def main():
         contenders["ASGI", name] = asgi(URLNormASGIMiddleware(asgi_app, policy), target)
         contenders["Django", name] = django(URLNormMiddleware, target, URLNORM=policy)
         budgets["WSGI", name], budgets["ASGI", name] = budget
+    if revision := os.environ.get("BASELINE"):
+        earlier = baseline.load(revision)
+        for name, target, options in (
+            ("plain", PLAIN, {}),
+            ("always", MANGLED, {"when": "always"}),
+        ):
+            policy, label = earlier.Policy(**options), f"at {revision}: {name}"
+            contenders["WSGI", label] = wsgi(
+                earlier.URLNormWSGIMiddleware(wsgi_app, policy), target
+            )
+            contenders["ASGI", label] = asgi(
+                earlier.URLNormASGIMiddleware(asgi_app, policy), target
+            )
     trusted_host = TrustedHostMiddleware(asgi_app, ["testserver"])
     contenders |= {
         ("WSGI", "peer: ProxyFix, passing"): wsgi(ProxyFix(wsgi_app), PLAIN),

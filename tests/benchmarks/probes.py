@@ -78,7 +78,8 @@ def main():
                 "canonical": timer(build(urlnorm_middleware, Policy(when="canonical")), TAG),
             }
             if earlier:
-                contenders["earlier"] = timer(build(earlier), REPAIR)
+                contenders["earlier repair"] = timer(build(earlier), REPAIR)
+                contenders["earlier default"] = timer(build(earlier), TAG)
             best = best_times(contenders, times=50)
         app_calls = {"repair": best["404"] + best["200"], "miss": 7 * best["404"]}
         results = [
@@ -86,7 +87,9 @@ def main():
             for kind, calls in app_calls.items()
         ]
         print(f"{name:8} plain 404 {best['404']:4.0f} us;", "; ".join(results))
-        ratios = [f"{kind} {best[kind] / best['tag']:.1f}x" for kind in ("default", "canonical")]
+        ratios = [f"{kind} {best[kind] / best['tag']:.2f}x" for kind in ("default", "canonical")]
         print(f"{'':8} {TAG} {best['tag']:4.0f} us;", "; ".join(ratios))
         if earlier:
-            print(f"{'':8} repair: {best['repair'] / best['earlier']:.2f}x that of {revision}")
+            share = best["earlier repair"] / app_calls["repair"] - 1
+            working = best["earlier default"] / best["tag"]
+            print(f"{'':8} at {revision}: repair (ours {share:+.0%}); {TAG} {working:.2f}x")

@@ -109,8 +109,8 @@ def test_faults_and_their_causes(urlnorm, serve, answer, line):
     [
         ("max-age=60", "broken"),
         ("private, max-age=60", "repaired"),
-        ("no-cache", "repaired"),
-        ("no-store", "repaired"),
+        ("private, no-cache", "repaired"),
+        ("private, no-store", "repaired"),
     ],
 )
 def test_a_redirect_that_no_shared_cache_may_keep_has_asked_the_app(
@@ -227,7 +227,13 @@ def test_no_secret_follows_a_redirect_out_of_https():
     page = httpx.URL("https://u:secret@127.0.0.1/a+b")
     sender = LiveClient([page], httpx.Headers({"X-Key": "k"}), 1)
     request = browsing._Tab(sender, page).request(httpx.URL("http://127.0.0.1/a+b"))
-    assert {*request.headers} == {"host", "user-agent", "accept", "accept-encoding"}
+    assert {*request.headers} == {
+        "host",
+        "user-agent",
+        "accept",
+        "accept-encoding",
+        "sec-fetch-dest",
+    }
 
 
 @pytest.mark.parametrize(
@@ -339,3 +345,32 @@ def test_a_slug_of_a_slug_is_a_repair_too(urlnorm, serve):
 def test_a_page_that_redirects_to_another_host(urlnorm, serve):
     run = urlnorm("check", serve(site(lambda path: "//other.example/")) + "/a%20b")
     assert "broken: it redirects to other.example, which was not given" in run.out
+
+
+SECRET = "/d/Xq3vT9bK2mLw7RzP0aYd4g"
+
+
+@pytest.mark.parametrize(
+    ("page", "repaired"),
+    [
+        (f"{SECRET}/a b", 5),
+        ("/a b?token=1", 5),
+        (f"{SECRET}/v 2.1 cpu", 5),
+        (f"{SECRET}/2.1 cpu", 4),
+    ],
+)
+def test_a_page_with_a_secret_is_tried_with_the_links_that_a_browser_gets_repaired(
+    urlnorm, serve, page, repaired
+):
+    app = site(lambda path: 200 if path == page.partition("?")[0] else 404)
+    run = urlnorm("check", serve(URLNormWSGIMiddleware(app)) + page, "--json")
+    assert verdicts(run) == ["served"] + ["repaired"] * repaired
+
+
+def test_a_page_that_is_hidden_from_strangers(urlnorm, serve):
+    def app(environ, start_response):
+        is_served = environ["PATH_INFO"] == "/a b" and "HTTP_COOKIE" in environ
+        return site(lambda path: 200 if is_served else 404)(environ, start_response)
+
+    url = serve(URLNormWSGIMiddleware(app)) + "/a%20b"
+    assert "a probe, which has no login" in urlnorm("check", url, "--header", "Cookie: a=b").out

@@ -2,6 +2,7 @@
 
 import gzip
 import random
+import re
 import tracemalloc
 import zlib
 from html import escape
@@ -64,13 +65,14 @@ def test_any_other_page_goes_out_as_it_is(host, address, method):
         ("/C+++a", "https://origin.example/C%2b%2b%20a?x#y", "/C%2b%2b%20a"),
         ("/x/a+b", " a%20b ", "/x/a%20b"),
         ("/x/a+b", "../x/a%20b", "/x/a%20b"),
-        ("/K%25C3%25B6ln%2520Hbf", "/Köln Hbf", "/K%C3%B6ln%20Hbf"),
-        ("/1%252B1", "/1+1", "/1+1"),
-        ("/a%2520K%25C3%25B6ln", "/a Köln", "/a%20K%C3%B6ln"),
+        ("/K%25C3%25B6ln%2BHbf", "/Köln Hbf", "/K%C3%B6ln%20Hbf"),
+        ("/K%25C3%25B6ln%2520Hbf", "/Köln Hbf", None),  # It may be a copy, and is never probed.
+        ("/1%252B1", "/1+1", None),
+        ("/a%2520b", "/a b", "/a%20b"),
         ("/a+%25C3", "/a %25C3", "/a%20%25C3"),
-        ("/a%0D%0A%20b+c", "/a b+c", "/a%20b+c"),
+        ("/a%0D%0Ab+c", "/a b+c", "/a%20b+c"),
         ("/50%2520off%C2%A0x", "/50%2520off x", "/50%2520off%20x"),
-        ("/K%25C3%25B6ln", "/Köln", "/K%C3%B6ln"),
+        ("/K%25C3%25B6ln", "/Köln", None),
         ("/c%20%20", "/c++", "/c++"),
         ("/tags/%20/", "/tags/", "/tags/"),
         ("/K%25C3ln", "/Kln", None),
@@ -100,6 +102,7 @@ def test_a_trim_takes_one_hop_and_no_probe(host, target):
 
 COPIES = {
     "the path": lambda path: naming(path),
+    "the path without its line breaks": lambda path: naming(re.sub("[\t\r\n]", "", path)),
     "the URL": lambda path: naming(f"https://example.org{path}"),
     "under a base": lambda path: page(f'<base href=/x/><link rel=canonical href="{path}">'),
     "with escaped letters": lambda path: naming(quote(path, "/% \t\n\f")),
@@ -346,22 +349,27 @@ def test_on_a_shop_every_duplicate_takes_one_hop_and_no_own_address_moves():
         own = quote(name, "/+")
         assert get(own).status == get(quote(name)).status == 200
         for mangle in rng.sample([*MANGLINGS.values()], 2):
-            assert get(mangle(name) + rng.choice(["", "%E2%80%8B"])).location == own
+            link = mangle(name) + rng.choice(["", "%E2%80%8B"])
+            may_be_a_copy = unquote(unquote(link)) == name and link.count("%25") > link.count(
+                "%2520"
+            )
+            assert get(link).location == (None if may_be_a_copy else own), link
 
 
-def test_the_redirect_carries_the_newest_cookies_of_page_and_probes():
+@pytest.mark.parametrize("target", ["/K%25C3%25B6ln", "/a+b?token=1"])
+def test_exists_confirms_what_no_probe_may_but_a_page_with_a_secret_is_left_alone(target):
+    policy = Policy(when="canonical", exists=bool)
+    reply = WSGI(target, policy, naming("/Köln" if "K" in target else "/a b"))
+    assert (reply.location, len(reply.seen)) == ("/K%C3%B6ln" if "K" in target else None, 1)
+
+
+def test_the_redirect_carries_the_cookies_of_the_page_and_none_of_its_probes():
     def view(seen):
-        count = int(seen.headers["cookie"].rpartition("=")[2])
-        return 200, HTML | {"Set-Cookie": f"n=={count + 1}"}, LINK.encode()
+        return 200, HTML | {"Set-Cookie": f"probe={seen.is_probe}"}, LINK.encode()
 
-    reply = WSGI("/a+b", CANONICAL, view, method="HEAD", headers={"Cookie": "a=b;n==0"})
-    assert reply.cookies == ["n==1", "n==3"]
-    assert reply.seen[-1].headers["cookie"] == "a=b; n==2"
-
-
-def test_a_new_cookie_of_the_confirming_probe_is_carried():
-    view = pages({"/a+b": page(LINK)(None), "/a b": (200, {"Set-Cookie": "a=b"}, b"")})
-    assert WSGI("/a+b", CANONICAL, view).cookies == ["a=b"]
+    reply = WSGI("/a+b", CANONICAL, view, method="HEAD", headers={"Cookie": "probe=0"})
+    assert reply.cookies == ["probe=False"]
+    assert [seen.headers.get("cookie") for seen in reply.seen] == ["probe=0", None, None]
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])

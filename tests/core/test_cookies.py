@@ -1,17 +1,19 @@
-"""No cookie that the app sets on the way to a repair is lost."""
+"""No cookie that the app sets for the client is lost on the way to a repair."""
 
 import pytest
 
 from tests.hosts import HOSTS, call_asgi, make_scope, pages
 from urlnorm_middleware import Policy, URLNormASGIMiddleware
 
+REWRITE = Policy(action="rewrite")
 
-def test_a_redirect_carries_the_cookies_of_the_request_and_of_the_confirming_probe(host):
+
+def test_a_redirect_carries_the_cookies_of_the_request_and_none_of_a_probe(host):
     def view(seen):
         name = {"/a+b+c": "own", "/a+b c": "found"}.get(seen.path, "missed")
         return 200 if name == "found" else 404, {"Set-Cookie": f"{name}=1; Path=/"}, b""
 
-    assert host("/a+b+c", view=view).cookies == ["own=1; Path=/", "found=1; Path=/"]
+    assert host("/a+b+c", view=view).cookies == ["own=1; Path=/"]
 
 
 def test_a_trim_carries_the_cookies_of_the_request(host):
@@ -21,7 +23,7 @@ def test_a_trim_carries_the_cookies_of_the_request(host):
 @pytest.mark.parametrize("cookie", ["", "other=1"])
 def test_a_released_404_has_its_own_cookies_only(host, cookie):
     def view(seen):
-        assert seen.headers.get("cookie", "") == cookie
+        assert seen.headers.get("cookie", "") == ("" if seen.is_probe else cookie)
         return 404, {"Set-Cookie": f"probe={seen.is_probe}"}, b""
 
     assert host("/a+b", view=view, headers={"Cookie": cookie}).cookies == ["probe=False"]
@@ -35,7 +37,7 @@ def test_a_token_that_rotates_keeps_the_user_logged_in(host, action, target, rot
 
     def view(seen):
         nonlocal token
-        if seen.headers["cookie"] != f"theme=dark; token={token}":
+        if seen.headers.get("cookie") != f"theme=dark; token={token}":
             return 401, {"Set-Cookie": "token=void"}, b""
         status = 200 if seen.path == "/a+b c" else 404
         if status not in rotates_on or (action == "report" and rotates_on == (200,)):
@@ -50,9 +52,9 @@ def test_a_token_that_rotates_keeps_the_user_logged_in(host, action, target, rot
 
 def test_only_a_cookie_that_the_requests_own_response_replaced_is_followed():
     def view(seen):
-        return 404, {"Set-Cookie": "b=2" if seen.is_probe else "a=2"}, b""
+        return 404, {"Set-Cookie": "b=2" if seen.original else "a=2"}, b""
 
-    reply = HOSTS["wsgi"]("/a+b+c", view=view, headers={"Cookie": "a=1; b=1"})
+    reply = HOSTS["wsgi"]("/a+b+c", REWRITE, view, headers={"Cookie": "a=1; b=1"})
     assert ({seen.headers["cookie"] for seen in reply.seen[1:]}, reply.cookies) == (
         {"a=2; b=1"},
         ["a=2"],
@@ -70,11 +72,11 @@ async def test_a_cookie_header_that_came_in_parts():
         await send({"type": "http.response.body"})
 
     scope = make_scope("/a+b") | {"headers": [(b"cookie", b"a=1"), (b"Cookie", b"b=1")]}
-    await call_asgi(URLNormASGIMiddleware(app), scope)
+    await call_asgi(URLNormASGIMiddleware(app, REWRITE), scope)
     assert seen[1] == [(b"cookie", b"a=2; b=1")]
 
 
 def test_a_cookie_keeps_a_last_byte_that_looks_like_a_no_break_space():
     view = pages({"/a+b": (404, {"Set-Cookie": "n=1"}, b"")})
-    reply = HOSTS["wsgi"]("/a+b", view=view, headers={"Cookie": "name=voil\xc3\xa0; n=0"})
+    reply = HOSTS["wsgi"]("/a+b", REWRITE, view, headers={"Cookie": "name=voil\xc3\xa0; n=0"})
     assert reply.seen[-1].headers["cookie"] == "name=voil\xc3\xa0; n=1"

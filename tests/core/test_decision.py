@@ -24,9 +24,9 @@ def test_a_working_url_runs_the_app_once(host):
 
 
 def test_a_probe_is_a_bare_get(host):
-    kept = {"cookie": "a=b", "accept": "text/html"}
+    kept = {"referer": "/", "accept": "text/html"}
     conditions = "if-match if-none-match if-modified-since if-unmodified-since if-range".split()
-    dropped = dict.fromkeys(["range", "expect", "transfer-encoding", *conditions], "x")
+    dropped = dict.fromkeys(["cookie", "range", "expect", "transfer-encoding", *conditions], "x")
     reply = host("/wiki/New+York?a=b", method="HEAD", headers=kept | dropped, body=b"body")
     first, probe = reply.seen
 
@@ -344,7 +344,7 @@ def test_what_exists_is_asked(target, asked):
 
 @pytest.mark.parametrize("policy", [None, REWRITE], ids=["redirect", "rewrite"])
 @pytest.mark.parametrize(
-    ("query", "headers"), [("?signature=x", {}), ("", {"Authorization": "AWS4-HMAC-SHA256 x"})]
+    ("query", "headers"), [("?expires=1&hmac=x", {}), ("", {"Authorization": "AWS4-HMAC-SHA256 x"})]
 )
 def test_a_signed_link_to_a_missing_object_stays_a_404(host, policy, query, headers):
     def view(seen):
@@ -388,7 +388,7 @@ def test_a_redirect_is_private_even_with_no_header_to_carry():
 def test_a_redirect_is_not_stored_if_an_answer_was_not(host, path):
     statuses = {"/a+b": 404, "/a b": 200}
     view = pages(statuses | {path: (statuses[path], {"Cache-Control": "private, No-Store"}, b"")})
-    assert host("/a+b", view=view).headers["cache-control"] == "no-store"
+    assert host("/a+b", view=view).headers["cache-control"] == "private, no-store"
 
 
 def test_a_redirect_varies_as_both_answers_do(host):
@@ -519,7 +519,7 @@ def test_the_longest_prefix_that_matches_wins():
 def test_no_store_outlasts_a_later_cache_control():
     answers = {"/a+b": (404, "no-store"), "/a b": (200, "max-age=5")}
     view = pages({path: (s, {"Cache-Control": how}, b"") for path, (s, how) in answers.items()})
-    assert HOSTS["wsgi"]("/a+b", view=view).headers["cache-control"] == "no-store"
+    assert HOSTS["wsgi"]("/a+b", view=view).headers["cache-control"] == "private, no-store"
 
 
 @pytest.mark.parametrize("target", ["/a/%20b", "/a%20/b"])
@@ -565,7 +565,7 @@ CANONICAL = {"when": "canonical"}
         ({"when": "always", "action": "rewrite"}, "/a+b", {}, "rewrite", 'when="always"'),
         (CANONICAL, "/a+b", {"/a+b": NAMING, "/a b": 200}, "redirect", "names this address"),
         (CANONICAL, "/a+b", {"/a+b": NAMING, "/a b": 300}, "working", "is not served"),
-        (CANONICAL, "/a+b?" + "q" * 3072, {"/a+b": NAMING}, "skipped", "would be longer"),
+        (CANONICAL, "/a+b?" + "o" * 3070, {"/a+b": NAMING}, "skipped", "would be longer"),
         (
             CANONICAL | {"exists": {"/a+b": 1}.__getitem__},
             "/a+b",
@@ -592,10 +592,10 @@ def test_each_ending_has_its_outcome_and_reason(options, target, statuses, outco
 @pytest.mark.parametrize(
     ("original", "probed", "caching"),
     [
-        ("No-Cache", "max-age=5", "no-cache"),
-        ("public, max-age=0, must-revalidate", "", "no-cache"),
-        ("no-cache", "no-store", "no-store"),
-        ("no-store, no-cache", "", "no-store"),
+        ("No-Cache", "max-age=5", "private, no-cache"),
+        ("public, max-age=0, must-revalidate", "", "private, no-cache"),
+        ("no-cache", "no-store", "private, no-store"),
+        ("no-store, no-cache", "", "private, no-store"),
         ("max-age=5", "no-cache", "private, max-age=3600"),
     ],
 )

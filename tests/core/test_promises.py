@@ -1,4 +1,4 @@
-"""The five promises, as properties of generated requests."""
+"""The promises, as properties of generated requests."""
 
 import os
 import re
@@ -76,6 +76,22 @@ policies = policies_with(
 )
 
 
+TOKEN = "Xq3vT9bK2mLw7RzP0aYd4g"
+CREDENTIALS = {"cookie": "session=1", "authorization": "Bearer 1", "x-api-key": "1"}
+folders = st.sampled_from(["", "", f"/{TOKEN}"])
+senders = st.fixed_dictionaries(
+    {},
+    optional={
+        name: st.just(value) for name, value in (CREDENTIALS | {"accept": "text/html"}).items()
+    },
+)
+
+
+def walled(seen):
+    """It refuses every stranger, and has no page for a member."""
+    return 404 if "cookie" in seen.headers else 401
+
+
 def is_page(path):
     return " " in path and "+" not in path[:4] and "%" not in path
 
@@ -122,10 +138,10 @@ def test_only_spaces_change(path, query, policy):
 
 
 @settings(max_examples=400)
-@given(targets, policies, st.sampled_from([view, pages({})]))
-def test_redirects_stay_on_the_host_inject_nothing_and_end(target, policy, app):
-    get, visited = WSGI.client(policy, app), [target]
-    while location := get(visited[-1]).location:
+@given(folders, targets, policies, st.sampled_from([view, pages({}), walled]), senders)
+def test_redirects_stay_on_the_host_inject_nothing_and_end(folder, target, policy, app, headers):
+    get, visited = WSGI.client(policy, app), [folder + target]
+    while location := get(visited[-1], headers=headers).location:
         assert re.fullmatch(r"/(?!/)(?:[\w\-.~!$&'()*+,;=:@/?]|%[0-9A-Fa-f]{2})*", location, re.A)
         assert urlsplit(urljoin("http://site/", location)).netloc == "site"
         assert location not in visited
@@ -154,6 +170,33 @@ def test_no_probe_and_no_rewrite_has_a_plain_path(target, policy, app):
     assert not [path for path in others if re.fullmatch(r"[\w.~/-]*", path, re.ASCII)]
 
 
+@pytest.mark.parametrize("host", ["wsgi", "asgi", "django-wsgi", "django-asgi"])
+@pytest.mark.parametrize("action", ["redirect", "report"])
+@settings(max_examples=100)
+@given(folders, targets, policies, st.sampled_from([view, pages({}), walled]), senders)
+def test_a_probe_does_no_harm(host, action, folder, target, policy, app, headers):
+    def with_cookie(seen):
+        answer = app(seen)
+        status, more, body = (answer, {}, b"") if isinstance(answer, int) else answer
+        return status, more | {"Set-Cookie": f"probe={seen.is_probe}"}, body
+
+    target = folder + target
+    reply = HOSTS[host](target, replace(policy, action=action), with_cookie, headers=headers)
+    [sent] = HOSTS[host](target, Policy(exclude=["/"])).paths
+
+    as_the_user = [seen.path for seen in reply.seen if seen.headers.keys() & CREDENTIALS.keys()]
+    assert as_the_user in ([], [sent])
+    assert "probe=True" not in reply.cookies
+    probed = [seen.path for seen in reply.seen if seen.is_probe]
+    assert not (folder and probed)
+    # Spaces take the place of other spellings, and nothing else is decoded.
+    assert not [
+        path
+        for path in probed
+        if path.count("@") + path.count("ö") > sent.count("@") + sent.count("ö")
+    ]
+
+
 def nested_hyphens(times):
     """Trimming the soft hyphen in the middle makes another."""
     return "%C2" * times + "%AD" * times
@@ -176,6 +219,8 @@ def reachable(target, options):
         target = reply.location
         if "-" in (target or ""):  # A slug's own repairs are no repairs of the link.
             return [*found[1:], unquote(target)]
+        if target and len(unquote(unquote(target))) == len(unquote(unquote(reply.paths[0]))):
+            return [*found[1:], unquote(target)]  # Nor are those of a candidate.
     return found[1:]
 
 

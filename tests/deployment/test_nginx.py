@@ -1,9 +1,12 @@
 import json
 from itertools import product
 
+import flask
 import pytest
 
 from tests.deployment.servers import PROXIES, ask, nginx, server
+from tests.programs import fetch
+from urlnorm_middleware import URLNormWSGIMiddleware
 
 
 @pytest.fixture(scope="module", params=["gunicorn", "uvicorn-httptools"])
@@ -83,3 +86,22 @@ def test_no_spelling_gets_past_a_guard(upstream, proxy):
             for tail in ("", "/a%2520b"):
                 follow(port, link + tail, action=action, when=when, exists=exists)
     assert json.loads(ask(upstream, "/runs").body) == []
+
+
+def test_a_guarded_view_does_not_run_for_a_path_that_is_encoded_twice(serve):
+    app = flask.Flask(__name__)
+    app.secret_key = "only for tests"
+    app.wsgi_app = URLNormWSGIMiddleware(app.wsgi_app)
+    runs = []
+
+    @app.get("/@staff/")
+    def staff():
+        runs.append(flask.request.path)
+        flask.session["is_staff"] = True
+        return "staff"
+
+    upstream = int(serve(app).rpartition(":")[2])
+    with nginx("location /@staff/ { deny all; }" + PROXIES["unchanged"], upstream) as port:
+        reply = fetch(port, "/%2540staff/")
+        assert (runs, reply.headers.get("set-cookie")) == ([], None)
+        assert fetch(port, reply.location).status == 403

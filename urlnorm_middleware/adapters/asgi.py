@@ -47,13 +47,14 @@ class URLNormASGIMiddleware:
         if is_clean(path, raw, query, self._rules):
             await app(scope, receive, send)
             return
-        exchange = Exchange(read_request(self._rules, scope, raw, query))
+        pristine = copy_scope(scope)  # Apps change what they are given.
+        exchange = Exchange(read_request(self._rules, pristine, raw, query))
         while isinstance(step := exchange.step, LookUp):
             await _look_up(exchange, step)
         if isinstance(step, Redirect):
             await _send_redirect(step, send)
         elif isinstance(step, Call):
-            await _Calls(app, exchange, scope, Client(receive), send).answer(step)
+            await _Calls(app, exchange, scope, pristine, Client(receive), send).answer(step)
         elif isinstance(step, Rewrite):
             new = rewrite_scope(scope, step)
             try:
@@ -72,15 +73,20 @@ class _Calls:
     """
 
     def __init__(
-        self, app: ASGIApp, exchange: Exchange, scope: Scope, client: Client, send: Send
+        self,
+        app: ASGIApp,
+        exchange: Exchange,
+        scope: Scope,
+        pristine: Scope,
+        client: Client,
+        send: Send,
     ) -> None:
         self._app = app
         self._exchange = exchange
         self._scope = scope
         self._client = client
         self._send = send
-        # Apps change these, and each call is to start afresh.
-        self._pristine, self._context = copy_scope(scope), copy_context()
+        self._pristine, self._context = pristine, copy_context()  # Each call is to start afresh.
         self._responses: list[Response] = []
         self._tasks: Tasks
         self._noticed = exchange.step

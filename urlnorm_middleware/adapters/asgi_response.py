@@ -80,8 +80,8 @@ class Response:
         except Exception as error:
             exchange.stop(call, error)
         else:
-            if exchange.is_reading(call) and not self._is_whole:
-                exchange.give_up()
+            if exchange.is_reading(call):
+                exchange.give_up("the response broke off")
             exchange.stop(call)
 
     async def release(self) -> None:
@@ -139,13 +139,13 @@ class Response:
             elif kind == _PATHSEND:
                 exchange.feed(call, _start_of_file(message["path"]))
             elif kind == _ZEROCOPYSEND:
-                exchange.give_up()  # We cannot read it, and more may follow.
+                exchange.give_up("the response is sent from a file, and cannot be held")
         if exchange.fate(call) != "hold":
             return
         if _is_last(message, self._has_trailers):
             self._is_whole = True
-        # An app that has named a file is kept waiting, so its trailers cannot be waited for.
-        if self._is_whole or kind == _PATHSEND:
+        # Trailers are not waited for: some apps announce them, and send none.
+        if _is_last(message, has_trailers=False):
             exchange.feed(call, None)
 
     async def _hold(self, message: Message) -> None:

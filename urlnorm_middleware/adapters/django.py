@@ -39,19 +39,27 @@ class URLNormMiddleware:
         query = request.META.get("QUERY_STRING") or ""
         if is_clean(request.path_info, raw_target(request), query, self._rules):
             return self.get_response(request)
-        exchange = Exchange(read_request(self._rules, request))
+        pristine = copy_request(request)  # Views change what they are given.
+        exchange = Exchange(read_request(self._rules, pristine))
         if self._is_async:
-            return _AsyncCalls(self.get_response, exchange, request).answer()
-        return run_sync(_Calls(self.get_response, exchange, request).answer())
+            return _AsyncCalls(self.get_response, exchange, request, pristine).answer()
+        return run_sync(_Calls(self.get_response, exchange, request, pristine).answer())
 
 
 class _Calls:
     """The calls of the app for one request. The methods are async only for the subclass's sake."""
 
-    def __init__(self, app: Callable[..., Any], exchange: Exchange, request: HttpRequest) -> None:
+    def __init__(
+        self,
+        app: Callable[..., Any],
+        exchange: Exchange,
+        request: HttpRequest,
+        pristine: HttpRequest,
+    ) -> None:
         self._get_response = app
         self._exchange = exchange
-        self._request = self._pristine = request
+        self._request = request
+        self._pristine = pristine
         self._responses: dict[Call, Response] = {}
         self._copies: dict[Call, HttpRequest] = {}
         self._open: list[Call] = []  # Their responses are ours to close.
@@ -82,11 +90,8 @@ class _Calls:
 
     async def _call(self, call: Call) -> Response:
         await self._discard([each for each in self._open if self._exchange.fate(each) == "drop"])
-        request = self._pristine
-        if request is self._request:  # The first call. Views change what they are given.
-            self._pristine = copy_request(request)
-            if call.is_probe:
-                request = self._pristine
+        gets_body = not (self._responses or call.is_probe)
+        request = self._request if gets_body else self._pristine
         if call.rewrite is not None:
             request = rewrite_request(request, call.rewrite)
             self._copies[call] = request

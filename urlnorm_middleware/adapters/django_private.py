@@ -4,6 +4,7 @@ Tests against Django itself cover what each is for, so that an upgrade cannot br
 """
 
 from collections.abc import Callable
+from functools import partial
 from io import BytesIO
 from typing import Any
 
@@ -17,13 +18,25 @@ def remove_body(request: Any) -> None:
     request._stream, request._body = BytesIO(), b""
 
 
+def renew_messages(request: Any) -> None:
+    """Give a copy of a request its own store for flash messages, if the request has one."""
+    if hasattr(request, "_messages"):
+        request._messages = type(request._messages)(request)
+
+
 def stream_of(response: Any) -> Any:
     """The view's own iterator. ``streaming_content`` wraps it, and passes on no ``aclose()``."""
     return response._iterator
 
 
+class _Closer(partial[object]):
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cache pickles a response with its closers. The copy has nothing to close."""
+        return partial, (tuple,)
+
+
 def on_close(response: Any, function: Callable[[], object]) -> None:
-    response._resource_closers.append(function)
+    response._resource_closers.append(_Closer(function))
 
 
 def close_quietly(response: Any) -> None:

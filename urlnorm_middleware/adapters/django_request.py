@@ -1,5 +1,6 @@
 """Where Django's ``HttpRequest`` keeps a request, under WSGI and under ASGI."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.http import HttpRequest, parse_cookie
@@ -12,12 +13,25 @@ from ..core.target import Codec, parse_target
 from ..spelling.escapes import decode_bytes
 from ..spelling.legal import raw_text
 from . import environ, scope
-from .django_private import remove_body
+from .django_private import remove_body, renew_messages
 
 _WSGI_CODEC = Codec(
     lambda path: repercent_broken_unicode(decode_bytes(path).encode("latin-1")).decode(), raw_text
 )
 _REWRITTEN = frozenset(["META", "environ", "scope", "path", "path_info", "headers", "COOKIES"])
+
+
+class _Sender(environ.EnvironSender):
+    def __init__(self, request: HttpRequest) -> None:
+        super().__init__(request.META)
+        self._request = request
+
+    def logins(self) -> Iterable[object]:
+        # The key comes first: to load its user would take a query.
+        yield getattr(getattr(self._request, "session", None), "session_key", None)
+        yield getattr(self._request, "user", None)
+        yield from super().logins()
+        yield from scope.ScopeSender(getattr(self._request, "scope", {})).logins()
 
 
 def raw_target(request: HttpRequest) -> str:
@@ -33,7 +47,7 @@ def read_request(rules: Rules, request: HttpRequest) -> Request:
         target = parse_target(mount, path, raw_target(request), raw_text(query))
     else:
         target = parse_target(mount, path, raw_target(request), query, [_WSGI_CODEC])
-    return environ.read_request(rules, request.META, target)
+    return environ.read_request(rules, request.META, target, _Sender(request))
 
 
 def _path_prefix(request: HttpRequest) -> str:
@@ -65,8 +79,16 @@ def rewrite_request(request: HttpRequest, rewrite: Rewrite) -> HttpRequest:
     if "cookie" in rewrite.headers:
         new.COOKIES = parse_cookie(rewrite.headers["cookie"])
     if rewrite.is_probe:
-        new.method = "GET"
+        _make_probe(new)
     return new  # type: ignore[no-any-return]
+
+
+def _make_probe(request: Any) -> None:
+    request.method, request.COOKIES = "GET", {}
+    # Middleware further out would save what a probe leaves in these, and send its cookie.
+    if hasattr(request, "session"):
+        request.session = type(request.session)()
+    renew_messages(request)
 
 
 def share_request(new: HttpRequest, request: HttpRequest) -> None:

@@ -1,44 +1,70 @@
 """Where a WSGI environ keeps a request. Django's ``META`` keeps it in the same keys."""
 
+from collections.abc import Iterable
+from functools import lru_cache
 from io import BytesIO
 from typing import Any
 
-from ..core.request import NEEDED_HEADERS, Request
+from ..core.request import Request
 from ..core.rules import Rules
-from ..core.steps import ORIGINAL_KEY, PROBE_DROPS_HEADERS, PROBE_KEY, Rewrite
+from ..core.sender import Sender, is_kept_from_probes
+from ..core.steps import ORIGINAL_KEY, PROBE_KEY, Rewrite
 from ..core.target import Target
 
 Environ = dict[str, Any]
 
-
-def _key_of(header: str) -> str:
-    key = header.upper().replace("-", "_")
-    return key if key in ("CONTENT_LENGTH", "CONTENT_TYPE") else f"HTTP_{key}"
-
-
-_HEADERS_BY_KEY = {_key_of(name): name for name in NEEDED_HEADERS}
+_BARE_KEYS = ("CONTENT_LENGTH", "CONTENT_TYPE")
 _RAW_KEYS = ("RAW_URI", "REQUEST_URI")
 # Apache and nginx repeat the decoded path at the end of these.
 _PATH_ECHO_KEYS = ("SCRIPT_URL", "REDIRECT_URL", "SCRIPT_URI", "DOCUMENT_URI", "PATH_TRANSLATED")
 _REWRITTEN_KEYS = frozenset(
     ["SCRIPT_NAME", "PATH_INFO", "QUERY_STRING", ORIGINAL_KEY, *_RAW_KEYS, *_PATH_ECHO_KEYS]
 )
-_PROBE_DROPS_KEYS = frozenset(
-    [*map(_key_of, PROBE_DROPS_HEADERS), "HTTP_CONTENT_LENGTH", "HTTP_CONTENT_TYPE"]
-) | {"wsgi.file_wrapper", "wsgi.early_hints"}  # These two reach the client past start_response.
+_PAST_START_RESPONSE = ("wsgi.file_wrapper", "wsgi.early_hints")  # These reach the client.
+
+
+class EnvironSender:
+    __slots__ = ("environ",)
+
+    def __init__(self, environ: Environ) -> None:
+        self.environ = environ
+
+    def header(self, name: str) -> str:
+        return self.environ.get(_key_of(name)) or ""
+
+    def header_names(self) -> Iterable[str]:
+        keys = (key for key, value in self.environ.items() if key.startswith("HTTP_") and value)
+        return map(_header_of, keys)
+
+    def logins(self) -> Iterable[object]:
+        return [self.environ.get("REMOTE_USER")]
+
+
+@lru_cache
+def _key_of(header: str) -> str:
+    key = header.upper().replace("-", "_")
+    return key if key in _BARE_KEYS else f"HTTP_{key}"
+
+
+def _header_of(key: str) -> str:
+    return key.split("HTTP_", 1)[-1].lower().replace("_", "-")
+
+
+@lru_cache(256)
+def _is_kept_from_probes(key: str) -> bool:
+    # Apache repeats headers as REDIRECT_HTTP_..., after a rewrite of its own.
+    is_header = "HTTP_" in key or key in _BARE_KEYS
+    return is_kept_from_probes(_header_of(key)) if is_header else key in _PAST_START_RESPONSE
 
 
 def raw_target(environ: Environ) -> str:
     return environ.get("RAW_URI") or environ.get("REQUEST_URI") or ""
 
 
-def read_request(rules: Rules, environ: Environ, target: Target) -> Request:
-    headers = {}
-    for key in _HEADERS_BY_KEY:
-        if environ.get(key):
-            headers[_HEADERS_BY_KEY[key]] = environ[key]
-    method = environ.get("REQUEST_METHOD", "GET")
-    return Request(rules, method, target, headers, PROBE_KEY in environ)
+def read_request(rules: Rules, environ: Environ, target: Target, sender: Sender) -> Request:
+    return Request(
+        rules, environ.get("REQUEST_METHOD", "GET"), target, sender, PROBE_KEY in environ
+    )
 
 
 def rewrite_environ(environ: Environ, rewrite: Rewrite) -> Environ:
@@ -56,7 +82,7 @@ def rewrite_environ(environ: Environ, rewrite: Rewrite) -> Environ:
     for name, value in rewrite.headers.items():
         new[_key_of(name)] = value
     if rewrite.is_probe:
-        for key in _PROBE_DROPS_KEYS.intersection(new):
+        for key in [*filter(_is_kept_from_probes, new)]:
             del new[key]
         new |= {"REQUEST_METHOD": "GET", "wsgi.input": BytesIO(), PROBE_KEY: True}
     return new

@@ -1,18 +1,18 @@
 """Where an ASGI scope keeps a request. Django's ASGI requests carry a scope too."""
 
-from collections.abc import Container, MutableMapping
+from collections.abc import Callable, Iterable, MutableMapping
 from copy import copy
+from functools import lru_cache
 from typing import Any
 
-from ..core.request import NEEDED_HEADERS, Request
+from ..core.request import Request
 from ..core.rules import Rules
-from ..core.steps import ORIGINAL_KEY, PROBE_DROPS_HEADERS, PROBE_KEY, Rewrite
+from ..core.sender import is_kept_from_probes
+from ..core.steps import ORIGINAL_KEY, PROBE_KEY, Rewrite
 from ..core.target import parse_target
 
 Scope = MutableMapping[str, Any]
 
-_PROBE_DROPS_NAMES = frozenset(name.encode() for name in PROBE_DROPS_HEADERS)
-_NEEDED_NAMES = frozenset(name.encode() for name in NEEDED_HEADERS)
 # Each pass through FastAPI's router adds its mount to the route that this object holds.
 _TELEMETRY_KEY = "fastapi.telemetry"
 _CHANGED_IN_PLACE = ("headers", "state", _TELEMETRY_KEY)
@@ -24,17 +24,47 @@ def raw_path(scope: Scope) -> str:
     return raw.decode("latin-1")
 
 
+class ScopeSender:
+    __slots__ = ("_scope", "_session")
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        # The app may write to it before we look.
+        self._session = copy(scope["session"]) if "session" in scope else None
+
+    def header(self, name: str) -> str:
+        if name == "upgrade" and self._scope.get("type", "http") != "http":
+            return "websocket"
+        wanted, values = name.encode(), []
+        for raw_name, value in self._scope.get("headers") or ():
+            if raw_name.lower() == wanted and value:
+                values.append(value.decode("latin-1"))
+        return "; ".join(values)  # HTTP/2 may split the cookies (RFC 9113 §8.2.3).
+
+    def header_names(self) -> Iterable[str]:
+        return (_name_of(name) for name, value in self._scope.get("headers") or () if value)
+
+    def logins(self) -> Iterable[object]:
+        return self._session, self._scope.get("user"), self._scope.get("state", {}).get("user")
+
+
+def _name_of(raw_name: bytes) -> str:
+    """Some apps read ``X_API_Key`` as they do ``X-API-Key``."""
+    return raw_name.decode("latin-1").lower().replace("_", "-")
+
+
+@lru_cache(256)
+def _is_kept_from_probes(raw_name: bytes) -> bool:
+    return is_kept_from_probes(_name_of(raw_name))
+
+
 def read_request(rules: Rules, scope: Scope, raw: str, query: str) -> Request:
     mount = scope.get("root_path") or ""
     path = _path_below_mount(scope) if mount else scope.get("path", "")
-    headers = {} if scope.get("type", "http") == "http" else {"upgrade": "websocket"}
-    for raw_name, value in scope.get("headers") or ():
-        if raw_name.lower() in _NEEDED_NAMES and value:
-            name, text = raw_name.lower().decode(), value.decode("latin-1")
-            # HTTP/2 may split the cookies (RFC 9113 §8.2.3).
-            headers[name] = f"{headers[name]}; {text}" if name in headers else text
     target = parse_target(mount, path, raw, query)
-    return Request(rules, scope.get("method", "GET"), target, headers, PROBE_KEY in scope)
+    return Request(
+        rules, scope.get("method", "GET"), target, ScopeSender(scope), PROBE_KEY in scope
+    )
 
 
 def _path_below_mount(scope: Scope) -> str:
@@ -65,19 +95,19 @@ def rewrite_scope(scope: Scope, rewrite: Rewrite) -> Scope:
         new["raw_path"] = target.raw_path.encode("latin-1")
     for name, value in rewrite.headers.items():
         raw_name = name.encode()
-        new["headers"] = [*_headers_but(new, [raw_name]), (raw_name, value.encode("latin-1"))]
+        new["headers"] = [*_headers_but(new, raw_name.__eq__), (raw_name, value.encode("latin-1"))]
     if rewrite.is_probe:
         # What a probe does to a session or to other shared state is not to be kept.
         new.update({key: copy(value) for key, value in scope.items() if isinstance(value, dict)})
-        new["headers"] = _headers_but(new, _PROBE_DROPS_NAMES)
+        new["headers"] = _headers_but(new, _is_kept_from_probes)
         new.update({"method": "GET", PROBE_KEY: True})
         if _TELEMETRY_KEY in new:
             new[_TELEMETRY_KEY] = None  # FastAPI's own way to leave a request out.
     return new
 
 
-def _headers_but(scope: Scope, names: Container[bytes]) -> list[tuple[bytes, bytes]]:
-    return [header for header in scope.get("headers") or () if header[0].lower() not in names]
+def _headers_but(scope: Scope, is_left_out: Callable[[bytes], bool]) -> list[tuple[bytes, bytes]]:
+    return [header for header in scope.get("headers") or () if not is_left_out(header[0].lower())]
 
 
 def share_scope(new: Scope, scope: Scope) -> None:

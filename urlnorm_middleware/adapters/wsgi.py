@@ -15,7 +15,14 @@ from ..core.target import Codec, parse_target
 from ..policy import Policy, is_async
 from ..spelling.escapes import decode_bytes
 from ..spelling.legal import raw_text
-from .environ import Environ, raw_target, read_request, rewrite_environ, share_environ
+from .environ import (
+    Environ,
+    EnvironSender,
+    raw_target,
+    read_request,
+    rewrite_environ,
+    share_environ,
+)
 from .wsgi_response import Body, Response
 
 _STATUS_LINES = {each.value: f"{each.value} {each.phrase}" for each in HTTPStatus}
@@ -57,22 +64,28 @@ class URLNormWSGIMiddleware:
             return app(environ, start_response)
         mount, path = environ.get("SCRIPT_NAME") or "", environ.get("PATH_INFO") or ""
         target = parse_target(mount, path, raw, query or "", _CODECS)
-        exchange = Exchange(read_request(self._rules, environ, target))
+        pristine = environ.copy()  # Apps change what they are given.
+        exchange = Exchange(read_request(self._rules, environ, target, EnvironSender(pristine)))
         if isinstance(exchange.step, Redirect):
             return _send_redirect(exchange.step, start_response)
-        return _Calls(app, exchange, environ, start_response).answer()
+        return _Calls(app, exchange, environ, pristine, start_response).answer()
 
 
 class _Calls:
     """The calls of the app for one request. They run one after another."""
 
     def __init__(
-        self, app: WSGIApplication, exchange: Exchange, environ: Environ, start: StartResponse
+        self,
+        app: WSGIApplication,
+        exchange: Exchange,
+        environ: Environ,
+        pristine: Environ,
+        start: StartResponse,
     ) -> None:
         self._app = app
         self._exchange = exchange
         self._environ = environ
-        self._pristine = dict(environ)  # Apps change what they are given.
+        self._pristine = pristine
         self._start_response = start
         self._responses: dict[Call, Response] = {}
 

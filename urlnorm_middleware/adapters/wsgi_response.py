@@ -6,7 +6,7 @@ from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication
 
 from ..core.exchange import Exchange, NobodyReads, Sink
-from ..core.steps import MAX_HELD_BYTES, Answer, Call, Headers, Serve
+from ..core.steps import MAX_HELD_BYTES, TOO_LARGE, Answer, Call, Headers, Serve
 from ..events import logger
 from .environ import Environ
 
@@ -111,7 +111,7 @@ class Response:
             raise exc_info[1]  # As a server would: part of the body is out.
         self._head = head
         if self._exchange.is_reading(self._call):  # An error page takes the response's place.
-            self._exchange.give_up()
+            self._exchange.give_up("the response broke off")
         elif not self._call.is_probe:  # A probe counts only once the app has not failed.
             self._report_start()
         if self._exchange.fate(self._call) == "send":
@@ -140,7 +140,7 @@ class Response:
                 return
         self._keep(chunk)
         if self._size > MAX_HELD_BYTES and exchange.fate(call) == "hold":
-            exchange.give_up()  # A writer cannot be paused.
+            exchange.give_up(TOO_LARGE)  # A writer cannot be paused.
         if exchange.fate(call) == "send":
             self._flush()
 

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from ..core.request import Request
 from ..core.rules import Rules
 from ..links import click
-from ..offline.repairs import likeliest_repair, respellings_of, slugs_of
+from ..offline.repairs import likeliest_repair, repairs_of, respellings_of, slugs_of
 from ..offline.verdicts import Judgement, Verdict
 from ..policy import MISSING_STATUSES
 from ..site.pages import REDIRECTS
@@ -21,17 +21,49 @@ from .timeline import Moment
 def judge_by_statuses(traffic: Traffic, rules: Rules, progress: Progress) -> list[Judgement]:
     """Return a judgement for each suspicious path, in their order."""
     statuses = _Statuses(traffic, rules)
-    judgements = []
+    judgements = {}
     for number, key in enumerate(traffic.suspicious):
         if number % 1000 == 0:
             progress.show(f"{number:,} of {len(traffic.suspicious):,} suspicious paths")
-        judgements.append(statuses.judge(key))
+        judgements[key] = statuses.judge(key)
+    redirected = [key for key, each in judgements.items() if each.verdict == "redirected"]
+    for key, name in _dead_ends(traffic, rules, redirected).items():
+        # If the very repair was missing then, nothing is known to work.
+        has_other_repair = name != decode(judgements[key].canonical or "")
+        verdict: Verdict = "repairable" if has_other_repair else "unconfirmed"
+        judgements[key] = judgements[key]._replace(verdict=verdict)
     if paths := statuses.decided_by_order:
         progress.warn(
             f"warning: not all files have times, so the order in which they were given decides "
             f"{len(paths):,} of the verdicts, such as that of {paths[0]}. Give older files first"
         )
-    return judgements
+    return list(judgements.values())
+
+
+def _dead_ends(traffic: Traffic, rules: Rules, redirected: list[Key]) -> dict[Key, str]:
+    """Return the links whose last redirect was followed by a 404, each with the missing path.
+
+    The middleware sends a client to the likeliest path if it may not probe, and that can be wrong.
+    """
+    links_by_repair: dict[str, list[Key]] = {}
+    for key in redirected:
+        for repair in repairs_of(click(key[1], rules)):
+            links_by_repair.setdefault(decode(repair), []).append(key)
+    last_redirects = {
+        key: max((seen for seen in history if seen.status in REDIRECTS), key=lambda s: s.moment)
+        for key, history in traffic.histories(set(redirected)).items()
+    }
+    next_answers: dict[Key, tuple[Moment, int, str]] = {}
+    for name, seen in traffic.answers_to(links_by_repair.keys()) if redirected else ():
+        for key in links_by_repair[name]:
+            redirect, answer = last_redirects[key], (seen.moment, seen.status, name)
+            if seen.moment > redirect.moment and _is_same_origin(seen.origin, redirect.origin):
+                next_answers[key] = min(answer, next_answers.get(key, answer))
+    return {key: name for key, (_, status, name) in next_answers.items() if status not in SERVED}
+
+
+def _is_same_origin(one: str, other: str) -> bool:
+    return one == other or not one or not other
 
 
 class _Statuses:
@@ -121,8 +153,7 @@ def _verdict_from(history: list[Seen], served: list[Seen], missing: Collection[i
     # A log does not say where a redirect led. After ours, the same origin serves the repair.
     for origin, moment in last_redirects.items():
         for repair in served:
-            is_same_origin = repair.origin == origin or not repair.origin or not origin
-            if is_same_origin and (not faults or repair.moment > moment):
+            if _is_same_origin(repair.origin, origin) and (not faults or repair.moment > moment):
                 return "redirected"
     return "unconfirmed"
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -15,6 +15,7 @@ from ..core.target import MAX_LENGTH
 from ..errors import CannotRun
 from ..links import click
 from ..offline.verdicts import MADE_UP
+from ..policy import MISSING_STATUSES
 from ..site.pages import REDIRECTS
 from .formats.detection import EXPECTED, read_hits
 from .formats.fields import SERVED, split_origin
@@ -107,6 +108,7 @@ class Traffic:
         self._needs_statuses = needs_statuses
         self._timeline = Timeline()
         self._served = Spool[_Served]()  # Any path that was served may turn out to be a repair.
+        self._missing = Spool[_Served]()  # Any that was missing may be where a redirect led.
         self._answered = Spool[_Answered]()  # The requests for suspicious paths.
 
     def __enter__(self) -> Self:
@@ -114,6 +116,7 @@ class Traffic:
 
     def __exit__(self, *_: object) -> None:
         self._served.close()
+        self._missing.close()
         self._answered.close()
 
     def read(self, source: Source, progress: Progress) -> None:
@@ -132,6 +135,8 @@ class Traffic:
                 if status in SERVED and len(path) <= MAX_LENGTH and " " not in path:
                     self._served.add((origin, path, number, stamp))
                 if not is_own:
+                    if status in MISSING_STATUSES:
+                        self._missing.add((origin, path, number, stamp))
                     self._add(origin, path, status, referrer, number, stamp)
         for note in source.notes:
             progress.warn(f"{source.name}: {note}")
@@ -168,6 +173,15 @@ class Traffic:
             latest.add((ANY_HOST, name), Seen("", 200, moment))
         return latest.by_key()
 
+    def answers_to(self, names: Collection[str]) -> Iterator[tuple[str, Seen]]:
+        """Yield each time that one of these decoded paths was served or missing."""
+        if not any(unquote(path) in names for _, path, _, _ in self._missing):
+            return  # Then nothing turns on the times, which are slow to parse.
+        for status, requests in ((200, self._served), (404, self._missing)):
+            for origin, path, number, stamp in requests:
+                if (name := unquote(path)) in names:
+                    yield name, Seen(origin, status, self._timeline.moment(number, stamp))
+
     def _sort(self, source: Source, put_aside: Spool[_AsLogged], progress: Progress) -> None:
         """Count the requests, and put aside those whose path may be respelled or suspicious."""
         lines = skipped = 0
@@ -202,6 +216,8 @@ class Traffic:
                 put_aside.add((origin, path, status, referrer, self.requests, stamp, is_own))
             elif status in SERVED:
                 self._served.add((origin, path, self.requests, stamp))
+            elif status in MISSING_STATUSES and not is_own:
+                self._missing.add((origin, path, self.requests, stamp))
 
         _tell_of_unread_urls(source)
         if not (lines or source.losses):

@@ -31,6 +31,10 @@ _RESPELLED = (
     "a proxy respells %20 on its way in, or the server leaves the path encoded; make the proxy "
     'pass the target unchanged, or use action="rewrite"; for the server, see docs/deployment.md'
 )
+_NOT_REPAIRED = "the middleware does not see this path, excludes it, or only reports"
+_NEEDS_LOGIN = (
+    '; or a probe, which has no login, cannot find the page: use exists or action="rewrite"'
+)
 
 
 @dataclass(frozen=True)
@@ -102,10 +106,11 @@ class Check:
         site = [unquote(click(path, self._rules).target.path)]
         links = {}
         for link in mangled:
-            event = self._rehearsal.run(link, site).event
-            if event and event.result:
-                url = page.copy_with(raw_path=f"{link}{separator}{query}".encode())
-                links[url] = event.outcome == "rewrite"
+            target = f"{link}{separator}{query}"
+            event = self._rehearsal.run(target, site).event
+            # With a secret in the URL nothing is probed, and the likeliest path may be another.
+            if event and event.result and is_same_page(event.result.partition("?")[0], path):
+                links[page.copy_with(raw_path=target.encode())] = event.outcome == "rewrite"
         return links
 
     def _judge_page(self, own: Visit) -> _Judged:
@@ -161,7 +166,7 @@ class Check:
                 return "repaired", None
             return "chain", "a proxy or the app adds a redirect of its own"
         if first.is_missing(self._rules) and not is_our_redirect(first.answer):
-            return "broken", "the middleware does not see this path, excludes it, or only reports"
+            return "broken", _NOT_REPAIRED + (_NEEDS_LOGIN if self._client.has_login else "")
         if is_served and unquote(end.path) == unquote(first.path):
             if is_rewritten:
                 return "repaired", None

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 
+from ..spelling.candidates import Repair
 from ..spelling.escapes import decode, decode_bytes
-from ..spelling.legal import as_a_browser_reads, escape_path
-from ..spelling.matching import Match, match_repair
+from ..spelling.legal import as_a_browser_reads, escape_path, without_line_breaks
+from ..spelling.matching import match_repair
 from ..spelling.slugs import is_plainer
 from .request import Request
 from .steps import Answer
@@ -32,7 +33,7 @@ def link_in_headers(answer: Answer) -> str | None:
     return None
 
 
-def named_address(request: Request, link: str) -> Match | None:
+def named_address(request: Request, link: str) -> Repair | None:
     """Return the path of a link, given as raw text, if it is the request's repair or its slug."""
     if is_copy_with_blanks(request, link):
         return None
@@ -42,20 +43,27 @@ def named_address(request: Request, link: str) -> Match | None:
             return repair
         slug = request.slug_once_trimmed()
         if slug and decode(slug) == decode(path) and is_plainer(slug, request.path):
-            return Match(slug, may_be_probed=False)
+            return Repair(slug, only_makes_spaces=False)
     return None
 
 
 def is_copy_with_blanks(request: Request, link: str) -> bool:
     """Tell whether a link repeats the decoded path, of which a browser would drop some blanks.
 
-    Django's ``request.path`` gives such a link. It means the page itself, and not a trim of it.
+    Django's ``request.path`` gives such a link, and Starlette's ``request.url`` one that has lost
+    its tabs and line breaks already. It means the page itself, and not a trim of it.
     """
     path = decode_bytes(request.target.path)
     if as_a_browser_reads(path) == path:
         return False
     # The link may have its other characters escaped, or not.
-    return decode_bytes(escape_path(path)) in decode_bytes(escape_path(link))
+    copy, written = (decode_bytes(escape_path(each)) for each in (path, link))
+    return without_line_breaks(copy) in without_line_breaks(written)
+
+
+def is_decoded_copy(request: Request, path: str) -> bool:
+    """Tell whether a link has this path if it is copied from the decoded path of the request."""
+    return decode(path) == unquote(decode(request.target.path))
 
 
 def _paths_below_mount(request: Request, link: str) -> Iterator[str]:

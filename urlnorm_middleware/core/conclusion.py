@@ -12,7 +12,6 @@ from .target import MAX_LENGTH
 
 _REDIRECT_BY = ("X-Redirect-By", "urlnorm-middleware")
 _NO_BODY = ("Content-Length", "0")
-_NOT_FOR_SHARED_CACHES = frozenset(["private", "no-cache", "no-store"])
 _METHOD_KEEPING = {301: 308, 302: 307, 307: 307, 308: 308}
 
 
@@ -22,8 +21,10 @@ def conclude(request: Request, calls: list[Call], decision: Decision) -> Ending:
         _report(request, calls, decision)
     applied = None if policy.action == "report" else decision.outcome
     if applied == "redirect":
-        return _redirect(request, calls, path or "", decision.confirmation)
+        return _redirect(request, calls, decision)
     is_rewritten = applied == "rewrite"
+    if len(calls) == 1:
+        return Serve(calls[0], [])
     if calls:
         call = calls[-1] if is_rewritten and decision.confirmation else calls[0]
         answers = [call.answer] if call.answer else []
@@ -31,19 +32,31 @@ def conclude(request: Request, calls: list[Call], decision: Decision) -> Ending:
     return request.rewrite(path, {}) if path and is_rewritten else None
 
 
-def _redirect(request: Request, calls: list[Call], path: str, probed: Answer | None) -> Redirect:
+def _redirect(request: Request, calls: list[Call], decision: Decision) -> Redirect:
     policy = request.policy
-    caching = f"max-age={policy.max_age}"
+    # A guess may be wrong, and must not be remembered.
+    caching = "no-store" if decision.is_guess else f"max-age={policy.max_age}"
     carried: Headers = []
     if calls:
-        answers = [answer for answer in (calls[0].answer, probed) if answer]
-        # The app's answer may depend on who asks, so no shared cache may keep the redirect.
-        carried, caching = _carry_over(answers, f"private, {caching}")
-        carried += renewed_cookies(request, calls, answers)
-    location = ("Location", request.location(path))
+        answers = [answer for answer in (calls[0].answer, decision.confirmation) if answer]
+        carried, caching = _carry_over(answers, caching)
+        carried += _cookies(request, calls)
+    if calls or decision.is_guess:
+        # The app's answer may depend on who asks. Some shared caches heed no other directive.
+        caching = f"private, {caching}"
+    location = ("Location", request.location(decision.path or ""))
     headers = [location, ("Cache-Control", caching), _NO_BODY, _REDIRECT_BY, *carried]
     is_safe = request.method in SAFE_METHODS
     return Redirect(policy.status if is_safe else _METHOD_KEEPING[policy.status], headers)
+
+
+def _cookies(request: Request, calls: list[Call]) -> Headers:
+    """A probe's cookies reach nobody."""
+    original = calls[0].answer
+    if original is None or calls[0].is_probe:
+        return []
+    own = [("Set-Cookie", cookie) for cookie in original.values("set-cookie")]
+    return own + renewed_cookies(request, calls, [original])
 
 
 def is_our_redirect(answer: Answer) -> bool:
@@ -57,7 +70,7 @@ def is_unasked_redirect(answer: Answer) -> bool:
     Only such a redirect is the same for every client, so only that may go into a shared cache.
     """
     directives = _items(",".join(answer.values("cache-control")))
-    return is_our_redirect(answer) and _NOT_FOR_SHARED_CACHES.isdisjoint(directives)
+    return is_our_redirect(answer) and "private" not in directives
 
 
 def _carry_over(answers: list[Answer], caching: str) -> tuple[Headers, str]:
@@ -73,9 +86,7 @@ def _carry_over(answers: list[Answer], caching: str) -> tuple[Headers, str]:
         lacks_cors = not cors
         for name, value in answer.headers:
             key = name.lower()
-            if key == "set-cookie":
-                headers.append(("Set-Cookie", value))
-            elif key == "vary":
+            if key == "vary":
                 varying |= {item.lower(): item for item in _items(value)}
             elif key == "cache-control":
                 directives = _items(value.lower())
@@ -110,7 +121,7 @@ def _report(request: Request, calls: list[Call], decision: Decision) -> None:
             applied=request.policy.action != "report",
             reason=decision.reason,
             probes=sum(call.is_probe or call is not calls[0] for call in calls),
-            referrer=request.headers.get("referer"),
+            referrer=request.sender.header("referer") or None,
         )
         emit(event, request.policy.on_event)
 

@@ -1,7 +1,7 @@
 """Follow a cookie that the app replaces on every request, as a client would.
 
-Once the original call has replaced it, the old value may be void. So each further call gets the
-newest value, and so does the client, whichever response goes out.
+Once the original call has replaced it, the old value may be void. So each rewritten call gets the
+newest value, and so does the client, whichever response goes out. Probes have no part in this.
 """
 
 from .request import Request
@@ -13,7 +13,7 @@ def newest_cookie_header(request: Request, calls: list[Call]) -> dict[str, str]:
     if not (newest := _newest(request, calls)):
         return {}
     pairs = []
-    for pair in request.headers["cookie"].split(";"):
+    for pair in request.sender.header("cookie").split(";"):
         cookie = newest.get(_name(pair), pair.strip(" \t"))
         pairs.append(cookie.partition(";")[0])  # Without the attributes of a Set-Cookie.
     return {"cookie": "; ".join(pairs)}
@@ -29,10 +29,11 @@ def renewed_cookies(request: Request, calls: list[Call], answers: list[Answer]) 
 
 def _newest(request: Request, calls: list[Call]) -> dict[str, str]:
     """Map each cookie that the original call replaced to its latest ``Set-Cookie``."""
-    if "cookie" not in request.headers or calls[0].answer is None:
+    if calls[0].answer is None or not (header := request.sender.header("cookie")):
         return {}
-    answers = [call.answer.values("set-cookie") for call in calls if call.answer]
-    sent = {_name(pair) for pair in request.headers["cookie"].split(";")}
+    own = (call.answer for call in calls if not call.is_probe)
+    answers = [answer.values("set-cookie") for answer in own if answer]
+    sent = {_name(pair) for pair in header.split(";")}
     replaced = sent.intersection(map(_name, answers[0]))
     return {_name(each): each for cookies in answers for each in cookies if _name(each) in replaced}
 

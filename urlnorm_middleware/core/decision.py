@@ -11,20 +11,20 @@ from typing import Any, TypeVar
 from ..events import Outcome, logger
 from ..policy import Exists
 from ..spelling.always import make_spaces, repair_all
-from ..spelling.candidates import Repair
+from ..spelling.candidates import MarkedPath, Repair
 from ..spelling.escapes import decode
 from . import evidence
-from .address import link_in_headers, named_address
+from .address import is_decoded_copy, link_in_headers, named_address
 from .conclusion import conclude
 from .cookies import newest_cookie_header
 from .head import HeadReader, has_readable_head, is_html
 from .request import Decision, Request
-from .steps import MAX_HELD_BYTES, Answer, Call, Ending, LookUp, Read, Step
+from .sender import has_credential, is_browser
+from .steps import MAX_HELD_BYTES, TOO_LARGE, Answer, Call, Ending, LookUp, Read, Step
 
 _T = TypeVar("_T")
 Steps = Generator[Step, Any, _T]
 
-CANNOT_HOLD = "the response is over 1 MiB or cannot be held"
 # A PUT may create a path that is missing, and a repeated DELETE must not move on to a file with a
 # similar name. So only these methods are repaired.
 _METHODS_THAT_NEED_THEIR_PATH = ("GET", "HEAD", "OPTIONS", "POST", "PATCH", "PROPFIND")
@@ -98,10 +98,12 @@ def _ask_exists(request: Request, exists: Exists) -> Steps[Decision | None]:
 
 def _ask_app(request: Request, calls: list[Call]) -> Steps[Decision]:
     original = _original_call(request)
+    if original is None:
+        return _leave_path(request, "skipped", "the request has to be respelled first")
     answer: Answer | None = yield original
     if request.policy.exists is None and _is_missing(request, request.target.path, answer):
         if not (yield from _read_to_end(original)):
-            raise GiveUp(CANNOT_HOLD)
+            raise GiveUp(TOO_LARGE if original.error is None else "the response broke off")
         return (yield from _try_candidates(request, calls))
     if answer is None or answer.is_raised:
         if original.error is None:
@@ -112,18 +114,21 @@ def _ask_app(request: Request, calls: list[Call]) -> Steps[Decision]:
     return _leave_path(request, "working", f"the app answered {answer.status}")
 
 
-def _original_call(request: Request) -> Call:
+def _original_call(request: Request) -> Call | None:
     path, action = request.target.path, request.policy.action
     # The request is respelled anyway. Asking about its path first saves a second redirect.
     if request.needs_respelling:
         if action == "rewrite":
             return Call(request.rewrite(path, {}))
         if action == "redirect" and not request.redirect_obstacle(path):
-            return Call(request.rewrite(path, {}, is_probe=True))
+            # A probe cannot tell what a user would get.
+            may_ask = request.is_anonymous() and request.may_be_probed()
+            return Call(request.rewrite(path, {}, is_probe=True)) if may_ask else None
     return Call(None)
 
 
 def _try_candidates(request: Request, calls: list[Call]) -> Steps[Decision]:
+    may_probe = request.may_be_probed()
     for candidate in request.allowed(request.path.candidates()):
         path = candidate.path
         # The original call may have used up the body. Only the client can send it again.
@@ -131,23 +136,56 @@ def _try_candidates(request: Request, calls: list[Call]) -> Steps[Decision]:
         if not is_rewrite and (obstacle := request.redirect_obstacle(path)):
             raise GiveUp(obstacle)
         is_probe = not is_rewrite or request.policy.action == "report"
-        headers = newest_cookie_header(request, calls)
+        if is_probe and not (may_probe and candidate.only_makes_spaces):
+            return _without_a_probe(request, path)
+        headers = {} if is_probe else newest_cookie_header(request, calls)
         answer = yield Call(request.rewrite(path, headers, is_probe=is_probe))
         if _is_missing(request, path, answer):
             continue
         if doubt := evidence.doubt(request, path, answer, is_probe=is_probe):
             return _leave_path(request, "missing", f"the candidate {doubt}")
         reason = f"the candidate answered {answer.status}"
-        return Decision("rewrite" if is_rewrite else "redirect", reason, path, answer)
+        if is_rewrite:
+            return Decision("rewrite", reason, path, answer)
+        if evidence.is_success(answer):
+            return Decision("redirect", reason, path, answer)
+        return _guess(request, path, reason, answer)
     return _last_resort(request, request.slug())
+
+
+def _without_a_probe(request: Request, candidate: str) -> Decision:
+    """Decide at the first candidate that may not be probed."""
+    path, why = request.path, "the candidate may not be probed"
+    if path.has_blank_to_trim():
+        restored = path.with_lost_pluses()
+        if restored is None or request.is_excluded(restored):
+            return _last_resort(request, None)
+        candidate = restored
+    elif has_credential(request.sender):
+        return _leave_path(request, "missing", f"{why}, and an API's client keeps its 404")
+    elif path.has_only_pluses() and not is_browser(request.sender):
+        return _leave_path(request, "missing", f"{why}, and a program keeps its 404 for a plus")
+    elif path.has_only_known_pluses():
+        return _leave_path(request, "missing", f"{why}, and the plus is of a known notation")
+    return _guess(request, candidate, f"{why}, and is the likeliest")
+
+
+def _guess(request: Request, candidate: str, reason: str, answer: Answer | None = None) -> Decision:
+    """Redirect to a candidate that may turn out to be missing."""
+    slug = request.redirected(candidate).slug_once_trimmed()
+    if slug is not None and MarkedPath(slug).is_suspicious():  # That could lead back here.
+        return _last_resort(request, request.slug())
+    return _redirect(request, candidate, reason, answer, is_guess=True)
 
 
 def _last_resort(request: Request, slug: str | None) -> Decision:
     """These paths are never probed: a guard in front has to see them before the app does."""
     if trimmed := request.trim():
-        return _redirect(request, trimmed, "no candidate exists, so the path is trimmed")
+        reason = "no candidate was found, so the path is trimmed"
+        return _redirect(request, trimmed, reason, is_guess=True)
     if slug is not None:
-        return _redirect(request, slug, "no candidate exists, so the slug is tried")
+        reason = "no candidate was found, so the slug is tried"
+        return _redirect(request, slug, reason, is_guess=True)
     return _leave_path(request, "missing", "no candidate exists")
 
 
@@ -160,21 +198,22 @@ def _ask_page(request: Request, calls: list[Call], answer: Answer) -> Steps[Deci
     if obstacle := request.redirect_obstacle(address.path):
         raise GiveUp(obstacle)
     # A mirror's page may name an address that only its origin serves.
-    confirmation = None
+    reason, confirmation = "the page names this address", None
     if request.policy.exists is not None:
         is_served = yield from _look_up(request.policy.exists, address.path)
-    elif not address.may_be_probed:
-        is_served = True
-    else:
+    elif address.only_makes_spaces:
         if request.method != "HEAD":
             yield from _read_to_end(calls[0], deadline)
-        headers = newest_cookie_header(request, calls)
-        confirmation = yield Call(request.rewrite(address.path, headers, is_probe=True))
+        confirmation = yield Call(request.rewrite(address.path, {}, is_probe=True))
         is_missing = _is_missing(request, address.path, confirmation)
         is_served = not is_missing and evidence.is_success(confirmation)
+    elif is_decoded_copy(request, address.path):
+        return _leave_path(request, "working", "the page's link may be a copy of the request")
+    else:
+        return Decision("redirect", reason, address.path, is_guess=True)
     if not is_served:
         return _leave_path(request, "working", "the page names an address that is not served")
-    return Decision("redirect", "the page names this address", address.path, confirmation)
+    return Decision("redirect", reason, address.path, confirmation)
 
 
 def _find_link(
@@ -188,7 +227,7 @@ def _find_link(
         yield from _read_to_end(call, deadline)
         if monotonic() > deadline:
             return None
-        headers = newest_cookie_header(request, calls) | {"accept-encoding": "identity"}
+        headers = {"accept-encoding": "identity"}
         call = Call(request.rewrite(request.target.path, headers, is_probe=True), deadline)
         answer = yield call
         if not evidence.is_success(answer):
@@ -248,7 +287,14 @@ def _make(request: Request, repair: Repair, reason: str) -> Decision:
     return _redirect(request, repair.path, reason)
 
 
-def _redirect(request: Request, path: str, reason: str) -> Decision:
+def _redirect(
+    request: Request,
+    path: str,
+    reason: str,
+    answer: Answer | None = None,
+    *,
+    is_guess: bool = False,
+) -> Decision:
     if obstacle := request.redirect_obstacle(path):
         return Decision("skipped", obstacle)
-    return Decision("redirect", reason, path)
+    return Decision("redirect", reason, path, answer, is_guess)

@@ -6,6 +6,7 @@ from ..policy import Policy
 from ..spelling.escapes import decode
 from ..spelling.legal import escape_path
 from .request import Request
+from .sender import has_credential
 from .steps import Answer
 
 
@@ -31,7 +32,9 @@ def doubt(request: Request, path: str, answer: Answer | None, *, is_probe: bool)
     status = answer.status
     if 300 <= status < 400 and _leads_back(request, path, answer):
         return "redirects back to the request"
-    if status == 403 and (request.target.query or "authorization" in request.headers):
+    if is_probe and not is_success(answer) and has_credential(request.sender):
+        return f"answered {status} without the credentials, and an API's client keeps its 404"
+    if status == 403 and (request.target.query or has_credential(request.sender)):
         return "answered 403, as it would if the repair broke a signature"
     # A rewritten call is the client's own request, so any other status goes out as it is.
     if is_probe and not (200 <= status < 400 or status in (401, 403)):

@@ -9,7 +9,7 @@ from typing import Literal
 
 from ..events import logger
 from .conclusion import conclude
-from .decision import CANNOT_HOLD, GiveUp, decide
+from .decision import GiveUp, decide
 from .evidence import is_event_stream
 from .request import Decision, Request
 from .steps import Answer, Call, Ending, Read, Redirect, Serve, Step
@@ -66,9 +66,9 @@ class Exchange:
         else:
             self._log_error(call)
 
-    def give_up(self) -> None:
+    def give_up(self, reason: str) -> None:
         """Report that the response cannot be held any longer."""
-        self.resume(GiveUp(CANNOT_HOLD))
+        self.resume(GiveUp(reason))
 
     def abort(self, error: BaseException) -> None:
         """Report that the request is torn down, so that it still gets its event."""

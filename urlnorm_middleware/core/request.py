@@ -1,19 +1,20 @@
 """The facts of a request that did not pass the fast check, and what was decided about it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ..events import Outcome, logger
 from ..spelling.candidates import MarkedPath, Repair
 from ..spelling.escapes import has_odd_segment
 from ..spelling.legal import escape_query, respell_query
+from ..spelling.secrets import holds_secret
 from ..spelling.slugs import make_slug
 from .rules import Rules
+from .sender import Sender, has_credential, is_logged_in_outside
 from .steps import Answer, Rewrite
 from .target import MAX_LENGTH, Target
 
 SAFE_METHODS = ("GET", "HEAD")
-NEEDED_HEADERS = "authorization content-length cookie referer transfer-encoding upgrade".split()
 
 
 @dataclass(slots=True)
@@ -22,21 +23,22 @@ class Decision:
     reason: str
     path: str | None = None  # The repaired path below the mount, for a redirect or a rewrite.
     confirmation: Answer | None = None  # The app's answer that confirmed that path.
+    is_guess: bool = False  # True if nothing has shown that the path is served.
 
 
 class Request:
     __slots__ = (
-        *("_escaped_query", "_here", "headers", "is_probe", "method", "mount", "needs_respelling"),
-        *("path", "policy", "query", "rules", "target"),
+        *("_escaped_query", "_here", "is_probe", "method", "mount", "needs_respelling", "path"),
+        *("policy", "query", "rules", "sender", "target"),
     )
 
     def __init__(
-        self, rules: Rules, method: str, target: Target, headers: Mapping[str, str], is_probe: bool
+        self, rules: Rules, method: str, target: Target, sender: Sender, is_probe: bool
     ) -> None:
         self.rules = rules
         self.method = method
         self.target = target
-        self.headers = headers
+        self.sender = sender
         self.is_probe = is_probe
         self.path = MarkedPath(target.path)
         here = rules.at(target.path)
@@ -63,7 +65,7 @@ class Request:
         return None
 
     def redirect_obstacle(self, path: str) -> str | None:
-        if self.method == "OPTIONS" or "websocket" in self.headers.get("upgrade", "").lower():
+        if self.method == "OPTIONS" or "websocket" in self.sender.header("upgrade").lower():
             return "OPTIONS and WebSocket requests are never redirected"
         if len(self.query) > MAX_LENGTH or len(self.location(path)) > MAX_LENGTH:
             return f"the Location would be longer than {MAX_LENGTH} bytes"
@@ -85,7 +87,17 @@ class Request:
     def asks_page(self) -> bool:
         """Tell whether the canonical link of a page that is served counts."""
         is_wanted = self.policy.when == "canonical" and self.policy.action != "rewrite"
-        return is_wanted and self.is_replayable and self.may_be_mangled()
+        return is_wanted and self.is_replayable and self.may_be_mangled() and self.may_be_probed()
+
+    def may_be_probed(self) -> bool:
+        """A link with a secret may work only once, and no probe may act as the user."""
+        target = self.target
+        if len(target.query) > MAX_LENGTH:
+            return False
+        return not (holds_secret(target.path, target.query) or is_logged_in_outside(self.sender))
+
+    def is_anonymous(self) -> bool:
+        return not (self.sender.header("cookie") or has_credential(self.sender))
 
     def may_be_mangled(self) -> bool:
         return self.may_need_slug() or self.path.is_suspicious()
@@ -95,11 +107,12 @@ class Request:
 
     @property
     def is_replayable(self) -> bool:
-        return self.method in SAFE_METHODS and "upgrade" not in self.headers
+        return self.method in SAFE_METHODS and not self.sender.header("upgrade")
 
     @property
     def has_body(self) -> bool:
-        return self.headers.get("content-length", "0") != "0" or "transfer-encoding" in self.headers
+        header = self.sender.header
+        return header("content-length") not in ("", "0") or bool(header("transfer-encoding"))
 
     def is_excluded(self, path: str) -> bool:
         """Tell whether a path must not be the result of a repair."""
@@ -113,7 +126,7 @@ class Request:
     def redirected(self, path: str) -> "Request":
         """Return the request that the client sends after a redirect to this path."""
         target = self.target.repaired(path, self.query)
-        return Request(self.rules, self.method, target, self.headers, self.is_probe)
+        return Request(self.rules, self.method, target, self.sender, self.is_probe)
 
     def trim(self) -> str | None:
         path = self.path.trim()

@@ -10,11 +10,7 @@ from .target import Target
 ORIGINAL_KEY = "urlnorm.original"
 PROBE_KEY = "urlnorm.probe"
 MAX_HELD_BYTES = 1024 * 1024
-# A probe has no body, and must not be answered with 206, 304, 412 or 416.
-PROBE_DROPS_HEADERS = (
-    *("content-length", "content-type", "transfer-encoding", "expect"),
-    *("range", "if-range", "if-match", "if-none-match", "if-modified-since", "if-unmodified-since"),
-)
+TOO_LARGE = "the response is over 1 MiB"
 
 Headers = list[tuple[str, str]]
 

@@ -20,6 +20,8 @@ _Response = tuple[Answer, Iterable[bytes]]
 _Get = Callable[[str, str, Limit], AbstractContextManager[_Response]]
 
 _ASGI_CLIENTS = ("starlette.testclient", "litestar.testing")
+# The middleware treats a program otherwise. An Accept header would also change what an API serves.
+_AS_A_BROWSER = {"Sec-Fetch-Dest": "document"}
 
 
 class InProcessClient(Client):
@@ -118,7 +120,7 @@ async def _read_async(chunks: AsyncIterable[bytes], limit: int) -> bytes:
 def _werkzeug(client: Any) -> _Get:
     @contextmanager
     def get(origin: str, target: str, limit: Limit) -> Iterator[_Response]:
-        with closing(client.get(target, base_url=origin)) as response:
+        with closing(client.get(target, base_url=origin, headers=_AS_A_BROWSER)) as response:
             yield Answer(response.status_code, [*response.headers]), response.iter_encoded()
 
     return get
@@ -135,7 +137,9 @@ def _django(client: Any) -> _Get:
         # The client would also raise what a view raised for one of the middleware's probes.
         was_raising, client.raise_request_exception = client.raise_request_exception, False
         try:
-            response = client.get(target, secure=scheme == "https", headers={"host": host})
+            response = client.get(
+                target, secure=scheme == "https", headers={"host": host, **_AS_A_BROWSER}
+            )
         finally:
             client.raise_request_exception = was_raising
         if response.status_code == 500 and response.exc_info:
@@ -164,7 +168,7 @@ def _httpx(client: Any) -> _Get:
     def get(origin: str, target: str, limit: Limit) -> Iterator[_Response]:
         path, mark, query = target.partition("?")
         url = origin + respell(path) + mark + query
-        headers = {"Accept-Encoding": "identity"}
+        headers = {"Accept-Encoding": "identity", **_AS_A_BROWSER}
         with (
             ending_streams(client, limit) if is_asgi else nullcontext(),
             client.stream("GET", url, headers=headers, follow_redirects=False) as response,

@@ -19,7 +19,7 @@ from .marks import (
     pattern_of,
     respell,
 )
-from .pluses import ends_in_two_pluses, guess_spaces, has_plain_words
+from .pluses import ENDS_IN_TWO_PLUSES, guess_spaces, has_plain_words, without_known_notations
 
 MAX_CANDIDATES = 6
 # No real name has more. A path that does gets one plain candidate, and is not trimmed.
@@ -33,6 +33,9 @@ _LIKELIEST_FIRST = ("%0A", "%2520", "%25U0020", "%25C2%25A0", "%C3%82%C2%A0", "%
 # What is left of "c++" once it was decoded as a form.
 _LOST_PLUSES = re.compile(
     "".join(f"(?<!{each})" for each in (*SLASHES, "%20")) + rf"%20%20(?={SLASH}|\Z)"
+)
+_KNOWN_LOST_PLUSES = re.compile(
+    rf"((?:{SLASH})(?:{'|'.join(sorted(ENDS_IN_TWO_PLUSES))}))%20%20(?={SLASH}|\Z)", re.IGNORECASE
 )
 _ANY_SPACE = re.compile(f"{PLUS}|{pattern_of(SPELLINGS, Role.SPACE)}", re.IGNORECASE)
 
@@ -118,18 +121,39 @@ class MarkedPath:
             # Few names hold a stray blank or a soft hyphen.
             if not any(mark.role in (Role.STRAY, Role.HYPHEN) for mark in path.marks):
                 break
-            lost = _LOST_PLUSES.search(path.text)
-            if lost and ends_in_two_pluses(path.text[: lost.start()]):
-                return _LOST_PLUSES.sub("%2B%2B", path.text)
+            if restored := path.with_lost_pluses():
+                return restored
             path = trimmed
         if path.may_have_real_pluses():
             return path.text
         return next((candidate.path for candidate in path.candidates()), path.text)
 
+    def has_blank_to_trim(self) -> bool:
+        return any(mark.may_be_trimmed for mark in self.marks)
+
+    def with_lost_pluses(self) -> str | None:
+        """Return ``/c%2B%2B`` for ``/c%20%20``, if that whole segment is known to end so."""
+        restored = _KNOWN_LOST_PLUSES.sub(r"\1%2B%2B", self.text)
+        return None if restored == self.text else restored
+
+    def has_only_pluses(self) -> bool:
+        """Tell whether nothing is suspicious but pluses that may be real."""
+        are_pluses = all(mark.spelling in ("+", "%2B") for mark in self.marks)
+        return bool(self.marks) and are_pluses and not shared_layers(self.text)
+
+    def has_only_known_pluses(self) -> bool:
+        """Tell whether each is part of a mail address, a version, a time zone or ``c++``."""
+        if not self.has_only_pluses():
+            return False
+        rest = without_known_notations(decode(self.text))
+        return not any("+" in segment[1:-1] for segment in rest.split("/"))
+
     def may_have_real_pluses(self) -> bool:
         """Tell whether all marks are pluses that look real, as in ``c++`` and ``2.1+cpu``."""
-        if not self.marks or any(mark.spelling not in ("+", "%2B") for mark in self.marks):
+        if not self.has_only_pluses():
             return False
+        if self.has_only_known_pluses():
+            return True
         if all(decode(self.text[: mark.start])[-1].isdigit() for mark in self.marks):
             return True
         return not (has_plain_words(self.text) or next(_guesses(self.text, self.marks)))
@@ -231,6 +255,11 @@ def _guesses(path: str, pluses: list[Mark]) -> Iterator[list[Mark]]:
     escaped = ("%2B", "%252B") if pluses[0].spelling == "+" else ("%25" + pluses[0].spelling[1:],)
     if "%" in path and any(spelling in path.upper() for spelling in escaped):
         yield pluses
+    elif shared_layers(path) == pluses[0].layers:
+        # In "K%25C3%25B6ln%2B%2BHbf", real pluses would have the extra layer too.
+        decoded = decode(path)
+        if without_known_notations(decoded) == decoded:
+            yield pluses
     for indexes in guess_spaces(path, [(mark.start, mark.end) for mark in pluses]):
         yield [pluses[index] for index in indexes]
 

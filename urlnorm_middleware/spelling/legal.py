@@ -55,7 +55,12 @@ def from_raw_text(raw: str) -> str:
 
 def as_a_browser_reads(url: str) -> str:
     """Drop what the WHATWG URL Standard drops: ASCII blanks around, tabs and line breaks."""
-    return url.strip(_C0_AND_SPACE).translate(_TABS_AND_LINE_BREAKS)
+    return without_line_breaks(url.strip(_C0_AND_SPACE))
+
+
+def without_line_breaks(text: str) -> str:
+    """Tabs count as such."""
+    return text.translate(_TABS_AND_LINE_BREAKS)
 
 
 def escape_path(raw: str) -> str:

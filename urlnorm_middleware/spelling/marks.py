@@ -89,6 +89,7 @@ def _with_neighbours(spelling: Spelling) -> str:
 
 _BLANK = pattern_of(SPELLINGS)
 _JOINER = pattern_of(SPELLINGS, Role.JOINER)
+_PASTED = re.compile(pattern_of(each for each in SPELLINGS if each.role is not Role.JOINER))
 _JOINERS = re.compile(f"{_JOINER}++")
 _LINE_BREAK = re.compile(pattern_of(SPELLINGS, Role.LINE_BREAK))
 _PLAIN = re.compile(f"{pattern_of(SPELLINGS, Role.TEXT, Role.JOINER)}++")
@@ -182,6 +183,16 @@ def split_at_leading_blanks(path: str) -> tuple[str, str] | None:
     """Return what stands before and after the first blanks that start a segment."""
     found = re.search(f"(?<=/){_BLANK}{_BLANK}*+", path, re.IGNORECASE)
     return (path[: found.start()], path[found.end() :]) if found else None
+
+
+def strip_blanks(text: str) -> str:
+    """Drop the blanks and the invisible characters around ordinary text, but no joiner."""
+    blanks = (
+        each
+        for each in set(text)
+        if each <= " " or _PASTED.fullmatch(quote(each, errors="replace"))
+    )
+    return text.strip("".join(blanks))
 
 
 def is_blank(text: str) -> bool:

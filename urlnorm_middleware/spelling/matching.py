@@ -1,33 +1,26 @@
 """Tell whether one path is a repair of another, without guessing."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from .candidates import MarkedPath
+from .candidates import MarkedPath, Repair
 from .escapes import decode_bytes, has_odd_segment, shared_layers, unwrap
 
 _MAX_DEPTHS = 4
 
 
-class Match(NamedTuple):
-    path: str
-    may_be_probed: bool
-    """False for a trimmed path or a slug, which a guard in front has to see first."""
-
-
-def match_repair(path: MarkedPath, other: str) -> Match | None:
+def match_repair(path: MarkedPath, other: str) -> Repair | None:
     """Return the other path, if marks and an extra layer are all that differs."""
     goal = decode_bytes(other)
     if goal == decode_bytes(path.text) or has_odd_segment(other):
         return None
     depths = sorted({0, shared_layers(path.text), *(mark.layers for mark in path.marks)})
-    for is_trim in (False, True):
-        for layers in depths[:_MAX_DEPTHS]:
-            if _spells(goal, _choices(path, layers, is_trim)):
-                return Match(other, may_be_probed=not is_trim)
+    if _spells(goal, _choices(path, 0, may_trim=False)):
+        return Repair(other, only_makes_spaces=True)
+    if any(_spells(goal, _choices(path, layers, may_trim=True)) for layers in depths[:_MAX_DEPTHS]):
+        return Repair(other, only_makes_spaces=False)
     trimmed = path.trim()  # It may have lost a blank last segment.
     if trimmed and decode_bytes(trimmed) == goal:
-        return Match(other, may_be_probed=False)
+        return Repair(other, only_makes_spaces=False)
     return None
 
 
@@ -39,7 +32,7 @@ def _choices(path: MarkedPath, layers: int, may_trim: bool) -> Iterator[set[str]
         choices = {decode_bytes(unwrap(text[mark.start : mark.end], layers))}
         if mark.may_be_space:
             choices.add(" ")
-        if mark.spelling == "%20%20":
+        if may_trim and mark.spelling == "%20%20":
             choices.add("++")
         if may_trim and mark.may_be_trimmed:
             choices.add("")

@@ -19,9 +19,16 @@ _MAX_RUN = 5
 _MAX_DOUBTS = 5
 
 _CONTEXT = 24
-_ENDS_IN_TWO_PLUSES = frozenset({"c", "g", "clang", "libc", "libstdc", "msvc", "notepad", "vc"})
+ENDS_IN_TWO_PLUSES = frozenset({"c", "g", "clang", "libc", "libstdc", "msvc", "notepad", "vc"})
 _JOINED_BY_A_PLUS = frozenset({"alt", "cmd", "ctrl", "shift", "strg"})
 _HINT_OF_A_PLUS = re.compile(rf"[^A-Za-z0-9/.+\-]|\+\+|{'|'.join(_JOINED_BY_A_PLUS)}", re.I)
+_KNOWN_NOTATION = re.compile(
+    r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]++\.[a-z]"  # ann+news@example.org
+    r"|\d\.\d++(?:[.-]?(?:a|b|rc|alpha|beta|dev|post)\.?\d*+)?\+(?=[a-z0-9])"  # 2.1+cpu
+    r"|(?:\b(?:utc|gmt)|\d:\d\d(?:\.\d++)?|\dt\d{4,6})\+[01]?\d(?::?\d\d)?(?![\d:])"  # 09:30+02:00
+    rf"|(?<![^\W_])(?:{'|'.join(sorted(ENDS_IN_TWO_PLUSES))})\+\+",
+    re.IGNORECASE,
+)
 _FIRST_WORD = re.compile(r"[^\W_]+|.?", re.DOTALL)
 _OPENING = frozenset("([{_")
 _CLOSING = frozenset(")]},._")
@@ -34,9 +41,9 @@ def has_plain_words(path: str) -> bool:
     return not _HINT_OF_A_PLUS.search(path)
 
 
-def ends_in_two_pluses(text: str) -> bool:
-    """Tell whether the last word of this text is known to go on with "++"."""
-    return _last_word(_decode(text[-_CONTEXT:])).lower() in _ENDS_IN_TWO_PLUSES
+def without_known_notations(text: str) -> str:
+    """Put a letter in the place of whatever in decoded text is known to have a real plus."""
+    return _KNOWN_NOTATION.sub("x", text)
 
 
 def guess_spaces(path: str, spans: list[tuple[int, int]]) -> Iterator[list[int]]:
@@ -119,7 +126,7 @@ def _cost(before: str, way: str, after: str) -> float:
     if " " not in way:
         return _cost_of_joining(before, len(way), after)
     suffix, cost, prefix = _split(way)
-    if suffix == "++" and before.lower() in _ENDS_IN_TWO_PLUSES:
+    if suffix == "++" and before.lower() in ENDS_IN_TWO_PLUSES:
         cost -= 1
     elif suffix:  # Disney+ Hotstar
         cost += 2 * len(suffix) + (0 if before.isalnum() else 2)
@@ -142,7 +149,7 @@ def _cost_of_joining(before: str, length: int, after: str) -> float:
     if "+" in (before, after):  # The rest of the run is at the segment's edge: C++/
         return -3
     if length > 1:
-        if length == 2 and before.lower() in _ENDS_IN_TWO_PLUSES:
+        if length == 2 and before.lower() in ENDS_IN_TWO_PLUSES:
             return -1
         return length if after in _CLOSING else 3 * length
     if before in _OPENING or after in _CLOSING or before.lower() in _JOINED_BY_A_PLUS:

@@ -14,7 +14,7 @@ _SLASH_OR_SPACE = re.compile(r"[/\\\s]")
 
 def make_slug(path: MarkedPath, slug: Slug) -> str | None:
     """Return the path with a slug for each segment that has a space, if that is of any use."""
-    if _has_blank(path):
+    if path.has_blank_to_trim():
         return None
     sources = (candidate.path for candidate in path.candidates() if "%20" in candidate.path)
     source = path.text if "%20" in path.text else next(sources, path.text)
@@ -37,11 +37,7 @@ def is_plainer(slug: str, path: MarkedPath) -> bool:
 def has_slash_or_blank(*segments: str) -> bool:
     if _SLASH_OR_SPACE.search("".join(segments)):
         return True
-    return _has_blank(MarkedPath(_escape("/" + "/".join(segments))))
-
-
-def _has_blank(path: MarkedPath) -> bool:
-    return any(mark.may_be_trimmed for mark in path.marks)
+    return MarkedPath(_escape("/" + "/".join(segments))).has_blank_to_trim()
 
 
 def _slug_of(segment: str, slug: Slug) -> str:
