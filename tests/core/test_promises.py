@@ -20,6 +20,7 @@ from urlnorm_middleware import Policy, canonicalize
 from urlnorm_middleware.adapters.scope import read_request
 from urlnorm_middleware.core.conclusion import kinds_of
 from urlnorm_middleware.core.rules import Rules
+from urlnorm_middleware.core.sender import Visitor
 from urlnorm_middleware.links import click
 from urlnorm_middleware.offline.repairs import repairs_of
 from urlnorm_middleware.spelling.always import repair_all
@@ -278,7 +279,7 @@ def test_the_adapters_agree(target, policy, method):
 def test_the_fast_check_lets_nothing_through_that_could_be_repaired(path, query, policy):
     target = f"{path}?{query}"
     events = []
-    request = read_request(Rules(policy), make_scope(target), path, query)
+    request = read_request(Rules(policy), make_scope(target), path, query, Visitor())
     is_suspicious = bool(kinds_of(request))
     for name in ("wsgi", "asgi", "django-wsgi"):
         events.clear()

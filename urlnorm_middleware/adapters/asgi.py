@@ -13,7 +13,15 @@ from ..core.steps import Call, LookUp, Read, Redirect, Rewrite, Serve, Step
 from ..policy import Policy
 from .asgi_response import START, ASGIApp, Client, Message, Receive, Response, Send, encode_headers
 from .eventloop import Flag, Tasks
-from .scope import Scope, copy_scope, raw_path, read_request, rewrite_scope, share_scope
+from .scope import (
+    Scope,
+    ScopeSender,
+    copy_scope,
+    raw_path,
+    read_request,
+    rewrite_scope,
+    share_scope,
+)
 
 _SPECS_BEFORE_2_4 = ("2.0", "2.1", "2.2", "2.3")
 
@@ -47,14 +55,16 @@ class URLNormASGIMiddleware:
         if is_clean(path, raw, query, self._rules):
             await app(scope, receive, send)
             return
-        pristine = copy_scope(scope)  # Apps change what they are given.
-        exchange = Exchange(read_request(self._rules, pristine, raw, query))
+        sender = ScopeSender(scope)
+        exchange = Exchange(read_request(self._rules, scope, raw, query, sender))
         while isinstance(step := exchange.step, LookUp):
             await _look_up(exchange, step)
         if isinstance(step, Redirect):
             await _send_redirect(step, send)
         elif isinstance(step, Call):
-            await _Calls(app, exchange, scope, pristine, Client(receive), send).answer(step)
+            await _Calls(app, exchange, scope, sender.take_copy(), Client(receive), send).answer(
+                step
+            )
         elif isinstance(step, Rewrite):
             new = rewrite_scope(scope, step)
             try:
@@ -99,7 +109,8 @@ class _Calls:
             async with self._client.loop.tasks() as self._tasks:
                 try:
                     await self._run(original)
-                    await self._follow_steps()
+                    if not self._goes_out_by_itself():
+                        await self._follow_steps()
                 except BaseException as error:
                     self._exchange.abort(error)
                     raise
@@ -139,13 +150,18 @@ class _Calls:
         self._noticed = step
         if self._moved_on is not None:
             self._moved_on.set()
-        elif isinstance(step, Serve) and len(self._responses) == 1 and not self._responses[0].held:
-            return  # The original response goes out by itself.
+        elif self._goes_out_by_itself():
+            return
         elif not isinstance(step, (Call, Read)) or step.deadline != inf:
             self._start(self._follow_steps)  # The request's own task is still busy with the app.
         self._client.wake_listeners()  # A call that was just dropped has to hear of it.
         if isinstance(step, Call):
             self._start(self._run, step)
+
+    def _goes_out_by_itself(self) -> bool:
+        """Tell whether the original response is served, and none of it was held back."""
+        is_served = isinstance(self._exchange.step, Serve)
+        return is_served and len(self._responses) == 1 and not self._responses[0].held
 
     def _start(self, *function_and_arguments: Any) -> None:
         self._context.copy().run(self._tasks.start_soon, *function_and_arguments)

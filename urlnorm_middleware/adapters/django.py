@@ -16,7 +16,7 @@ from ..core.rules import Rules
 from ..core.steps import Call, Ending, LookUp, Read, Redirect, Serve, Step
 from ..coroutines import run_sync
 from .django_private import on_close
-from .django_request import copy_request, raw_target, read_request, rewrite_request, share_request
+from .django_request import RequestSender, raw_target, read_request, rewrite_request, share_request
 from .django_response import Response, make_redirect, set_cookies
 from .django_settings import configured_policy, warn_of_order
 
@@ -39,8 +39,9 @@ class URLNormMiddleware:
         query = request.META.get("QUERY_STRING") or ""
         if is_clean(request.path_info, raw_target(request), query, self._rules):
             return self.get_response(request)
-        pristine = copy_request(request)  # Views change what they are given.
-        exchange = Exchange(read_request(self._rules, pristine))
+        sender = RequestSender(request)
+        exchange = Exchange(read_request(self._rules, request, sender))
+        pristine = sender.take_copy_of_request() if isinstance(exchange.step, Step) else request
         if self._is_async:
             return _AsyncCalls(self.get_response, exchange, request, pristine).answer()
         return run_sync(_Calls(self.get_response, exchange, request, pristine).answer())

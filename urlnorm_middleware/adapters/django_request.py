@@ -21,10 +21,17 @@ _WSGI_CODEC = Codec(
 _REWRITTEN = frozenset(["META", "environ", "scope", "path", "path_info", "headers", "COOKIES"])
 
 
-class _Sender(environ.EnvironSender):
+class RequestSender(environ.EnvironSender):
     def __init__(self, request: HttpRequest) -> None:
         super().__init__(request.META)
         self._request = request
+
+    def take_copy_of_request(self) -> HttpRequest:
+        """Go by a copy with no body from now on, since views change what they are given."""
+        self._request = _shallow_copy(self._request)
+        self._request.META = self.take_copy()
+        remove_body(self._request)
+        return self._request
 
     def logins(self) -> Iterable[object]:
         # The key comes first: to load its user would take a query.
@@ -39,7 +46,7 @@ def raw_target(request: HttpRequest) -> str:
     return environ.raw_target(request.META) if asgi is None else scope.raw_path(asgi)
 
 
-def read_request(rules: Rules, request: HttpRequest) -> Request:
+def read_request(rules: Rules, request: HttpRequest, sender: RequestSender) -> Request:
     # Not META's path: middleware further out may have moved a prefix out of path_info.
     path, query = request.path_info, request.META.get("QUERY_STRING") or ""
     mount = _path_prefix(request) or request.META.get("SCRIPT_NAME") or ""
@@ -47,20 +54,12 @@ def read_request(rules: Rules, request: HttpRequest) -> Request:
         target = parse_target(mount, path, raw_target(request), raw_text(query))
     else:
         target = parse_target(mount, path, raw_target(request), query, [_WSGI_CODEC])
-    return environ.read_request(rules, request.META, target, _Sender(request))
+    return environ.read_request(rules, request.META, target, sender)
 
 
 def _path_prefix(request: HttpRequest) -> str:
     prefix = request.path.removesuffix(request.path_info)
     return "" if prefix == request.path else prefix
-
-
-def copy_request(request: HttpRequest) -> HttpRequest:
-    """Return a copy with no body that is safe from what views change."""
-    new = _shallow_copy(request)
-    new.META = dict(request.META)
-    remove_body(new)
-    return new
 
 
 def rewrite_request(request: HttpRequest, rewrite: Rewrite) -> HttpRequest:

@@ -29,6 +29,11 @@ class EnvironSender:
     def __init__(self, environ: Environ) -> None:
         self.environ = environ
 
+    def take_copy(self) -> Environ:
+        """Go by a copy from now on, since apps change what they are given."""
+        self.environ = dict(self.environ)
+        return self.environ
+
     def header(self, name: str) -> str:
         return self.environ.get(_key_of(name)) or ""
 

@@ -29,8 +29,13 @@ class ScopeSender:
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        # The app may write to it before we look.
-        self._session = copy(scope["session"]) if "session" in scope else None
+        self._session = scope.get("session")
+
+    def take_copy(self) -> Scope:
+        """Go by a copy from now on, since apps change what they are given."""
+        self._scope = copy_scope(self._scope)
+        self._session = self._session if self._session is None else copy(self._session)
+        return self._scope
 
     def header(self, name: str) -> str:
         if name == "upgrade" and self._scope.get("type", "http") != "http":
@@ -58,13 +63,11 @@ def _is_kept_from_probes(raw_name: bytes) -> bool:
     return is_kept_from_probes(_name_of(raw_name))
 
 
-def read_request(rules: Rules, scope: Scope, raw: str, query: str) -> Request:
+def read_request(rules: Rules, scope: Scope, raw: str, query: str, sender: ScopeSender) -> Request:
     mount = scope.get("root_path") or ""
     path = _path_below_mount(scope) if mount else scope.get("path", "")
     target = parse_target(mount, path, raw, query)
-    return Request(
-        rules, scope.get("method", "GET"), target, ScopeSender(scope), PROBE_KEY in scope
-    )
+    return Request(rules, scope.get("method", "GET"), target, sender, PROBE_KEY in scope)
 
 
 def _path_below_mount(scope: Scope) -> str:

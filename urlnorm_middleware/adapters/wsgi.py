@@ -64,11 +64,11 @@ class URLNormWSGIMiddleware:
             return app(environ, start_response)
         mount, path = environ.get("SCRIPT_NAME") or "", environ.get("PATH_INFO") or ""
         target = parse_target(mount, path, raw, query or "", _CODECS)
-        pristine = environ.copy()  # Apps change what they are given.
-        exchange = Exchange(read_request(self._rules, environ, target, EnvironSender(pristine)))
+        sender = EnvironSender(environ)
+        exchange = Exchange(read_request(self._rules, environ, target, sender))
         if isinstance(exchange.step, Redirect):
             return _send_redirect(exchange.step, start_response)
-        return _Calls(app, exchange, environ, pristine, start_response).answer()
+        return _Calls(app, exchange, environ, sender.take_copy(), start_response).answer()
 
 
 class _Calls:
@@ -107,7 +107,8 @@ class _Calls:
 
     def _call(self, call: Call) -> None:
         fate = self._exchange.fate
-        self._discard([each for each in self._responses if fate(each) == "drop"])
+        if self._responses:
+            self._discard([each for each in self._responses if fate(each) == "drop"])
         environ, start_response = self._environ, self._start_response
         if call.rewrite is not None:
             environ = rewrite_environ(self._pristine, call.rewrite)
@@ -124,7 +125,8 @@ class _Calls:
             body = _send_redirect(ending, self._start_response)
             return Body(body, partial(self._discard, self._responses)) if self._responses else body
         if isinstance(ending, Serve):
-            self._discard([other for other in self._responses if other is not ending.call])
+            if len(self._responses) > 1:
+                self._discard([other for other in self._responses if other is not ending.call])
             return self._responses[ending.call].body()
         if ending is None:
             return self._app(self._environ, self._start_response)

@@ -56,7 +56,7 @@ def _cookies(request: Request, calls: list[Call]) -> Headers:
     if original is None or calls[0].is_probe:
         return []
     own = [("Set-Cookie", cookie) for cookie in original.values("set-cookie")]
-    return own + renewed_cookies(request, calls, [original])
+    return own + renewed_cookies(request, calls, [original]) if own else []
 
 
 def is_our_redirect(answer: Answer) -> bool:

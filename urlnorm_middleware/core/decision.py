@@ -36,12 +36,10 @@ class GiveUp(BaseException):
 
 
 def decide(request: Request, calls: list[Call]) -> Steps[Ending]:
-    """The driver lists each call of the app in ``calls``. The first is the original call."""
-    if request.is_probe:  # A second copy of the middleware, further out, is asking.
-        return None
-    decision = decide_unasked(request)
+    """Decide by evidence. The driver lists each call of the app, the original call first."""
+    decision = None
     try:
-        if decision is None and request.policy.exists is not None:
+        if request.policy.exists is not None:
             decision = yield from _ask_exists(request, request.policy.exists)
         if decision is None:
             decision = yield from _ask_app(request, calls)

@@ -29,10 +29,12 @@ def doubt(request: Request, path: str, answer: Answer | None, *, is_probe: bool)
     """Return why an answer that does not say "missing" still does not confirm a candidate."""
     if answer is None or answer.is_raised:
         return "got no answer"
+    if is_success(answer):
+        return None
     status = answer.status
     if 300 <= status < 400 and _leads_back(request, path, answer):
         return "redirects back to the request"
-    if is_probe and not is_success(answer) and has_credential(request.sender):
+    if is_probe and has_credential(request.sender):
         return f"answered {status} without the credentials, and an API's client keeps its 404"
     if status == 403 and (request.target.query or has_credential(request.sender)):
         return "answered 403, as it would if the repair broke a signature"

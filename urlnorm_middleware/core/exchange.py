@@ -9,7 +9,7 @@ from typing import Literal
 
 from ..events import logger
 from .conclusion import conclude
-from .decision import GiveUp, decide
+from .decision import GiveUp, decide, decide_unasked
 from .evidence import is_event_stream
 from .request import Decision, Request
 from .steps import Answer, Call, Ending, Read, Redirect, Serve, Step
@@ -21,9 +21,14 @@ class Exchange:
     def __init__(self, request: Request) -> None:
         self._request = request
         self._calls: list[Call] = []
-        self._procedure = decide(request, self._calls)
         self.step: Step | Ending  # What the procedure waits for, or its ending.
-        self.resume(None)
+        if request.is_probe:  # A second copy of the middleware, further out, is asking.
+            self.step = None
+        elif decision := decide_unasked(request):
+            self.step = conclude(request, self._calls, decision)
+        else:
+            self._procedure = decide(request, self._calls)
+            self.resume(None)
 
     def fate(self, call: Call) -> Literal["wait", "hold", "send", "drop"]:
         step = self.step
@@ -31,8 +36,10 @@ class Exchange:
             return "wait"
         if isinstance(step, Serve):
             return "send" if step.call is call else "drop"
+        if isinstance(step, Read) and step.call is call:
+            return "hold"
         may_go_out = call is self._calls[0] and not (isinstance(step, Redirect) or call.is_probe)
-        return "hold" if may_go_out or self.is_reading(call) else "drop"
+        return "hold" if may_go_out else "drop"
 
     def is_reading(self, call: Call) -> bool:
         return isinstance(self.step, Read) and self.step.call is call

@@ -28,8 +28,8 @@ class Decision:
 
 class Request:
     __slots__ = (
-        *("_escaped_query", "_here", "is_probe", "method", "mount", "needs_respelling", "path"),
-        *("policy", "query", "rules", "sender", "target"),
+        *("_escaped_query", "_here", "_upgrade", "is_probe", "method", "mount"),
+        *("needs_respelling", "path", "policy", "query", "rules", "sender", "target"),
     )
 
     def __init__(
@@ -50,6 +50,7 @@ class Request:
         # A literal space and the option "query" are repaired whatever the app says.
         self.needs_respelling = self.query != target.query or " " in (target.sent or "")
         self._escaped_query = ""
+        self._upgrade = sender.header("upgrade").lower()
 
     def obstacle(self) -> str | None:
         """Return why the request must not be repaired at all, if that is so."""
@@ -65,7 +66,7 @@ class Request:
         return None
 
     def redirect_obstacle(self, path: str) -> str | None:
-        if self.method == "OPTIONS" or "websocket" in self.sender.header("upgrade").lower():
+        if self.method == "OPTIONS" or "websocket" in self._upgrade:
             return "OPTIONS and WebSocket requests are never redirected"
         if len(self.query) > MAX_LENGTH or len(self.location(path)) > MAX_LENGTH:
             return f"the Location would be longer than {MAX_LENGTH} bytes"
@@ -107,7 +108,7 @@ class Request:
 
     @property
     def is_replayable(self) -> bool:
-        return self.method in SAFE_METHODS and not self.sender.header("upgrade")
+        return self.method in SAFE_METHODS and not self._upgrade
 
     @property
     def has_body(self) -> bool:

@@ -39,10 +39,12 @@ def looks_random(text: str) -> bool:
     if _HASH_OR_UUID.search(text):
         return True
     seams = [seam.start() for seam in _SEAM.finditer(text)]
+    if not seams:
+        return False
     groups = zip(seams, seams[_SEAMS_OF_A_TOKEN - 1 :], strict=False)
     if any(last - first < _LENGTH_OF_A_TOKEN for first, last in groups):
         return True
-    return bool(seams) and any(map(_SEAM.search, _16_BYTES_IN_BASE64.findall(text)))
+    return any(map(_SEAM.search, _16_BYTES_IN_BASE64.findall(text)))
 
 
 def names_a_secret(name: str) -> bool:
