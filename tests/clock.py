@@ -19,7 +19,7 @@ GIVE_UP_SECONDS = 100
 @pytest.fixture(autouse=True)
 def _no_short_limits(monkeypatch):
     monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", PAGE_SECONDS)
-    monkeypatch.setattr("urlnorm_middleware.cli.output._FIRST_PROGRESS_SECONDS", inf)
+    monkeypatch.setattr("urlnorm_middleware.tools.cli.output._FIRST_PROGRESS_SECONDS", inf)
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from hypothesis import settings as hypothesis_settings
 from tests.hosts import HOSTS
 from urlnorm_middleware import Policy
 
-pytest_plugins = ["tests.clock", "tests.command"]
+pytest_plugins = ["tests.clock", "tests.tools.command"]
 
 hypothesis_settings.register_profile(
     "seeded",

@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from tests.crawl.planted import links, static, status, typed
 from tests.programs import free_port, running
 from tests.test_docs import examples_under
+from tests.tools.crawl.planted import links, static, status, typed
 from urlnorm_middleware import Policy, URLNormWSGIMiddleware
 
 SHOP = {

@@ -1,5 +1,5 @@
 """``python -m urlnorm_middleware`` is the ``urlnorm`` command."""
 
-from .cli import main
+from .tools.cli import main
 
 raise SystemExit(main())

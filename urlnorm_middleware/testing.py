@@ -9,11 +9,11 @@ from typing import TypeVar
 
 from .core.rules import Rules
 from .coroutines import run_sync
-from .crawl.options import MAX_PAGES, Options, WaysOut, compile_exclusions
-from .errors import PACKAGES_TO_READ_A_SITE, missing_extra, problem_lines
 from .policy import Policy
-from .site.failures import Stopped
-from .site.in_process import InProcessClient
+from .tools.crawl.options import MAX_PAGES, Options, WaysOut, compile_exclusions
+from .tools.errors import PACKAGES_TO_READ_A_SITE, missing_extra, problem_lines
+from .tools.site.failures import Stopped
+from .tools.site.in_process import InProcessClient
 
 __all__ = ["assert_no_mangled_links"]
 
@@ -60,10 +60,10 @@ def assert_no_mangled_links(
     __tracebackhide__ = True  # pytest then shows the report, and not this function.
     if message := missing_extra("assert_no_mangled_links", *PACKAGES_TO_READ_A_SITE):
         raise ImportError(message)
-    from .crawl.loop import Crawl
-    from .crawl.report import as_text
-    from .site.addresses import Addresses
-    from .site.site import Site
+    from .tools.crawl.loop import Crawl
+    from .tools.crawl.report import as_text
+    from .tools.site.addresses import Addresses
+    from .tools.site.site import Site
 
     if isinstance(hosts, str):
         raise TypeError(f"hosts must be a list of names, such as [{hosts!r}]")

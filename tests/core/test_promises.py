@@ -22,11 +22,11 @@ from urlnorm_middleware.core.conclusion import kinds_of
 from urlnorm_middleware.core.rules import Rules
 from urlnorm_middleware.core.sender import Visitor
 from urlnorm_middleware.links import click
-from urlnorm_middleware.offline.repairs import repairs_of
 from urlnorm_middleware.spelling.always import repair_all
 from urlnorm_middleware.spelling.candidates import MarkedPath
 from urlnorm_middleware.spelling.escapes import has_odd_segment
 from urlnorm_middleware.spelling.marks import LONE_PLUS
+from urlnorm_middleware.tools.offline.repairs import repairs_of
 
 pytestmark = pytest.mark.no_cover  # Slow under coverage, to which it adds nothing.
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.deployment.servers import PROXIES, ask, nginx, server
 from tests.programs import find
-from urlnorm_middleware.cli import main
+from urlnorm_middleware.tools.cli import main
 
 AS_A_PLUS = """location / {
     rewrite "^(.*) (.*)$" $1+$2 break;

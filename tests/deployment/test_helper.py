@@ -4,8 +4,8 @@ from itertools import repeat
 
 import pytest
 
-from tests.crawl.planted import links
 from tests.programs import require
+from tests.tools.crawl.planted import links
 from urlnorm_middleware import URLNormASGIMiddleware
 from urlnorm_middleware.testing import assert_no_mangled_links
 

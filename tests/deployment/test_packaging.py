@@ -10,7 +10,7 @@ USE = """
 import sys
 sys.path.insert(0, "installed")
 import urlnorm_middleware
-print(urlnorm_middleware.canonicalize("/a+b"), "asyncio" in sys.modules)
+print(urlnorm_middleware.canonicalize("/a b"), "asyncio" in sys.modules)
 """
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from tests.spelling.test_candidates import candidates, trim
 from urlnorm_middleware import Policy
-from urlnorm_middleware.audit.tally import letters_of
 from urlnorm_middleware.spelling import marks
 from urlnorm_middleware.spelling.always import repair_all
+from urlnorm_middleware.tools.audit.tally import letters_of
 
 CHARACTERS = [chr(code) for code in range(0x10000) if not 0xD800 <= code < 0xE000]
 # Python also counts the four information separators, which lack the property White_Space.

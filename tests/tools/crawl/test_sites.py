@@ -1,0 +1,48 @@
+"""Each small site gives the same result by the command and by the test helper."""
+
+import re
+
+import pytest
+import werkzeug
+
+from tests.tools.crawl.promise_sites import PROMISE
+from tests.tools.crawl.sites import EARNED, GATE, REACH
+from urlnorm_middleware.testing import assert_no_mangled_links
+
+SITES = EARNED | REACH | GATE | PROMISE
+KEYWORDS = {"--max-pages": int, "--exclude": str, "--ignore": str}
+NOT_FOR_THE_HELPER = ["robots_hides_all_but_the_start_page"]
+
+pytestmark = pytest.mark.usefixtures("hurried")
+
+
+@pytest.mark.parametrize("name", SITES)
+def test_by_the_command(crawl, name):
+    case = SITES[name]
+    run = crawl(case.make(), *case.flags)
+    assert run.code == case.code, run.err
+    assert run.each("canonical") == case.found
+    assert case.says in run.err
+    assert len(run.requests) <= case.most_requests
+
+
+@pytest.mark.parametrize("name", [name for name in SITES if name not in NOT_FOR_THE_HELPER])
+def test_by_the_helper(name):
+    case, report = SITES[name], ""
+    flags, keywords = iter(case.flags), {}
+    for flag in flags:
+        if flag == "--host":
+            keywords["hosts"] = [next(flags)]
+            continue
+        value = KEYWORDS[flag](next(flags)) if flag in KEYWORDS else True
+        keywords[flag[2:].replace("-", "_")] = value
+    try:
+        assert_no_mangled_links(werkzeug.Client(case.make()), **keywords)
+    except AssertionError as error:
+        report = str(error)
+    dead = dict.fromkeys(re.findall(r"  dead: (.*) \(no repair", report))
+    assert (
+        dict(re.findall(r"\w: (/.*) -> (.*)", report.replace("ö", "%C3%B6"))) | dead == case.found
+    )
+    assert bool(report) == bool(case.code), report
+    assert "--" not in report  # The ways out are keywords here.

@@ -1,0 +1,1 @@
+"""The ``urlnorm`` command and the test helper. The middleware imports nothing from here."""

@@ -1,0 +1,109 @@
+"""Judge the paths in a log or an export by asking the site. This needs the extra."""
+
+from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+
+from ...links import click
+from ..offline.verdicts import Judgement
+from ..site.access import find_lock_out, refusal_of
+from ..site.client import Job
+from ..site.control import enough_to_compare
+from ..site.failures import MAX_FAILURES_IN_A_ROW, NoAnswer, Stopped, Unreadable, too_many_failures
+from ..site.judging import Judge
+from ..site.redirects import Trail
+from ..site.site import Site
+from .progress import Progress
+
+
+class Inquiry:
+    def __init__(self, site: Site, paths: Iterable[str], progress: Progress) -> None:
+        self.waiting = deque(dict.fromkeys(paths))
+        self.judgements: dict[str, Judgement] = {}
+        self.failures: list[str] = []
+        self._site = site
+        self._progress = progress
+        self._judge = Judge(site)
+        self._first_served: str | None = None
+        self._has_unconfirmed = self._has_forbidden = False
+        self._refusal: str | None = None
+        self._unanswered_in_a_row = 0
+
+    async def run(self, *, obeys_robots: bool) -> None:
+        """Raise ``Stopped`` if the site cannot be asked to the end."""
+        robots = await self._site.read_robots(obey=obeys_robots)
+        if robots.warning:
+            self._progress.warn(robots.warning)
+        with suppress(Unreadable):
+            await self._look_at_home_page()
+        await self._site.client.work(self._next_job)
+        if self._has_forbidden:
+            self._progress.warn(
+                "robots.txt kept some paths unconfirmed; --ignore-robots asks all the same"
+            )
+        await self._look_for_a_lock_out()
+
+    async def _look_at_home_page(self) -> None:
+        if self._site.obstacle("/"):
+            return
+        trail = await self._site.follow("/", enough_to_compare)
+        self._note_access(trail)
+        if trail.end.location:
+            moved = trail.end.location.partition("?")[0]
+            self._progress.warn(f"warning: the site redirects to {moved}; give --site that address")
+
+    def _next_job(self) -> Job | None:
+        return partial(self._ask, self.waiting.popleft()) if self.waiting else None
+
+    async def _ask(self, path: str) -> None:
+        target = click(path, self._site.rules).target
+        escaped = target.mount + target.path
+        try:
+            judgement = await self._judge_path(escaped)
+        except NoAnswer as error:
+            self._unanswered_in_a_row += 1
+            if self._unanswered_in_a_row >= MAX_FAILURES_IN_A_ROW:
+                raise Stopped(f"{path}: {too_many_failures(str(error))}") from None
+            self.failures.append(f"{path}: {error}")
+        except Unreadable as error:
+            self.failures.append(f"{path}: {error}")
+        except Stopped as error:
+            raise Stopped(f"{path}: {error}") from None
+        else:
+            if " " in path:
+                canonical = judgement.canonical or escaped
+                judgement = judgement._replace(verdict="literal", canonical=canonical)
+            self.judgements[path] = judgement
+
+    async def _judge_path(self, path: str) -> Judgement:
+        obstacle = self._site.obstacle(path)
+        if obstacle == "robots":
+            self._has_forbidden = True
+        if obstacle or click(path, self._site.rules).obstacle():
+            return Judgement("unconfirmed")
+        trail = await self._site.follow(path, enough_to_compare)
+        self._unanswered_in_a_row = 0
+        judgement = await self._judge.judge(path, trail)
+        self._note_access(trail)
+        if judgement.verdict == "unconfirmed":
+            self._has_unconfirmed = True
+            self._site.raise_if_failed(trail)
+        return judgement
+
+    def _note_access(self, trail: Trail) -> None:
+        if refusal := refusal_of(self._site, trail):
+            self._refusal = f"{trail.start.path}: {refusal}"
+        elif trail.end.is_served and self._first_served is None:
+            self._first_served = trail.end.target
+
+    async def _look_for_a_lock_out(self) -> None:
+        """A path that is unconfirmed says little if the site would not serve us anything."""
+        if not self._has_unconfirmed:
+            return
+        way_out = "pass a fresh session with --header"
+        if self._first_served is not None:
+            if lock_out := await find_lock_out(self._site, [self._first_served]):
+                raise Stopped(f"{lock_out}; {way_out}")
+        elif self._refusal and not any(each.canonical for each in self.judgements.values()):
+            raise Stopped(f"the site served nothing: {self._refusal}; {way_out}")

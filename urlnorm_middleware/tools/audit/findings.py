@@ -1,0 +1,38 @@
+"""The suspicious paths of an audit, each with its verdict."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ...core.rules import Rules
+from ...links import click
+from ..offline.verdicts import Judgement, Verdict
+from .tally import Traffic
+
+_TOP_REFERRERS = 3
+
+
+class Finding(NamedTuple):
+    path: str
+    verdict: Verdict
+    canonical: str | None
+    hits: int
+    referrers: list[str]
+    host: str | None
+
+
+def findings_of(traffic: Traffic, judgements: Iterable[Judgement], rules: Rules) -> list[Finding]:
+    """The judgements are in the order of the traffic's paths. The most requested come first."""
+    findings = []
+    for ((host, path), tally), judgement in zip(
+        traffic.suspicious.items(), judgements, strict=True
+    ):
+        # With the option slug, every path with %20 is judged. Those that work are left out.
+        is_plain = rules.slug_prefixes and not (" " in path or click(path, rules).path.marks)
+        if is_plain and judgement.verdict == "working":
+            continue
+        referrers = sorted(tally.referrers, key=tally.referrers.__getitem__, reverse=True)
+        top = referrers[:_TOP_REFERRERS]
+        findings.append(
+            Finding(path, judgement.verdict, judgement.canonical, tally.hits, top, host or None)
+        )
+    return sorted(findings, key=lambda finding: (-finding.hits, finding.path))

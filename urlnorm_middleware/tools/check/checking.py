@@ -1,0 +1,193 @@
+"""Try mangled links to a live site's pages, to see whether the middleware repairs them."""
+
+from collections import deque
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+from urllib.parse import unquote
+
+import httpx
+
+from ...core.address import named_address
+from ...core.conclusion import is_our_redirect, is_unasked_redirect
+from ...core.rules import Rules
+from ...links import click
+from ...policy import Policy
+from ..offline.rehearsal import Rehearsal
+from ..offline.repairs import is_same_page, repairs_of
+from ..site.client import Job
+from ..site.failures import Stopped, Unreadable
+from ..site.live import LiveClient
+from ..site.pages import Page
+from .browsing import Visit, visit
+
+Outcome = Literal["served", "repaired", "chain", "duplicate", "broken", "loop"]
+_Judged = tuple[Outcome, str | None]  # With the likely cause.
+
+# Every policy repairs these: the first in place of a space, the second at the end of a path.
+_SPACES = ("+", "%2520", "%C2%A0")
+_STRAY_BLANKS = ("%20", "%E2%80%8B")
+_RESPELLED = (
+    "a proxy respells %20 on its way in, or the server leaves the path encoded; make the proxy "
+    'pass the target unchanged, or use action="rewrite"; for the server, see docs/deployment.md'
+)
+_NOT_REPAIRED = "the middleware does not see this path, excludes it, or only reports"
+_NEEDS_LOGIN = (
+    '; or a probe, which has no login, cannot find the page: use exists or action="rewrite"'
+)
+
+
+@dataclass(frozen=True)
+class Result:
+    page: str
+    url: str
+    verdict: Outcome
+    statuses: list[int]
+    cause: str | None
+
+
+class Check:
+    def __init__(self, client: LiveClient, pages: list[httpx.URL], policy: Policy | None) -> None:
+        """The policy is ``None`` if the user has not said which the site has."""
+        self.failures: list[str] = []
+        self._client = client
+        self._knows_policy = policy is not None
+        self._rules = Rules(policy)
+        self._rehearsal = Rehearsal(self._rules.policy)
+        self._results: dict[tuple[int, int], Result] = {}  # By the page's number and the link's.
+        self._jobs: deque[Job] = deque(
+            partial(self._try_page, number, page) for number, page in enumerate(pages)
+        )
+
+    @property
+    def results(self) -> list[Result]:
+        return [self._results[key] for key in sorted(self._results)]
+
+    async def run(self) -> None:
+        await self._client.work(lambda: self._jobs.popleft() if self._jobs else None)
+
+    async def _try_page(self, number: int, page: httpx.URL) -> None:
+        own = await self._visit(page)
+        if own is None:
+            return
+        verdict, cause = self._judge_page(own)
+        self._results[number, 0] = Result(str(page), str(page), verdict, own.statuses, cause)
+        if verdict == "served" and " " in page.path:
+            for index, (url, is_rewritten) in enumerate(self._mangle(page).items(), 1):
+                job = partial(self._try_link, (number, index), own, url, is_rewritten)
+                self._jobs.appendleft(job)
+
+    async def _try_link(
+        self, key: tuple[int, int], own: Visit, url: httpx.URL, is_rewritten: bool
+    ) -> None:
+        link = await self._visit(url)
+        if link is not None:
+            verdict, cause = self._judge_link(link, own, is_rewritten)
+            self._results[key] = Result(str(own.url), str(url), verdict, link.statuses, cause)
+
+    async def _visit(self, url: httpx.URL) -> Visit | None:
+        try:
+            return await visit(self._client, url)
+        except Unreadable as error:
+            self.failures.append(f"{url}: {error}")
+        except Stopped as error:
+            raise Stopped(f"{url}: {error}") from None
+        return None
+
+    def _mangle(self, page: httpx.URL) -> dict[httpx.URL, bool]:
+        """Return the mangled links that the policy repairs, and for each whether by a rewrite."""
+        path, separator, query = page.raw_path.decode().partition("?")
+        # Only the last segment that has a space, since an earlier one may be part of the mount.
+        start = path.rfind("/", 0, path.rfind("%20"))
+        folders, name = path[:start], path[start:]
+        mangled = [folders + name.replace("+", "%2B").replace("%20", space) for space in _SPACES]
+        mangled += [path + blank for blank in _STRAY_BLANKS]
+
+        site = [unquote(click(path, self._rules).target.path)]
+        links = {}
+        for link in mangled:
+            target = f"{link}{separator}{query}"
+            event = self._rehearsal.run(target, site).event
+            # With a secret in the URL nothing is probed, and the likeliest path may be another.
+            if event and event.result and is_same_page(event.result.partition("?")[0], path):
+                links[page.copy_with(raw_path=target.encode())] = event.outcome == "rewrite"
+        return links
+
+    def _judge_page(self, own: Visit) -> _Judged:
+        if own.trail.is_loop:
+            return _judge_loop(own)
+        if own.error is not None:
+            return "broken", own.error
+        end = own.trail.end
+        is_served = self._is_served(end)
+        if is_same_page(end.path, own.trail.start.path):
+            return ("served", None) if is_served else ("broken", "the page itself is not served")
+        if is_served and self._is_repaired(own):
+            return "repaired", None
+        if any(map(is_unasked_redirect, own.answers)):
+            return "broken", (
+                f"the middleware redirects the page itself, to {end.path}, without asking the app. "
+                'If the site has when="always" and the plus is real, exclude the path; '
+                "if the site has exists, pass --policy"
+            )
+        if not is_served:
+            return "broken", f"the page itself redirects to {end.path}, which is not served"
+        if any(map(is_our_redirect, own.answers)):
+            return "broken", f"the middleware redirects it to {end.path}; for a slug, pass --policy"
+        return "broken", f"the page itself redirects to {end.path}; for a login, pass --header"
+
+    def _is_repaired(self, own: Visit) -> bool:
+        """Tell whether the URL that was given is itself mangled, as the site sees it."""
+        request = click(own.trail.start.path, self._rules)
+        # when="always" does not ask the app, and so it also moves a real plus.
+        may_be_always = request.policy.when == "always" or not self._knows_policy
+        was_unasked = any(map(is_unasked_redirect, own.answers))
+        if may_be_always and was_unasked and request.path.is_suspicious():
+            return False
+        for page in own.trail.pages[1:]:
+            bare = page.path.removesuffix("/")
+            if named_address(request, bare) or named_address(request, f"{bare}/"):
+                return True
+            if any(is_same_page(page.path, repair) for repair in repairs_of(request)):
+                return True
+        return False
+
+    def _judge_link(self, link: Visit, own: Visit, is_rewritten: bool) -> _Judged:
+        """Judge a mangled link, given what became of the page's own URL."""
+        if link.trail.is_loop:
+            return _judge_loop(link)
+        if link.error is not None:
+            return "broken", link.error
+        first, end = link.trail.start, link.trail.end
+        redirects = len(link.trail.pages) - 1
+        is_served = self._is_served(end)
+        if is_served and unquote(end.path) == unquote(own.trail.end.path):
+            if redirects == 1:
+                return "repaired", None
+            return "chain", "a proxy or the app adds a redirect of its own"
+        if first.is_missing(self._rules) and not is_our_redirect(first.answer):
+            return "broken", _NOT_REPAIRED + (_NEEDS_LOGIN if self._client.has_login else "")
+        if is_served and unquote(end.path) == unquote(first.path):
+            if is_rewritten:
+                return "repaired", None
+            return "duplicate", (
+                'the route takes any spelling (use when="canonical" or exists), '
+                'or the site uses action="rewrite" (pass --policy)'
+            )
+        if not redirects:
+            status = first.answer.status
+            return "broken", f"the site answers {status}, which does not count as missing"
+        first_hop, given = unquote(link.trail.pages[1].path), own.url.path
+        if first_hop != given and given.endswith(first_hop):
+            lost = given.removesuffix(first_hop)
+            return "broken", f"the redirect lost the mount prefix; set public_prefix={lost!r}"
+        return "broken", f"it ends at {end.path}, not at the page"
+
+    def _is_served(self, page: Page) -> bool:
+        return page.is_served and not page.is_missing(self._rules)
+
+
+def _judge_loop(link: Visit) -> _Judged:
+    if all(map(is_our_redirect, link.answers)):
+        return "loop", _RESPELLED
+    return "loop", "the app or a proxy keeps redirecting"

@@ -1,0 +1,117 @@
+"""``urlnorm audit``: which mangled links are in my traffic?"""
+
+from argparse import Namespace
+from collections import Counter
+
+from ...core.rules import Rules
+from ...policy import Policy
+from ..audit.findings import Finding, findings_of
+from ..audit.formats.source import Source
+from ..audit.statuses import judge_by_statuses
+from ..audit.tally import Traffic
+from ..errors import CannotRun
+from ..offline.verdicts import Judgement, Verdict
+from .ending import conclude
+from .output import Progress, print_csv, print_json, print_table, say, shortened, warn
+
+_TABLE_ROWS = 50
+_REFERRER_WIDTH = 70
+_FINE = ("working", "redirected")
+_MEANINGS: dict[Verdict, str] = {
+    "repairable": "missing, and a repair of it was served",
+    "duplicate": 'served, and so was a repair of it: see when="canonical" in docs/duplicates.md',
+    "literal": "written with a space that is not encoded",
+    "redirected": "redirected, and a repair of it was served",
+    "working": 'served, and not listed here; when="always" could break it',
+    "unconfirmed": "the statuses do not tell; --site URL asks the site",
+}
+_UNCONFIRMED_BY_THE_SITE = "the site serves neither it nor a repair, or could not be asked"
+
+
+def run(arguments: Namespace, policy: Policy) -> bool:
+    rules = Rules(policy)
+    site_problems: list[str] = []
+    traffic = Traffic(rules, arguments.host, needs_statuses=not arguments.site)
+    with traffic, Progress() as progress:
+        for name in arguments.inputs:
+            traffic.read(Source(name, arguments.url_field, arguments.status_field), progress)
+        if not traffic.requests:
+            where = f"for the host {arguments.host}" if arguments.host else "in these files"
+            raise CannotRun("; ".join([f"found no request {where}", *traffic.losses]))
+        paths = [path for _, path in traffic.suspicious]
+        if arguments.site:
+            judgements, site_problems = _ask_site(arguments, paths, rules, progress)
+        else:
+            judgements = judge_by_statuses(traffic, rules, progress)
+    findings = findings_of(traffic, judgements, rules)
+    problems = traffic.losses + site_problems
+    need_slug = {path for path, each in zip(paths, judgements, strict=True) if each.needs_slug}
+
+    if arguments.format == "json":
+        document: dict[str, object] = {"requests": traffic.requests, "skipped": traffic.skipped}
+        if arguments.site or problems:
+            document["complete"] = not problems
+        print_json({**document, "findings": [finding._asdict() for finding in findings]})
+    elif arguments.format == "csv":
+        print_csv([Finding._fields, *map(_as_row, findings)])
+    else:
+        _print(traffic, findings, need_slug, was_asked=bool(arguments.site))
+    if need_slug:
+        warn(
+            f"only with the option slug can the middleware repair {len(need_slug):,} of the "
+            f"paths, such as {min(need_slug)}: see docs/options.md"
+        )
+    # If the site stopped answering, "unconfirmed" may only mean that it was not asked.
+    harmless = (*_FINE, "unconfirmed") if site_problems else _FINE
+    return conclude(any(finding.verdict not in harmless for finding in findings), problems)
+
+
+def _ask_site(
+    arguments: Namespace, paths: list[str], rules: Rules, progress: Progress
+) -> tuple[list[Judgement], list[str]]:
+    """Return a judgement for each path, and why some may lack evidence."""
+    from ..audit.asking import Inquiry  # These need the extra.
+    from ..site.failures import problems_from
+    from .connecting import connect
+
+    client, site, _ = connect([arguments.site], arguments, rules)
+    inquiry = Inquiry(site, paths, progress)
+    stop_cause = client.run(
+        lambda: inquiry.run(obeys_robots=not arguments.ignore_robots),
+        lambda: progress.show(f"{len(inquiry.waiting):,} paths to go"),
+    )
+    judgements = [inquiry.judgements.get(path, Judgement("unconfirmed")) for path in paths]
+    return judgements, problems_from(inquiry.failures, stop_cause)
+
+
+def _as_row(finding: Finding) -> tuple[object, ...]:
+    path, verdict, canonical, hits, referrers, host = finding
+    return path, verdict, canonical or "", hits, " ".join(referrers), host or ""
+
+
+def _print(
+    traffic: Traffic, findings: list[Finding], need_slug: set[str], *, was_asked: bool
+) -> None:
+    listed = [finding for finding in findings if finding.verdict != "working"]
+    has_hosts = len({finding.host for finding in listed}) > 1
+    rows: list[tuple[str, str, str]] = []
+    for each in listed[:_TABLE_ROWS]:
+        host = each.host if has_hosts and each.host else ""
+        rows.append((f"{each.hits:,}", each.verdict, host + each.path))
+        details = [] if each.verdict == "unconfirmed" else [f"-> {each.canonical}"]
+        if each.path in need_slug:
+            details.append("needs the option slug")
+        details += [f"from {shortened(referrer, _REFERRER_WIDTH)}" for referrer in each.referrers]
+        rows += [("", "", f"  {detail}") for detail in details]
+    if listed:
+        print_table(["hits", "verdict", "path"], rows)
+        if len(listed) > _TABLE_ROWS:
+            say(f"... and {len(listed) - _TABLE_ROWS:,} more: --csv or --json lists them all.")
+        say()
+    lines = f"{traffic.requests:,} requests, {traffic.skipped:,} lines skipped"
+    say(f"{lines}, {len(findings):,} suspicious paths")
+    meanings = dict(_MEANINGS)
+    if was_asked:
+        meanings["unconfirmed"] = _UNCONFIRMED_BY_THE_SITE
+    for verdict, count in Counter(finding.verdict for finding in findings).most_common():
+        say(f"{count:7,} {verdict}: {meanings[verdict]}")

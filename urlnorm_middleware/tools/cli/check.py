@@ -1,0 +1,89 @@
+"""``urlnorm check``: does my deployment work?"""
+
+from argparse import Namespace
+from contextlib import suppress
+from dataclasses import asdict
+from itertools import chain, zip_longest
+
+import httpx
+
+from ...policy import Policy
+from ..audit.formats.detection import read_hits
+from ..audit.formats.source import Source
+from ..check.checking import Check, Result
+from ..errors import CannotRun
+from ..site.failures import problems_from
+from ..site.live import LiveClient, parse_headers, parse_url, without_login
+from .ending import conclude
+from .output import Progress, print_json, print_table, say, warn
+
+MAX_PAGES = 50
+_TOTAL_SECONDS = 120
+_SLOW_REQUESTS_IN_A_ROW = 12
+_CONCURRENCY = 4
+_FINE = ("served", "repaired")
+
+
+def run(arguments: Namespace, policy: Policy) -> bool:
+    headers = parse_headers(arguments.header)
+    if len(arguments.inputs) > MAX_PAGES:
+        raise CannotRun(f"check takes at most {MAX_PAGES} pages, not {len(arguments.inputs)}")
+    pages = [_parse_page(url) for url in arguments.inputs]
+    if arguments.list:
+        pages += _pick_pages(arguments.list, MAX_PAGES - len(pages))
+    if not pages:
+        raise CannotRun("check needs an http or https URL whose path has a space or a plus")
+    client = LiveClient(pages, headers, _CONCURRENCY, timeout=arguments.timeout)
+    seconds = max(_TOTAL_SECONDS, _SLOW_REQUESTS_IN_A_ROW * (arguments.timeout or 0))
+    check = Check(client, list(map(without_login, pages)), policy if arguments.policy else None)
+    with Progress() as progress:
+        stop_cause = client.run(
+            check.run, lambda: progress.show(f"{len(check.results)} links tried"), seconds
+        )
+
+    results, problems = check.results, problems_from(check.failures, stop_cause)
+    if results and arguments.format == "json":
+        print_json({"complete": not problems, "results": [asdict(result) for result in results]})
+    elif results:
+        _print(results)
+    return conclude(any(result.verdict not in _FINE for result in results), problems)
+
+
+def _parse_page(url: str) -> httpx.URL:
+    page = parse_url(url)
+    if " " not in page.path and "+" not in page.path:
+        raise CannotRun(f"{without_login(page)} has no space (%20) to mangle, and no plus")
+    return page
+
+
+def _pick_pages(name: str, room: int) -> list[httpx.URL]:
+    """Alternate between pages with a space, and pages that must keep their plus."""
+    with_space: dict[httpx.URL, None] = {}
+    with_plus: dict[httpx.URL, None] = {}
+    source, listed = Source(name), 0
+    for url, status, *_ in filter(None, read_hits(source)):
+        listed += 1
+        with suppress(CannotRun):
+            page = _parse_page(url)
+            alike = with_space if " " in page.path else with_plus
+            if len(alike) < room and status in (None, 200):
+                alike[page] = None
+    for loss in source.losses:
+        warn(f"{name}: {loss}")
+    alternating = chain.from_iterable(zip_longest(with_space, with_plus))
+    pages = [page for page in alternating if page is not None][:room]
+    warn(
+        f"{name}: checking {len(pages)} of {listed:,} URLs and leaving out {listed - len(pages):,}"
+        f" (a page needs a host, and a space or a plus; the limit is {MAX_PAGES})"
+    )
+    return pages
+
+
+def _print(results: list[Result]) -> None:
+    rows = [(each.verdict, " ".join(map(str, each.statuses)), each.url) for each in results]
+    print_table(["verdict", "statuses", "link"], rows)
+    causes = dict.fromkeys((each.verdict, each.cause) for each in results if each.cause)
+    if causes:
+        say()
+    for verdict, cause in causes:
+        say(f"{verdict}: {cause}")

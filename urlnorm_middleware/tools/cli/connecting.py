@@ -1,0 +1,31 @@
+"""The site that ``crawl`` and ``audit --site`` ask, as the arguments describe it."""
+
+import re
+from argparse import Namespace
+from collections.abc import Sequence
+
+import httpx
+
+from ...core.rules import Rules
+from ..site.addresses import Addresses
+from ..site.live import LiveClient, parse_headers, parse_url, without_login
+from ..site.site import Site
+
+
+def connect(
+    texts: Sequence[str],
+    arguments: Namespace,
+    rules: Rules,
+    other_names: Sequence[str] = (),
+    excluded: Sequence[re.Pattern[str]] = (),
+    delay: float = 0,
+) -> tuple[LiveClient, Site, list[str]]:
+    """Also return the URLs without their logins. No request is sent yet."""
+    headers = parse_headers(arguments.header)
+    urls = [parse_url(text) for text in texts]
+    starts = [str(without_login(url)) for url in urls]
+    addresses = Addresses(starts[0], other_names)
+    # Requests go to the host as a browser spells it, which is 127.0.0.1 for 127.1.
+    logins = [httpx.URL(addresses.origin).copy_with(userinfo=url.userinfo) for url in urls]
+    client = LiveClient(logins, headers, arguments.concurrency, delay, arguments.timeout)
+    return client, Site(client, addresses, rules, excluded), starts

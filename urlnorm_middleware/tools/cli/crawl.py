@@ -1,0 +1,112 @@
+"""``urlnorm crawl``: where do my site's mangled links stand?"""
+
+from argparse import Namespace
+from collections import Counter
+
+from ...core.rules import Rules
+from ...policy import Policy
+from ..crawl.findings import Finding
+from ..crawl.loop import Crawl
+from ..crawl.options import Options, WaysOut, compile_exclusions
+from ..crawl.report import Report, as_text
+from ..errors import CannotRun
+from .connecting import connect
+from .ending import conclude
+from .output import Progress, print_csv, print_json, say, warn
+
+_WAYS_OUT = WaysOut(
+    log_in="to log in, pass a fresh session with --header",
+    after_lock_out="Pass a fresh session with --header, or slow down for a firewall with --delay",
+    add_host="pass --host {}",
+    ignore_robots="to go on all the same, pass --ignore-robots",
+    exclude="pass --exclude '{}'",
+    raise_limit="raise --max-pages",
+    change_start="start at another URL",
+    start_at_sitemap="give the URL of the site's sitemap as the start page",
+    be_strict="pass --strict",
+    update="pass --update-baseline",
+    name_baseline="with --update-baseline, pass --baseline FILE",
+    list_all="; --json lists them all",
+)
+_LOGIN_WARNING = (
+    "warning: this crawl is logged in, so a link that acts on GET, such as one that deletes, "
+    "will act. Use a staging site, or --exclude"
+)
+_STATES_TO_ACT_ON = ("failed", "dead", "refused")
+_COLUMNS = ("path", "verdict", "canonical", "hits", "sources", "places", "broken")
+
+
+def run(arguments: Namespace, policy: Policy) -> bool:
+    try:
+        report = _crawl(arguments, policy)
+    except ValueError as error:
+        raise CannotRun(str(error)) from None
+    _print(report, arguments.format)
+    for line in [*report.remarks, *report.warnings]:
+        warn(as_text(line))
+    return conclude(bool(report.findings), list(map(as_text, report.problems)))
+
+
+def _crawl(arguments: Namespace, policy: Policy) -> Report:
+    options = Options(
+        max_pages=arguments.max_pages,
+        obeys_robots=not arguments.ignore_robots,
+        is_exhaustive=arguments.exhaustive,
+        is_strict=arguments.strict,
+        ignore=arguments.ignore,
+        ways_out=_WAYS_OUT,
+        baseline=arguments.baseline,
+        updates_baseline=arguments.update_baseline,
+    )
+    excluded = compile_exclusions(arguments.exclude)
+    client, site, starts = connect(
+        arguments.inputs, arguments, Rules(policy), arguments.host, excluded, arguments.delay
+    )
+    crawl = Crawl(site, starts, options)
+    if client.has_login:
+        warn(_LOGIN_WARNING)
+    with Progress() as progress:
+        stop_cause = client.run(crawl.run, lambda: progress.show(crawl.progress))
+    return crawl.report(stop_cause)
+
+
+def _print(report: Report, form: str | None) -> None:
+    if form == "json":
+        print_json(_report_as_json(report))
+    elif form == "csv":
+        print_csv([_COLUMNS, *map(_as_row, report.findings)])
+    else:
+        for line in report.lines():
+            say(line)
+
+
+def _report_as_json(report: Report) -> dict[str, object]:
+    unread = [link._replace(state=link.state or "failed") for link in report.unread]
+    return {
+        "pages": report.pages,
+        "complete": not report.problems,
+        "unread": dict(sorted(Counter(str(link.state) for link in unread).items())),
+        "findings": [_as_json(finding) for finding in report.findings],
+        "unread_links": [link._asdict() for link in unread if link.state in _STATES_TO_ACT_ON],
+        "known": report.known,
+        "fixed": report.fixed,
+    }
+
+
+def _as_json(finding: Finding) -> dict[str, object]:
+    return {
+        "path": finding.path,
+        "verdict": finding.verdict,
+        "canonical": finding.canonical,
+        "hits": finding.hits,
+        "sources": [source._asdict() for source in finding.sources],
+        "broken": finding.is_broken,
+    }
+
+
+def _as_row(finding: Finding) -> tuple[object, ...]:
+    sources = " ".join(source.url for source in finding.sources)
+    places = ", ".join(finding.places)
+    broken = "true" if finding.is_broken else "false"
+    canonical = finding.canonical or ""
+    return finding.path, finding.verdict, canonical, finding.hits, sources, places, broken

@@ -1,0 +1,61 @@
+"""Run the middleware's own procedure against an imagined site."""
+
+from collections.abc import Container
+from dataclasses import dataclass, replace
+
+from ...core.exchange import Exchange
+from ...core.request import Request
+from ...core.rules import Rules
+from ...core.steps import Answer, Call, LookUp, Redirect, Step
+from ...events import Event
+from ...links import click
+from ...policy import MISSING_STATUSES, Policy
+from ...spelling.escapes import decode
+
+
+@dataclass(frozen=True)
+class Rehearsed:
+    event: Event | None
+    """``None`` if nothing is suspicious."""
+    asked: list[str]
+    """The decoded paths that the site was asked about, in order."""
+    status: int | None
+    """Of the redirect, if one was sent."""
+
+
+class Rehearsal:
+    """A policy whose callbacks are never called, but for ``slug``."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._events: list[Event] = []
+        forced = {"on_event": self._events.append, "missing": MISSING_STATUSES}
+        overrides = {prefix: {**options, **forced} for prefix, options in policy.overrides.items()}
+        self._rules = Rules(replace(policy, overrides=overrides, **forced))  # type: ignore[arg-type]
+
+    def click(self, target: str) -> Request:
+        return click(target, self._rules)
+
+    def run(self, target: str, pages: Container[str]) -> Rehearsed:
+        """GET a target from a site that has these decoded paths below its mount."""
+        request = self.click(target)
+        exchange, asked = Exchange(request), []
+        while isinstance(step := exchange.step, Step):
+            if isinstance(step, Call):
+                asked.append(decode((step.rewrite or request).target.path))
+                exchange.start(step, Answer(200 if asked[-1] in pages else 404, []))
+            elif isinstance(step, LookUp):
+                asked.append(step.path)
+                exchange.resume(step.path in pages)
+            else:
+                exchange.feed(step.call, None)
+        event = self._events.pop() if self._events else None
+        return Rehearsed(event, asked, step.status if isinstance(step, Redirect) else None)
+
+    def follow(self, target: str, pages: Container[str]) -> list[Rehearsed]:
+        """Return the first hop, and each further one that repairs something."""
+        hops = [last := self.run(target, pages)]
+        while last.status and last.event and last.event.result:
+            last = self.run(last.event.result, pages)
+            if last.event and last.event.result:
+                hops.append(last)
+        return hops

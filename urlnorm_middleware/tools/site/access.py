@@ -1,0 +1,83 @@
+"""Does the site let us in? It may refuse one link, send it to a login page, or lock us out."""
+
+import re
+from collections.abc import Iterable
+
+from turbohtml import tokenize
+
+from ...core.head import is_html
+from ..offline.repairs import stays_on_page
+from .addresses import path_of, target_of
+from .failures import Stopped, Unreadable
+from .pages import REFUSALS, Page, no_body
+from .redirects import Trail
+from .site import Site
+
+_LOGIN_WORD = re.compile(
+    r"(?:log|sign)[-_]?[io]n(?![a-z])|auth(?:entic|ori[sz]|(?![a-z]))|session", re.IGNORECASE
+)
+_LOGIN_PATH = re.compile(r"[^?]*/(?:log|sign)[-_]?in(?:\.\w+)?/?(?:\?|\Z)", re.IGNORECASE)
+# A query value that is a path or a URL, as in "/login?next=/page/7".
+WAY_BACK = re.compile(r"=(?:/|%2F|https?(?::|%3A))", re.IGNORECASE)
+
+
+def refusal_of(site: Site, trail: Trail) -> str | None:
+    """Return how the site refused a link, if it did. The last page needs its body."""
+    start, end = trail.start, trail.end
+    if end.answer.status in REFUSALS:
+        return None if end.is_missing(site.rules) else end.what_happened
+    if end.location:
+        return _refusal_by_address(site, trail)
+    if end.is_served and not stays_on_page(start.path, end.path) and _is_login_page(end):
+        return f"it redirects to the login page {end.path}"
+    return None
+
+
+def may_be_login_page(target: str) -> bool:
+    return bool(_LOGIN_WORD.search(target) or WAY_BACK.search(target.partition("?")[2]))
+
+
+async def find_lock_out(site: Site, served_before: Iterable[str]) -> str | None:
+    """Request targets again that were served, and describe the first that no longer is.
+
+    A members' area refuses some links. A firewall or an ended session refuses them all.
+    """
+    for target in served_before:
+        try:
+            page = await site.get(target, no_body)
+        except Unreadable as error:
+            raise Stopped(f"{target} could not be requested again: {error}") from None
+        if not page.is_served:
+            return f"{target} was served at first, but now {page.what_happened}"
+    return None
+
+
+def _refusal_by_address(site: Site, trail: Trail) -> str | None:
+    """Where we must not follow a redirect, we cannot look for a form. The address has to tell."""
+    end = trail.end
+    destination = site.destination(end)
+    if destination is None:
+        address = (end.location or "").partition("?")[0]
+        is_login = _LOGIN_WORD.search(address) and not site.wants_another_address(end)
+        return end.what_happened if is_login else None
+    path = path_of(destination)
+    if stays_on_page(trail.start.path, path) or not site.obstacle(target_of(destination)):
+        return None
+    return f"it redirects to {path}" if _LOGIN_WORD.search(destination) else None
+
+
+def _is_login_page(page: Page) -> bool:
+    """A password field alone is not enough: many sites have one in every page's header.
+
+    A page that is plainly named for it needs none, since it may ask for a mail address first.
+    """
+    if _LOGIN_PATH.match(page.target):
+        return True
+    return may_be_login_page(page.target) and _has_password_field(page)
+
+
+def _has_password_field(page: Page) -> bool:
+    if not is_html(page.answer):
+        return False
+    inputs = (token for token in tokenize(page.body.decode("latin-1")) if token.tag == "input")
+    return any((each.attr("type") or "").lower() == "password" for each in inputs)

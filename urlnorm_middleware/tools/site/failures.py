@@ -1,0 +1,69 @@
+"""How asking a site can fail, for every verb and every client."""
+
+from collections.abc import Sequence
+from ssl import SSLCertVerificationError
+
+from ...core.steps import Answer
+
+REQUEST_SECONDS = 10
+MAX_FAILURES_IN_A_ROW = 10
+
+# A gateway or a limiter sends these, so they say nothing about the link. The value tells whether
+# the request is tried once more. Any other 5xx is the view's own answer.
+_IS_RETRIED = {408: False, 429: False, 502: True, 503: True, 504: True}
+# By name, since httpx and its fork httpx2 each have their own classes.
+_RESETS = {"ReadError", "WriteError", "RemoteProtocolError"}
+_SHOWN_FAILURES = 10
+
+
+class Unreadable(Exception):
+    """One URL gave no usable answer. The message names the cause."""
+
+
+class NoAnswer(Unreadable):
+    """The connection failed, time ran out, or a gateway answered in the site's place."""
+
+
+class Reset(NoAnswer):
+    """The connection was closed too early, which is worth another try."""
+
+
+class Stopped(Exception):
+    """There is no use in any further request. The message names the cause."""
+
+
+def is_busy(answer: Answer) -> bool:
+    return answer.status == 429 or (answer.status == 503 and bool(answer.values("retry-after")))
+
+
+def is_no_answer(answer: Answer) -> bool:
+    return answer.status in _IS_RETRIED
+
+
+def is_worth_a_retry(answer: Answer) -> bool:
+    return _IS_RETRIED.get(answer.status, False)
+
+
+def network_failure(error: BaseException) -> NoAnswer:
+    name = type(error).__name__
+    message = f"the request failed: {name}: {error}".removesuffix(": ")
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, SSLCertVerificationError):
+            return NoAnswer(f"{message}; to trust its certificate, name the CA in SSL_CERT_FILE")
+        cause = cause.__cause__ or cause.__context__
+    return Reset(message) if name in _RESETS else NoAnswer(message)
+
+
+def too_many_failures(last_cause: str) -> str:
+    return f"stopped after {MAX_FAILURES_IN_A_ROW} requests in a row failed: {last_cause}"
+
+
+def problems_from(failures: Sequence[str], stop_cause: str | None) -> list[str]:
+    """Return the failed links in order, cut to what a person would read, and then the stop."""
+    problems = sorted(failures)
+    if len(problems) > _SHOWN_FAILURES + 1:
+        problems[_SHOWN_FAILURES:] = [f"{len(problems) - _SHOWN_FAILURES:,} more links failed"]
+    if stop_cause is not None:
+        problems.append(stop_cause)
+    return problems

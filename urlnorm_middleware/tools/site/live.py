@@ -1,0 +1,225 @@
+"""The command's client. Its requests go only to the hosts that were given."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import aclosing
+from functools import cached_property
+from ssl import SSLContext
+
+import httpcore
+import httpx
+
+from ...core.steps import raw_answer
+from ..errors import CannotRun
+from .client import LARGE_BYTES, Client, Headers, Job
+from .failures import REQUEST_SECONDS, NoAnswer, Stopped, network_failure
+from .pages import Limit, Page
+from .room import Room
+
+_SLOWEST_BYTES_A_SECOND = 500_000  # A large sitemap gets more time, as long as it keeps coming.
+_KEEP_ALIVE_SECONDS = 5
+_NETWORK_ERRORS = httpcore.NetworkError, httpcore.ProtocolError, httpcore.UnsupportedProtocol
+_HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([!-~](?:[\t -~]*[!-~])?)[ \t]*", re.ASCII)
+_LOGIN_HEADER = re.compile("cookie|auth|token|key|session")
+_USUAL_HEADERS = {"User-Agent": "urlnorm", "Accept": "text/html,*/*;q=0.8"}
+
+
+def parse_headers(lines: list[str]) -> httpx.Headers:
+    matches = [_HEADER.fullmatch(line) for line in lines]
+    if None in matches:  # Not quoted in the message: it may hold a secret.
+        number = matches.index(None) + 1
+        raise CannotRun(f"--header number {number} is not 'Name: value' in quotes, in ASCII")
+    return httpx.Headers([(match[1], match[2]) for match in matches if match])
+
+
+def parse_url(text: str) -> httpx.URL:
+    shown = re.sub(r"^(\w+://)?.*:.*@", r"\1", text, flags=re.DOTALL)  # No password.
+    try:
+        url = httpx.URL(text).copy_with(fragment=None)
+    except (httpx.InvalidURL, ValueError):
+        raise CannotRun(f"{shown!r} is not a URL") from None
+    if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 65536:
+        raise CannotRun(f"{shown!r} is not an http or https URL")
+    return url
+
+
+def without_login(url: httpx.URL) -> httpx.URL:
+    return url.copy_with(username="", password="")
+
+
+class LiveClient(Client):
+    def __init__(
+        self,
+        urls: Iterable[httpx.URL],
+        headers: httpx.Headers,
+        concurrency: int,
+        delay: float = 0,
+        timeout: float | None = None,
+    ) -> None:
+        super().__init__(delay)
+        self.secrets: dict[tuple[bytes, int | None], httpx.Headers] = {}
+        """For each host and port that was given, the headers and the login to send there."""
+        for url in urls:
+            secrets = self.secrets.setdefault((url.raw_host, url.port), headers.copy())
+            if url.userinfo:
+                flow = httpx.BasicAuth(url.username, url.password).auth_flow(httpx.Request("", url))
+                secrets["Authorization"] = next(flow).headers["Authorization"]
+        # Each request in flight has a bare connection, which follows no redirect and takes no
+        # proxy from the environment. That is a fifth faster than httpx's client and its pool.
+        self._idle_connections: list[httpcore.AsyncHTTPConnection] = []
+        self._concurrency = concurrency
+        self._prepared: dict[str, httpx.Request] = {}
+        self._seconds = timeout or REQUEST_SECONDS
+        self._timeouts: set[asyncio.Timeout] = set()  # Of the requests that are on their way.
+        self._room = Room()
+        self._show_progress: Callable[[], None]
+
+    @property
+    def has_login(self) -> bool:
+        return any(_LOGIN_HEADER.search(name) for each in self.secrets.values() for name in each)
+
+    def run(
+        self,
+        main: Callable[[], Awaitable[None]],
+        show_progress: Callable[[], None],
+        seconds: float | None = None,
+    ) -> str | None:
+        """Return why the work was cut short, if it was. What it has found is worth printing."""
+
+        async def run_and_close() -> None:
+            try:
+                async with asyncio.timeout(seconds):
+                    await main()
+            finally:
+                for connection in self._idle_connections:
+                    await connection.aclose()
+
+        self._show_progress = show_progress
+        try:
+            asyncio.run(run_and_close())
+        except TimeoutError:
+            return f"the site took over {seconds:g} s"
+        except KeyboardInterrupt:
+            return "it was interrupted"
+        except Stopped as error:
+            return str(error)
+        except Exception as error:
+            return f"cannot go on: {type(error).__name__}: {error}"
+        return None
+
+    async def work(self, next_job: Callable[[], Job | None]) -> None:
+        idle_workers = self._concurrency
+
+        def hire() -> None:
+            nonlocal idle_workers
+            while idle_workers and (job := next_job()):
+                idle_workers -= 1
+                group.create_task(worker(job))
+
+        async def worker(job: Job | None) -> None:
+            nonlocal idle_workers
+            while job is not None:
+                await job()
+                self._room.leave()
+                self._show_progress()
+                job = next_job()
+                hire()  # The last job may have added many.
+            idle_workers += 1
+
+        self._room.leave()  # The caller may have read a large file itself, such as a sitemap.
+        try:
+            async with asyncio.TaskGroup() as group:
+                hire()
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+
+    async def pause(self, seconds_worked: float) -> None:
+        for timeout in self._timeouts:
+            if (when := timeout.when()) is not None and not timeout.expired():
+                timeout.reschedule(when + seconds_worked)
+        await asyncio.sleep(0)
+
+    async def _wait_for_room(self) -> None:
+        await self._room.claim()
+
+    async def _sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def _send(self, origin: str, target: str, limit: Limit, headers: Headers | None) -> Page:
+        request = self._request(origin, target, headers)
+        connection = await self._connection_to(request.url.origin)
+        timeout = asyncio.timeout(self._seconds)
+        self._timeouts.add(timeout)
+        try:
+            async with (
+                timeout,
+                aclosing(await connection.handle_async_request(request)) as response,
+            ):
+                answer = raw_answer(response.status, response.headers)
+                size = limit(answer)
+                body = await self._read(response, size, timeout) if size else b""
+        except TimeoutError:
+            way_out = "to wait longer, raise --timeout"
+            raise NoAnswer(f"no answer within {self._seconds:g} s; {way_out}") from None
+        except (*_NETWORK_ERRORS, OSError) as error:
+            raise network_failure(error) from None
+        finally:
+            self._timeouts.remove(timeout)
+            self._idle_connections.append(connection)
+        return Page(origin, target, answer, body)
+
+    async def _connection_to(self, origin: httpcore.Origin) -> httpcore.AsyncHTTPConnection:
+        if self._idle_connections:
+            connection = self._idle_connections.pop()
+            is_over = connection.is_closed() or connection.has_expired()
+            if connection.is_idle() and not is_over and connection.can_handle_request(origin):
+                return connection
+            await connection.aclose()
+        ssl_context = self._ssl_context if origin.scheme == b"https" else None
+        return httpcore.AsyncHTTPConnection(origin, ssl_context, _KEEP_ALIVE_SECONDS)
+
+    @cached_property
+    def _ssl_context(self) -> SSLContext:
+        """Loading the certificates takes as long as dozens of requests."""
+        return httpx.create_ssl_context()
+
+    async def _read(
+        self, response: httpcore.Response, limit: int, timeout: asyncio.Timeout
+    ) -> bytes:
+        body = bytearray()
+        async with aclosing(aiter(response.stream)) as chunks:  # type: ignore[arg-type,type-var]
+            async for chunk in chunks:
+                body += chunk
+                if len(body) > limit:
+                    break
+                if len(body) > LARGE_BYTES:
+                    await self._pause_clock(timeout, len(chunk) / _SLOWEST_BYTES_A_SECOND)
+        return bytes(body)
+
+    async def _pause_clock(self, timeout: asyncio.Timeout, more_seconds: float) -> None:
+        """The time that a request waits for room is not the site's fault."""
+        clock = asyncio.get_running_loop().time
+        seconds_left = (timeout.when() or 0) - clock()
+        timeout.reschedule(None)
+        await self._wait_for_room()
+        timeout.reschedule(clock() + seconds_left + more_seconds)
+
+    def _request(self, origin: str, target: str, headers: Headers | None) -> httpcore.Request:
+        if headers is None:
+            model = self._usual_request(origin)
+        else:
+            model = httpx.Request("GET", origin, headers=headers)
+        host = model.url
+        url = httpcore.URL(
+            scheme=host.raw_scheme, host=host.raw_host, port=host.port, target=target
+        )
+        return httpcore.Request("GET", url, headers=model.headers.raw)
+
+    def _usual_request(self, origin: str) -> httpx.Request:
+        if origin not in self._prepared:
+            request = httpx.Request("GET", origin, headers=_USUAL_HEADERS)
+            request.headers.update(self.secrets[request.url.raw_host, request.url.port])
+            request.headers["Accept-Encoding"] = "gzip"
+            self._prepared[origin] = request
+        return self._prepared[origin]
