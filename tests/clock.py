@@ -22,6 +22,11 @@ def _no_short_limits(monkeypatch):
     monkeypatch.setattr("urlnorm_middleware.tools.cli.output._FIRST_PROGRESS_SECONDS", inf)
 
 
+@pytest.fixture(autouse=True)
+def _retry_at_once(monkeypatch):
+    monkeypatch.setattr("urlnorm_middleware.tools.site.client._RETRY_SECONDS", 0)
+
+
 @pytest.fixture
 def skip_time(monkeypatch):
     """Return a function that moves the clocks of the package and of asyncio on, from any thread."""
@@ -45,3 +50,19 @@ def skip_time(monkeypatch):
         if name.startswith("urlnorm_middleware.") and hasattr(module, "monotonic"):
             monkeypatch.setattr(module, "monotonic", now)
     return skip
+
+
+def count_steps(function):
+    """A measure of work that, unlike time, is the same in every run."""
+    steps = 0
+
+    def count(frame, event, argument):
+        nonlocal steps
+        steps += 1
+
+    sys.setprofile(count)
+    try:
+        function()
+    finally:
+        sys.setprofile(None)
+    return steps

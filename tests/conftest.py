@@ -4,23 +4,11 @@ from collections.abc import Mapping
 import django
 import pytest
 from django.conf import settings
-from hypothesis import HealthCheck
-from hypothesis import settings as hypothesis_settings
 
 from tests.hosts import HOSTS
 from urlnorm_middleware import Policy
 
-pytest_plugins = ["tests.clock", "tests.tools.command"]
-
-hypothesis_settings.register_profile(
-    "seeded",
-    derandomize=True,
-    database=None,
-    deadline=None,
-    max_examples=150,
-    suppress_health_check=list(HealthCheck),
-)
-hypothesis_settings.load_profile("seeded")
+pytest_plugins = ["tests.clock", "tests.sampling", "tests.tools.command"]
 
 settings.configure(
     ALLOWED_HOSTS=["*"],

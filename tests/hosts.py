@@ -275,3 +275,8 @@ HOSTS = {
 if hasattr(asyncio, "eager_task_factory"):  # Python 3.12
     for name in ("asgi", "django-asgi"):
         HOSTS[f"{name}-eager"] = Host(HOSTS[name].build, _with_eager_tasks)
+
+
+def naming(address):
+    page = 200, {"Content-Type": "text/html"}, f'<link rel=canonical href="{address}">'.encode()
+    return lambda seen: page

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
+from tests.manual import examples_under
 from tests.programs import free_port, running
-from tests.test_docs import examples_under
 from tests.tools.crawl.planted import links, static, status, typed
 from urlnorm_middleware import Policy, URLNormWSGIMiddleware
 
@@ -121,6 +121,7 @@ urlpatterns = [path("", lambda request: HttpResponse(HOME))]
 
 
 @pytest.mark.parametrize(("space", "repairable"), [("%20", 0), ("+", 2)], ids=["right", "mangled"])
+@pytest.mark.slow
 def test_django_serves_its_files_in_a_test(tmp_path, space, repairable):
     def django(*arguments):
         command = [sys.executable, *arguments]

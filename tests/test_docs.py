@@ -29,17 +29,6 @@ def test_example_runs(code, caplog):
     exec(code, {"__name__": "example", "app": Flask(__name__), "api": FastAPI()})
 
 
-def examples_under(heading, page="recipes.md"):
-    text = (ROOT / "docs" / page).read_text()
-    section = text.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
-    return re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
-
-
-def run_example(heading, page="recipes.md", **names):
-    exec(examples_under(heading, page)[0], names)
-    return names
-
-
 @pages
 def test_links(page):
     for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):

@@ -3,7 +3,6 @@ import dataclasses
 import pickle
 import re
 import tomllib
-from pathlib import Path
 
 import pytest
 
@@ -99,22 +98,3 @@ def test_is_a_value():
 def test_can_come_from_toml():
     options = tomllib.loads('exclude = ["/dl/"]\n[overrides."/p/"]\nstatus = 308')
     assert Policy(**options) == Policy(exclude=("/dl/",), overrides={"/p/": {"status": 308}})
-
-
-@pytest.mark.parametrize(
-    ("version", "options"),
-    [
-        pytest.param("0.1", {}, id="0.1"),
-        pytest.param("0.2", {"when": "canonical", "missing": [404, 410]}, id="0.2"),
-        pytest.param("0.3", {"slug": "-"}, id="0.3"),
-        pytest.param("0.4", {"when": "canonical", "slug": "_"}, id="0.4"),
-        pytest.param("0.5", {"max_age": 60, "query": "percent"}, id="0.5"),
-    ],
-)
-def test_pickles_of_earlier_versions_load_and_work(version, options, host):
-    policy, event = pickle.loads(Path(__file__).with_name(f"version-{version}.pickle").read_bytes())
-    options = options | {"exclude": ["/a", re.compile("b")], "on_event": print}
-    assert policy == Policy(**options, overrides={"/c": {"when": "always"}})
-    assert host("/wiki/New+York", policy).location == "/wiki/New%20York"
-    fields = "GET", "/a+b", "/a%20b", {"plus"}, "redirect", True, "why", 1, None
-    assert dataclasses.astuple(event) == fields

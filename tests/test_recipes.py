@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse, HTMLResponse
 from starlette.testclient import TestClient
 
 from tests.hosts import HOSTS, pages
-from tests.test_docs import examples_under, run_example
+from tests.manual import examples_under, run_example
 from urlnorm_middleware import Policy, URLNormASGIMiddleware, URLNormWSGIMiddleware
 
 

@@ -12,7 +12,7 @@ from django.test import Client, override_settings
 from django.urls import path
 from fastapi import FastAPI
 
-from tests.test_docs import examples_under
+from tests.manual import examples_under
 from urlnorm_middleware import URLNormWSGIMiddleware
 
 PAGE = "seo.md"

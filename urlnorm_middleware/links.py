@@ -5,14 +5,14 @@ import re
 from .core.decision import decide_unasked
 from .core.request import Request
 from .core.rules import Rules
-from .core.sender import Visitor
+from .core.sender import Browser
 from .core.target import Target
 from .policy import Policy
 from .spelling.legal import as_a_browser_reads, escape_path, raw_text
 from .spelling.marks import strip_blanks
 
 _DEFAULT = Policy()
-_VISITOR = Visitor()
+_BROWSER = Browser()
 
 # RFC 3986 appendix B, but "//host/" without a scheme is a path, as it is in a request.
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.\-]*://[^/?#]*|)([^#]*)(.*)", re.DOTALL)
@@ -77,5 +77,5 @@ def click(target: str, rules: Rules) -> Request:
         mount = ""
     sent = sent.removeprefix(mount)
     return Request(
-        rules, "GET", Target(mount, escape_path(sent), query, sent), _VISITOR, is_probe=False
+        rules, "GET", Target(mount, escape_path(sent), query, sent), _BROWSER, is_probe=False
     )

@@ -135,6 +135,7 @@ async def test_a_dropped_rewritten_call_cleans_up(arrangement, kind, gigabyte, c
     gc.collect(1)
 
 
+@pytest.mark.slow
 async def test_clean_up_has_no_time_limit(gigabyte, monkeypatch):
     monkeypatch.setattr("urlnorm_middleware.core.exchange._PATIENCE_SECONDS", 0.1)
     ran = []

@@ -10,8 +10,8 @@ from urllib.parse import quote, unquote
 
 import pytest
 
+from tests.hard_names import MANGLINGS, NAMES
 from tests.hosts import HOSTS, pages
-from tests.spelling.test_file_names import MANGLINGS, NAMES
 from urlnorm_middleware import Policy
 from urlnorm_middleware.core.head import HeadReader
 from urlnorm_middleware.core.steps import Answer
@@ -227,6 +227,7 @@ def test_types_and_encodings(headers, encoding, status):
     assert WSGI("/%C3%B6+b", CANONICAL, page(body, headers)).status == status
 
 
+@pytest.mark.slow
 def test_a_gzip_bomb_is_not_unpacked():
     packer = zlib.compressobj(wbits=31)
     bomb = b"".join(packer.compress(b" " * 2**20) for _ in range(20)) + packer.flush()

@@ -2,25 +2,23 @@
 
 import os
 import re
-import sys
 from dataclasses import replace
 from unittest.mock import patch
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 import pytest
 from django.utils.text import slugify
-from hypothesis import example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tests.core.test_slug import naming
-from tests.hosts import HOSTS, make_scope, pages
-from tests.spelling.test_candidates import candidates
-from tests.spelling.test_marks import SPELLINGS
+from tests.clock import count_steps
+from tests.hosts import HOSTS, make_scope, naming, pages
+from tests.spellings import NAMES, SPACES, SPELLINGS, candidates, text
 from urlnorm_middleware import Policy, canonicalize
 from urlnorm_middleware.adapters.scope import read_request
 from urlnorm_middleware.core.conclusion import kinds_of
 from urlnorm_middleware.core.rules import Rules
-from urlnorm_middleware.core.sender import Visitor
+from urlnorm_middleware.core.sender import Browser
 from urlnorm_middleware.links import click
 from urlnorm_middleware.spelling.always import repair_all
 from urlnorm_middleware.spelling.candidates import MarkedPath
@@ -32,17 +30,9 @@ pytestmark = pytest.mark.no_cover  # Slow under coverage, to which it adds nothi
 
 WSGI = HOSTS["wsgi"]
 
-SPACES = "+ + + %20 %2B %2520 %252520 %252B %C2%A0 %e3%80%80 %E2%80%8B %EF%BB%BF %09 %0D%0A".split()
-SPACES += "%C2%AD %E2%80%A8 %E2%81%A9 %EF%BF%BC %25C2%25A0 %A0 %20%20".split()
-NAMES = "a a b C 3 admin / / . %2F %2e %7e %5C %3F %C3%b6 %E9 : @".split()
 LAYERS = "%25 25 20 %25C3%25B6 %2561 %252F %252E %2540 %E2%80 %8B".split()
 CLEAN = ["a", "/", "%2F", "%C3%B6", "a%20b"]
 ILLEGAL = [" ", "%", "%u0020", "\\", "ö", "\u00a0", "[", "\r\n", "#"]
-
-
-def text(*alphabets):
-    pieces = [piece for alphabet in alphabets for piece in alphabet]
-    return st.lists(st.sampled_from(pieces), max_size=8).map("".join)
 
 
 legal_paths = text(SPACES, NAMES, LAYERS).map("/".__add__)
@@ -138,7 +128,6 @@ def test_only_spaces_change(path, query, policy):
     assert without_spaces(location) in (without_spaces(target), expected)
 
 
-@settings(max_examples=400)
 @given(folders, targets, policies, st.sampled_from([view, pages({}), walled]), senders)
 def test_redirects_stay_on_the_host_inject_nothing_and_end(folder, target, policy, app, headers):
     get, visited = WSGI.client(policy, app), [folder + target]
@@ -150,7 +139,6 @@ def test_redirects_stay_on_the_host_inject_nothing_and_end(folder, target, polic
         visited.append(location)
 
 
-@settings(max_examples=400)
 @given(text(SPACES, LAYERS, ["/", "."]), st.integers(0, 5), paths, policies)
 def test_nothing_gets_past_a_guard_on_a_plain_path(noise, position, tail, policy):
     def is_guarded(path):
@@ -163,7 +151,6 @@ def test_nothing_gets_past_a_guard_on_a_plain_path(noise, position, tail, policy
                 assert not any(map(is_guarded, WSGI(target, policy, app).paths))
 
 
-@settings(max_examples=400)
 @given(targets, policies, st.sampled_from([view, pages({})]))
 def test_no_probe_and_no_rewrite_has_a_plain_path(target, policy, app):
     paths = [seen.path for seen in WSGI(target, policy, app).seen]
@@ -173,7 +160,6 @@ def test_no_probe_and_no_rewrite_has_a_plain_path(target, policy, app):
 
 @pytest.mark.parametrize("host", ["wsgi", "asgi", "django-wsgi", "django-asgi"])
 @pytest.mark.parametrize("action", ["redirect", "report"])
-@settings(max_examples=100)
 @given(folders, targets, policies, st.sampled_from([view, pages({}), walled]), senders)
 def test_a_probe_does_no_harm(host, action, folder, target, policy, app, headers):
     def with_cookie(seen):
@@ -225,7 +211,6 @@ def reachable(target, options):
     return found[1:]
 
 
-@settings(max_examples=400)
 @given(
     st.lists(st.sampled_from(SPACES), min_size=1, max_size=3),
     st.sampled_from(["", "%20", "%E2%80%8B", "%C2%A0"]),
@@ -245,14 +230,12 @@ def test_the_app_is_called_at_most_seven_times(target, policy):
     assert len(WSGI(target, policy, pages({})).seen) <= 7
 
 
-@settings(max_examples=400)
 @given(targets, st.none() | policies)
 def test_canonicalize_is_idempotent(target, policy):
     canonical = canonicalize(target, policy)
     assert canonicalize(canonical, policy) == canonical
 
 
-@settings(max_examples=400)
 @given(legal_paths)
 def test_always_changes_nothing_in_its_own_result(path):
     assert repair_all(repair_all(path)) == repair_all(path)
@@ -270,7 +253,6 @@ def test_the_adapters_agree(target, policy, method):
         )
 
 
-@settings(max_examples=200)
 @given(
     st.builds("/{}{}{}".format, text(CLEAN), st.sampled_from(["", *SPELLINGS, " "]), text(CLEAN)),
     st.just("") | queries,
@@ -279,7 +261,7 @@ def test_the_adapters_agree(target, policy, method):
 def test_the_fast_check_lets_nothing_through_that_could_be_repaired(path, query, policy):
     target = f"{path}?{query}"
     events = []
-    request = read_request(Rules(policy), make_scope(target), path, query, Visitor())
+    request = read_request(Rules(policy), make_scope(target), path, query, Browser())
     is_suspicious = bool(kinds_of(request))
     for name in ("wsgi", "asgi", "django-wsgi"):
         events.clear()
@@ -297,26 +279,11 @@ def test_the_shortcuts_for_plain_words_change_no_result(path):
         assert repair_all(path) == LONE_PLUS.sub("%20", path)
 
 
-def count_steps(function):
-    """A measure of work that, unlike time, is the same in every run."""
-    steps = 0
-
-    def count(frame, event, argument):
-        nonlocal steps
-        steps += 1
-
-    sys.setprofile(count)
-    try:
-        function()
-    finally:
-        sys.setprofile(None)
-    return steps
-
-
 @pytest.mark.parametrize("when", ["missing", "always"])
 @pytest.mark.parametrize(
     "unit", [*sorted({*SPACES, *LAYERS}), "a+", "a+++", "/a+b", "%", "%20/", "a%20%20/"]
 )
+@pytest.mark.slow
 def test_work_is_linear_in_the_length(when, unit):
     get = WSGI.client(Policy(when=when, on_event=id, slug="-"))
     short, long = (

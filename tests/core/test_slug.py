@@ -5,7 +5,7 @@ import re
 import pytest
 from django.utils.text import slugify
 
-from tests.hosts import HOSTS, pages
+from tests.hosts import HOSTS, naming, pages
 from urlnorm_middleware import Policy, canonicalize
 
 WSGI = HOSTS["wsgi"]
@@ -81,11 +81,6 @@ def test_only_a_missing_path_with_a_plain_space_gives_an_event(host, when):
 )
 def test_no_slug_leads_to_where_it_would_be_sent_back(options):
     assert WSGI("/a%20b", Policy(slug="+", **options)).status == 404
-
-
-def naming(address):
-    page = 200, {"Content-Type": "text/html"}, f'<link rel=canonical href="{address}">'.encode()
-    return lambda seen: page
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@
 import flask
 import pytest
 
+from tests.manual import run_example
 from tests.programs import fetch, require, running
-from tests.test_docs import run_example
 
 app = flask.Flask(__name__)
 app.get("/<any('north depot', 'Köln Hbf'):name>")(lambda name: name)

@@ -12,8 +12,8 @@ from fastapi import FastAPI
 
 from tests.deployment.servers import nginx
 from tests.hosts import call_asgi, call_wsgi, make_environ, make_scope
+from tests.manual import examples_under, run_example
 from tests.programs import ROOT, fetch, find, require, running
-from tests.test_docs import examples_under, run_example
 from urlnorm_middleware import URLNormASGIMiddleware, URLNormWSGIMiddleware
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # Of those packages.

@@ -1,15 +1,8 @@
 import pytest
 
+from tests.spellings import candidates, trim
 from urlnorm_middleware.spelling.always import repair_all
 from urlnorm_middleware.spelling.candidates import MarkedPath
-
-
-def candidates(path):
-    return [candidate.path for candidate in MarkedPath(path).candidates()]
-
-
-def trim(path):
-    return MarkedPath(path).trim() or path
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ import pytest
 
 from tests.tools.crawl.planted import static
 from urlnorm_middleware.tools.cli import main
-from urlnorm_middleware.tools.site import client, pace
+from urlnorm_middleware.tools.site import pace
 
 
 @dataclass
@@ -57,7 +57,6 @@ def hurried(monkeypatch):
     """Make each wait for a busy or failing site a fiftieth of what it is."""
     for name in ("_FIRST_WAIT_SECONDS", "_PATIENCE_SECONDS", "_FIRST_GAP_SECONDS"):
         monkeypatch.setattr(pace, name, getattr(pace, name) / 50)
-    monkeypatch.setattr(client, "_RETRY_SECONDS", client._RETRY_SECONDS / 50)
 
 
 @pytest.fixture
@@ -91,7 +90,7 @@ def serve():
 
     def start(app):
         server = stack.enter_context(make_server("127.0.0.1", 0, app, Server, QuietHandler))
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        threading.Thread(target=server.serve_forever, args=[0.002]).start()
         stack.callback(server.shutdown)
         return f"http://127.0.0.1:{server.server_port}"
 

@@ -11,7 +11,16 @@ from ..core.fastpath import is_clean
 from ..core.rules import Rules
 from ..core.steps import Call, LookUp, Read, Redirect, Rewrite, Serve, Step
 from ..policy import Policy
-from .asgi_response import START, ASGIApp, Client, Message, Receive, Response, Send, encode_headers
+from .asgi_response import (
+    START,
+    ASGIApp,
+    ASGIResponse,
+    Message,
+    Receive,
+    Receiver,
+    Send,
+    encode_headers,
+)
 from .eventloop import Flag, Tasks
 from .scope import (
     Scope,
@@ -62,9 +71,9 @@ class URLNormASGIMiddleware:
         if isinstance(step, Redirect):
             await _send_redirect(step, send)
         elif isinstance(step, Call):
-            await _Calls(app, exchange, scope, sender.take_copy(), Client(receive), send).answer(
-                step
-            )
+            await _ASGICalls(
+                app, exchange, scope, sender.take_copy(), Receiver(receive), send
+            ).answer(step)
         elif isinstance(step, Rewrite):
             new = rewrite_scope(scope, step)
             try:
@@ -75,7 +84,7 @@ class URLNormASGIMiddleware:
             await app(scope, receive, send)
 
 
-class _Calls:
+class _ASGICalls:
     """The calls of the app for one request.
 
     The original call runs in the request's task, as it would without us. Every other call gets a
@@ -88,16 +97,16 @@ class _Calls:
         exchange: Exchange,
         scope: Scope,
         pristine: Scope,
-        client: Client,
+        receiver: Receiver,
         send: Send,
     ) -> None:
         self._app = app
         self._exchange = exchange
         self._scope = scope
-        self._client = client
+        self._receiver = receiver
         self._send = send
         self._pristine, self._context = pristine, copy_context()  # Each call is to start afresh.
-        self._responses: list[Response] = []
+        self._responses: list[ASGIResponse] = []
         self._tasks: Tasks
         self._noticed = exchange.step
         self._moved_on: Flag | None = None  # Once a task follows the steps, it waits for this.
@@ -106,7 +115,7 @@ class _Calls:
 
     async def answer(self, original: Call) -> None:
         try:
-            async with self._client.loop.tasks() as self._tasks:
+            async with self._receiver.loop.tasks() as self._tasks:
                 try:
                     await self._run(original)
                     if not self._goes_out_by_itself():
@@ -135,7 +144,7 @@ class _Calls:
             if scope.get("asgi", {}).get("spec_version", "2.0") not in _SPECS_BEFORE_2_4:
                 scope["asgi"] = {**scope["asgi"], "spec_version": "2.3"}
             send = _sharing(scope, self._scope, send)
-        response = Response(self._exchange, call, self._client, send, self._notice)
+        response = ASGIResponse(self._exchange, call, self._receiver, send, self._notice)
         self._responses.append(response)
         await response.run(self._app, scope)
         self._notice()
@@ -154,7 +163,7 @@ class _Calls:
             return
         elif not isinstance(step, (Call, Read)) or step.deadline != inf:
             self._start(self._follow_steps)  # The request's own task is still busy with the app.
-        self._client.wake_listeners()  # A call that was just dropped has to hear of it.
+        self._receiver.wake_listeners()  # A call that was just dropped has to hear of it.
         if isinstance(step, Call):
             self._start(self._run, step)
 
@@ -170,7 +179,7 @@ class _Calls:
         """Keep the deadlines, ask ``exists`` and send the ending. The first task here does it."""
         if self._moved_on is not None:
             return
-        exchange, loop = self._exchange, self._client.loop
+        exchange, loop = self._exchange, self._receiver.loop
         self._moved_on = loop.flag()
         while isinstance(step := exchange.step, Step):
             if isinstance(step, LookUp):

@@ -27,7 +27,7 @@ _PATHSEND = "http.response.pathsend"
 _ZEROCOPYSEND = "http.response.zerocopysend"
 
 
-class Client:
+class Receiver:
     """The server's ``receive``, which all calls for one request share."""
 
     def __init__(self, receive: Receive) -> None:
@@ -57,13 +57,18 @@ class Client:
             self._listeners.pop()()
 
 
-class Response:
+class ASGIResponse:
     def __init__(
-        self, exchange: Exchange, call: Call, client: Client, send: Send, notify: Callable[[], None]
+        self,
+        exchange: Exchange,
+        call: Call,
+        receiver: Receiver,
+        send: Send,
+        notify: Callable[[], None],
     ) -> None:
         self._exchange = exchange
         self._call = call
-        self._client = client
+        self._receiver = receiver
         self._server_send = send
         self._notify = notify
         self.held: deque[Message] = deque()
@@ -101,15 +106,15 @@ class Response:
                 self._released.set()
 
     async def _receive(self) -> Message:
-        call, client = self._call, self._client
-        gets_body = call.rewrite is None or not (call.is_probe or client.has_sent_body)
-        if not self._has_received and (client.has_sent_body or not gets_body):
+        call, receiver = self._call, self._receiver
+        gets_body = call.rewrite is None or not (call.is_probe or receiver.has_sent_body)
+        if not self._has_received and (receiver.has_sent_body or not gets_body):
             self._has_received = True
             return {"type": "http.request", "body": b"", "more_body": False}
         self._has_received = True
         # A server also reports a disconnect after a whole response. The app may wait for that.
-        while not (client.has_left or self._is_whole or self._exchange.fate(call) == "drop"):
-            if (message := await client.receive()) and not call.is_probe:
+        while not (receiver.has_left or self._is_whole or self._exchange.fate(call) == "drop"):
+            if (message := await receiver.receive()) and not call.is_probe:
                 return message
         return {"type": "http.disconnect"}
 
@@ -156,7 +161,7 @@ class Response:
             must_wait = self._size > MAX_HELD_BYTES or message["type"] in (_PATHSEND, _ZEROCOPYSEND)
             is_queued = self._exchange.fate(self._call) == "send"
             if self._released is None and (must_wait or is_queued):
-                self._released = self._client.loop.flag()
+                self._released = self._receiver.loop.flag()
             self._notify()
             if self._released is not None:
                 await self._released.wait()
@@ -175,7 +180,7 @@ class Response:
             # A body of known length ends by itself, and an error can strand a2wsgi's worker.
             if not (self._call.answer and self._call.answer.values("content-length")):
                 self._sink.take()
-            await self._client.loop.sleep(0)  # A stream that never waits would starve the loop.
+            await self._receiver.loop.sleep(0)  # A stream that never waits would starve the loop.
 
 
 def encode_headers(headers: Headers) -> list[tuple[bytes, bytes]]:

@@ -17,7 +17,7 @@ from ..core.steps import Call, Ending, LookUp, Read, Redirect, Serve, Step
 from ..coroutines import run_sync
 from .django_private import on_close
 from .django_request import RequestSender, raw_target, read_request, rewrite_request, share_request
-from .django_response import Response, make_redirect, set_cookies
+from .django_response import DjangoResponse, make_redirect, set_cookies
 from .django_settings import configured_policy, warn_of_order
 
 
@@ -44,10 +44,10 @@ class URLNormMiddleware:
         pristine = sender.take_copy_of_request() if isinstance(exchange.step, Step) else request
         if self._is_async:
             return _AsyncCalls(self.get_response, exchange, request, pristine).answer()
-        return run_sync(_Calls(self.get_response, exchange, request, pristine).answer())
+        return run_sync(_SyncCalls(self.get_response, exchange, request, pristine).answer())
 
 
-class _Calls:
+class _SyncCalls:
     """The calls of the app for one request. The methods are async only for the subclass's sake."""
 
     def __init__(
@@ -61,7 +61,7 @@ class _Calls:
         self._exchange = exchange
         self._request = request
         self._pristine = pristine
-        self._responses: dict[Call, Response] = {}
+        self._responses: dict[Call, DjangoResponse] = {}
         self._copies: dict[Call, HttpRequest] = {}
         self._open: list[Call] = []  # Their responses are ours to close.
 
@@ -89,14 +89,14 @@ class _Calls:
         finally:
             await self._discard(self._open)
 
-    async def _call(self, call: Call) -> Response:
+    async def _call(self, call: Call) -> DjangoResponse:
         await self._discard([each for each in self._open if self._exchange.fate(each) == "drop"])
         gets_body = not (self._responses or call.is_probe)
         request = self._request if gets_body else self._pristine
         if call.rewrite is not None:
             request = rewrite_request(request, call.rewrite)
             self._copies[call] = request
-        response = Response(await self._serve(request))
+        response = DjangoResponse(await self._serve(request))
         self._responses[call] = response
         self._open.append(call)
         return response
@@ -154,7 +154,7 @@ class _Calls:
         self._closer(call)()
 
 
-class _AsyncCalls(_Calls):
+class _AsyncCalls(_SyncCalls):
     async def _serve(self, request: HttpRequest) -> Any:
         return await self._get_response(request)
 

@@ -20,7 +20,7 @@ from .django_private import close_quietly, has_sync_caller, stream_of
 _FIRST_CHUNK_SECONDS = 0.05
 
 
-class Response:
+class DjangoResponse:
     """The response of one call. Django renders it before we see it, unless it is a stream."""
 
     def __init__(self, response: Any) -> None:
@@ -121,14 +121,14 @@ class _RedirectResponse(HttpResponse):
         return self["Location"]
 
 
-def make_redirect(redirect: Redirect, sources: Iterable[Response]) -> HttpResponse:
+def make_redirect(redirect: Redirect, sources: Iterable[DjangoResponse]) -> HttpResponse:
     headers = {name: value for name, value in redirect.headers if name != "Set-Cookie"}
     response = _RedirectResponse(status=redirect.status, headers=headers)
     set_cookies(response, redirect.headers, sources)
     return response
 
 
-def set_cookies(response: Any, headers: Headers, sources: Iterable[Response]) -> None:
+def set_cookies(response: Any, headers: Headers, sources: Iterable[DjangoResponse]) -> None:
     """Set the cookies among these headers, as the objects that they were written from."""
     for name, value in headers:
         if name == "Set-Cookie":

@@ -23,7 +23,7 @@ from .environ import (
     rewrite_environ,
     share_environ,
 )
-from .wsgi_response import Body, Response
+from .wsgi_response import Body, WSGIResponse
 
 _STATUS_LINES = {each.value: f"{each.value} {each.phrase}" for each in HTTPStatus}
 _ASYNC_EXISTS = "exists must be a plain callable under WSGI, not an async one"
@@ -68,10 +68,10 @@ class URLNormWSGIMiddleware:
         exchange = Exchange(read_request(self._rules, environ, target, sender))
         if isinstance(exchange.step, Redirect):
             return _send_redirect(exchange.step, start_response)
-        return _Calls(app, exchange, environ, sender.take_copy(), start_response).answer()
+        return _WSGICalls(app, exchange, environ, sender.take_copy(), start_response).answer()
 
 
-class _Calls:
+class _WSGICalls:
     """The calls of the app for one request. They run one after another."""
 
     def __init__(
@@ -87,7 +87,7 @@ class _Calls:
         self._environ = environ
         self._pristine = pristine
         self._start_response = start
-        self._responses: dict[Call, Response] = {}
+        self._responses: dict[Call, WSGIResponse] = {}
 
     def answer(self) -> Iterable[bytes]:
         exchange = self._exchange
@@ -113,7 +113,7 @@ class _Calls:
         if call.rewrite is not None:
             environ = rewrite_environ(self._pristine, call.rewrite)
             start_response = partial(_share_and_start, environ, self._environ, start_response)
-        self._responses[call] = Response(self._exchange, call, start_response)
+        self._responses[call] = WSGIResponse(self._exchange, call, start_response)
         self._responses[call].run(self._app, environ)
         if call.rewrite and fate(call) == "send":
             share_environ(environ, self._environ)

@@ -20,7 +20,7 @@ class Body:
         return iter(self._chunks)
 
 
-class Response:
+class WSGIResponse:
     def __init__(self, exchange: Exchange, call: Call, start_response: StartResponse) -> None:
         self._exchange = exchange
         self._call = call

@@ -32,7 +32,7 @@ class Sender(Protocol):
         """Yield what a layer outside has left as the user or the session."""
 
 
-class Visitor:
+class Browser:
     """A browser that is not logged in. The tools and ``canonicalize`` think of this sender."""
 
     def header(self, name: str) -> str:

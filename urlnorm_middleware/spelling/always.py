@@ -3,13 +3,13 @@
 import re
 
 from .escapes import SLASH, has_odd_segment, unwrap
-from .marks import LONE_PLUS, SPELLINGS, Role, extra_layers, is_at_edge, pattern_of
+from .marks import LONE_PLUS, SPELLINGS, Meaning, extra_layers, is_at_edge, pattern_of
 
 _SPELLINGS = [spelling for spelling in SPELLINGS if not spelling.needs_evidence]
 _BLANK = pattern_of(_SPELLINGS)
 _BLANKS = re.compile(f"{_BLANK}{_BLANK}*+", re.IGNORECASE)
-_STRAY = re.compile(pattern_of(_SPELLINGS, Role.STRAY), re.IGNORECASE)
-_SPACE = re.compile(pattern_of(_SPELLINGS, Role.SPACE), re.IGNORECASE)
+_STRAY = re.compile(pattern_of(_SPELLINGS, Meaning.STRAY), re.IGNORECASE)
+_SPACE = re.compile(pattern_of(_SPELLINGS, Meaning.SPACE), re.IGNORECASE)
 BLANK_AT_EDGE = re.compile(f"(?:{SLASH}){_BLANK}|(?>{_BLANK})(?:{SLASH}|\\Z)", re.IGNORECASE)
 
 _MAX_ROUNDS = 4

@@ -12,7 +12,7 @@ from .marks import (
     PLUS,
     SPELLINGS,
     Mark,
-    Role,
+    Meaning,
     find_layer,
     find_marks,
     is_blank,
@@ -37,7 +37,7 @@ _LOST_PLUSES = re.compile(
 _KNOWN_LOST_PLUSES = re.compile(
     rf"((?:{SLASH})(?:{'|'.join(sorted(ENDS_IN_TWO_PLUSES))}))%20%20(?={SLASH}|\Z)", re.IGNORECASE
 )
-_ANY_SPACE = re.compile(f"{PLUS}|{pattern_of(SPELLINGS, Role.SPACE)}", re.IGNORECASE)
+_ANY_SPACE = re.compile(f"{PLUS}|{pattern_of(SPELLINGS, Meaning.SPACE)}", re.IGNORECASE)
 
 
 class Repair(NamedTuple):
@@ -75,7 +75,7 @@ class MarkedPath:
 
     def trim(self) -> str | None:
         """Return the path without its stray blanks, unless that would leave an odd segment."""
-        stray = [mark for mark in self.marks if mark.role is Role.STRAY]
+        stray = [mark for mark in self.marks if mark.meaning is Meaning.STRAY]
         if not stray:
             stray = [mark for mark in self.marks if mark.may_be_trimmed]
         if not stray or self.is_crowded:
@@ -119,7 +119,7 @@ class MarkedPath:
         path = self
         for trimmed in self.trims:
             # Few names hold a stray blank or a soft hyphen.
-            if not any(mark.role in (Role.STRAY, Role.HYPHEN) for mark in path.marks):
+            if not any(mark.meaning in (Meaning.STRAY, Meaning.HYPHEN) for mark in path.marks):
                 break
             if restored := path.with_lost_pluses():
                 return restored

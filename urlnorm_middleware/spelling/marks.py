@@ -13,7 +13,7 @@ from .escapes import SLASH, SLASHES, WRAPPED
 Kind = Literal["literal", "plus", "encoded", "unicode", "edge", "invisible", "query"]
 
 
-class Role(Enum):
+class Meaning(Enum):
     """What a spelling may be inside a segment. At a segment's edge, all but a plus are stray."""
 
     SPACE = auto()
@@ -34,7 +34,7 @@ class Role(Enum):
 
 class Spelling(NamedTuple):
     kind: Kind
-    role: Role
+    meaning: Meaning
     pattern: str  # For URL text, in any letter case.
     needs_evidence: bool = True  # If not, when="always" repairs it too.
 
@@ -58,45 +58,45 @@ _LONE_A0 = "%A0(?<!%[C-F].%A0)(?<!%[EF].%[89AB].%A0)(?<!%F.%[89AB].%[89AB].%A0)"
 
 PLUS = r"\+|%(?:25)*2B"
 SPELLINGS = (
-    Spelling("edge", Role.TEXT, "%20", needs_evidence=False),
-    Spelling("encoded", Role.SPACE, "%25(?:25)*+(?:20|U0020)", needs_evidence=False),
-    Spelling("encoded", Role.SPACE, "%25(?:25)*+C2%25(?:25)*+A0"),
-    Spelling("unicode", Role.SPACE, _any_of(_WIDE_SPACES), needs_evidence=False),
-    Spelling("unicode", Role.SPACE, _any_of(_OTHER_WHITE_SPACE)),
-    Spelling("unicode", Role.SPACE, f"%C3%82%C2%A0|{_LONE_A0}"),  # U+00A0 by way of Latin-1.
-    Spelling("invisible", Role.LINE_BREAK, _any_of("\t\r\n"), needs_evidence=False),
-    Spelling("invisible", Role.STRAY, _any_of("\u200b\u2060\ufeff"), needs_evidence=False),
-    Spelling("invisible", Role.STRAY, _any_of("\ufffc")),
-    Spelling("invisible", Role.HYPHEN, _any_of("\xad\u180e")),
-    Spelling("invisible", Role.JOINER, _any_of("\u200c\u200d")),
-    Spelling("edge", Role.TEXT, _any_of("\u200e\u200f"), needs_evidence=False),
-    Spelling("edge", Role.TEXT, _any_of(_OTHER_BIDI_CONTROLS)),
+    Spelling("edge", Meaning.TEXT, "%20", needs_evidence=False),
+    Spelling("encoded", Meaning.SPACE, "%25(?:25)*+(?:20|U0020)", needs_evidence=False),
+    Spelling("encoded", Meaning.SPACE, "%25(?:25)*+C2%25(?:25)*+A0"),
+    Spelling("unicode", Meaning.SPACE, _any_of(_WIDE_SPACES), needs_evidence=False),
+    Spelling("unicode", Meaning.SPACE, _any_of(_OTHER_WHITE_SPACE)),
+    Spelling("unicode", Meaning.SPACE, f"%C3%82%C2%A0|{_LONE_A0}"),  # U+00A0 by way of Latin-1.
+    Spelling("invisible", Meaning.LINE_BREAK, _any_of("\t\r\n"), needs_evidence=False),
+    Spelling("invisible", Meaning.STRAY, _any_of("\u200b\u2060\ufeff"), needs_evidence=False),
+    Spelling("invisible", Meaning.STRAY, _any_of("\ufffc")),
+    Spelling("invisible", Meaning.HYPHEN, _any_of("\xad\u180e")),
+    Spelling("invisible", Meaning.JOINER, _any_of("\u200c\u200d")),
+    Spelling("edge", Meaning.TEXT, _any_of("\u200e\u200f"), needs_evidence=False),
+    Spelling("edge", Meaning.TEXT, _any_of(_OTHER_BIDI_CONTROLS)),
 )
 
 
-def pattern_of(spellings: Iterable[Spelling], *roles: Role) -> str:
-    """Return a pattern for any one of the spellings, or of those with one of these roles."""
-    patterns = [each.pattern for each in spellings if not roles or each.role in roles]
+def pattern_of(spellings: Iterable[Spelling], *meanings: Meaning) -> str:
+    """Return a pattern for any one of the spellings, or of those with one of these meanings."""
+    patterns = [each.pattern for each in spellings if not meanings or each.meaning in meanings]
     return f"(?:{'|'.join(patterns)})"
 
 
 def _with_neighbours(spelling: Spelling) -> str:
     """Return the pattern of a mark: a spelling, and the neighbours that are trimmed with it."""
-    if spelling.role in (Role.STRAY, Role.HYPHEN):
+    if spelling.meaning in (Meaning.STRAY, Meaning.HYPHEN):
         return f"{_JOINER}*+(?:{spelling.pattern})(?:{spelling.pattern}|{_JOINER})*+"
-    return spelling.pattern if spelling.role is Role.SPACE else f"(?:{spelling.pattern})++"
+    return spelling.pattern if spelling.meaning is Meaning.SPACE else f"(?:{spelling.pattern})++"
 
 
 _BLANK = pattern_of(SPELLINGS)
-_JOINER = pattern_of(SPELLINGS, Role.JOINER)
-_PASTED = re.compile(pattern_of(each for each in SPELLINGS if each.role is not Role.JOINER))
+_JOINER = pattern_of(SPELLINGS, Meaning.JOINER)
+_PASTED = re.compile(pattern_of(each for each in SPELLINGS if each.meaning is not Meaning.JOINER))
 _JOINERS = re.compile(f"{_JOINER}++")
-_LINE_BREAK = re.compile(pattern_of(SPELLINGS, Role.LINE_BREAK))
-_PLAIN = re.compile(f"{pattern_of(SPELLINGS, Role.TEXT, Role.JOINER)}++")
+_LINE_BREAK = re.compile(pattern_of(SPELLINGS, Meaning.LINE_BREAK))
+_PLAIN = re.compile(f"{pattern_of(SPELLINGS, Meaning.TEXT, Meaning.JOINER)}++")
 _INNER_PLUS = f"(?:{PLUS})(?!{_BLANK}*+(?:{SLASH}|\\Z))"
 _BLANKS_OR_PLUS = re.compile(f"(?=[%+])(?:({_BLANK}{_BLANK}*+)|{_INNER_PLUS})")
 _SPELLING = re.compile("|".join(f"({_with_neighbours(each)})" for each in SPELLINGS))
-_NEVER_SEEN = (Role.STRAY, Role.HYPHEN, Role.JOINER)
+_NEVER_SEEN = (Meaning.STRAY, Meaning.HYPHEN, Meaning.JOINER)
 _LAYERS = re.compile("%((?:25)*)")
 
 _NOT_AFTER_A_SLASH = "".join(rf"(?<!{slash}\+)" for slash in SLASHES)
@@ -108,7 +108,7 @@ class Mark:
     """One suspicious spelling, in upper case, and where it stands in the path."""
 
     kind: Kind
-    role: Role
+    meaning: Meaning
     spelling: str
     start: int
     end: int
@@ -122,7 +122,7 @@ class Mark:
 
     @property
     def may_be_space(self) -> bool:
-        return self.role is Role.SPACE or self.role is Role.LINE_BREAK
+        return self.meaning is Meaning.SPACE or self.meaning is Meaning.LINE_BREAK
 
     @property
     def is_wrapped_no_break_space(self) -> bool:
@@ -131,7 +131,7 @@ class Mark:
 
     @property
     def may_be_trimmed(self) -> bool:
-        return self.role is not Role.SPACE and self.role is not Role.LAYER
+        return self.meaning is not Meaning.SPACE and self.meaning is not Meaning.LAYER
 
 
 def extra_layers(spelling: str) -> int:
@@ -151,32 +151,34 @@ def find_marks(path: str) -> Iterator[Mark]:
         start, end = found.span()
         if not found.lastindex:
             if start != end_of_edge and not path.endswith(SLASHES, 0, start):
-                yield Mark("plus", Role.SPACE, found[0], start, end)
+                yield Mark("plus", Meaning.SPACE, found[0], start, end)
         elif is_at_edge(found):
             end_of_edge = end
             if not _JOINERS.fullmatch(path, start, end):
                 for mark in _marks_among_blanks(path, start, end):
-                    kind: Kind = "invisible" if mark.role in _NEVER_SEEN else "edge"
-                    yield Mark(kind, Role.STRAY, mark.spelling, mark.start, mark.end)
+                    kind: Kind = "invisible" if mark.meaning in _NEVER_SEEN else "edge"
+                    yield Mark(kind, Meaning.STRAY, mark.spelling, mark.start, mark.end)
         elif _PLAIN.fullmatch(path, start, end):
             continue
         elif _LINE_BREAK.search(path, start, end):
-            yield Mark("invisible", Role.LINE_BREAK, "%0A", start, end)
+            yield Mark("invisible", Meaning.LINE_BREAK, "%0A", start, end)
         else:
             marks = _marks_among_blanks(path, start, end)
-            yield from (mark for mark in marks if mark.role not in (Role.TEXT, Role.JOINER))
+            yield from (
+                mark for mark in marks if mark.meaning not in (Meaning.TEXT, Meaning.JOINER)
+            )
 
 
 def find_layer(path: str) -> list[Mark]:
     """Return a mark for the first escape that was escaped again, if there is one."""
     found = WRAPPED.search(path)
-    return [Mark("encoded", Role.LAYER, found[0].upper(), *found.span())] if found else []
+    return [Mark("encoded", Meaning.LAYER, found[0].upper(), *found.span())] if found else []
 
 
 def _marks_among_blanks(path: str, start: int, end: int) -> Iterator[Mark]:
     for found in _SPELLING.finditer(path, start, end):
         spelling = SPELLINGS[found.lastindex - 1]  # type: ignore[operator]
-        yield Mark(spelling.kind, spelling.role, found[0], *found.span())
+        yield Mark(spelling.kind, spelling.meaning, found[0], *found.span())
 
 
 def split_at_leading_blanks(path: str) -> tuple[str, str] | None:

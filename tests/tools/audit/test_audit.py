@@ -7,14 +7,12 @@ import re
 import sys
 import tracemalloc
 from itertools import count
-from pathlib import Path
-from urllib.parse import unquote
 
 import pytest
 
+from tests.tools.audit.writers import BLOG, TRAFFIC, combined, common, log, summary, verdicts
 from urlnorm_middleware.tools.cli import output
 
-BLOG = "https://blog.example.org/"
 REQUESTS = [
     ("/docs/Annual%20Report.pdf", 304, ""),
     ("/docs/Annual+Report.pdf", 404, BLOG),
@@ -36,14 +34,6 @@ FINDINGS = [
     ("/wiki/Ctrl+Alt", "working", None, 1),
     ("/wiki/Köln,+Hbf", "unconfirmed", "/wiki/K%C3%B6ln,%20Hbf", 1),
 ]
-
-
-def common(target, status, referrer=""):
-    return f'::1 - - [25/Dec/2026:06:00:00 +0000] "GET {target} HTTP/1.1" {status} 153'
-
-
-def combined(target, status, referrer=""):
-    return f'{common(target, status)} "{referrer or "-"}" "curl/8"'
 
 
 def caddy(target, status, referrer):
@@ -102,14 +92,6 @@ def written(name):
     return head + "".join(write(*request) + "\n" for request in REQUESTS)
 
 
-def log(*requests):
-    return "".join(combined(*request) + "\n" for request in requests)
-
-
-def summary(run):
-    return [tuple(finding.values())[:4] for finding in run.json["findings"]]
-
-
 @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_however_it_is_saved(audit, name, save):
@@ -159,37 +141,6 @@ def test_other_lines_in_a_log_are_skipped(audit):
     noise = ["/srv/my app/main.py:1: Warning", '{"msg": "up"}', '{"a":' * 100_000, '::1 "-" 400 0']
     run = audit("\n".join([*noise, written("combined")]))
     assert (summary(run), run.json["skipped"]) == (FINDINGS, 4)
-
-
-@pytest.mark.parametrize(
-    ("text", "finding"),
-    [
-        (log(("/a b", 404), ("/a%20b", 200)), ("/a b", "repairable", "/a%20b", 1)),
-        ("URL,Status\n/a b,200", ("/a b", "working", None, 1)),
-        (log(("/a+b%20", 404), ("/a%20b", 200)), ("/a+b%20", "repairable", "/a%20b", 1)),
-        (log(("/1+2+3", 404), ("/1+2%203", 200)), ("/1+2+3", "repairable", "/1+2%203", 1)),
-        (log(("/a+b", 500), ("/a%20b", 200)), ("/a+b", "unconfirmed", "/a%20b", 1)),
-        (log(("/a+b", 404), ("/a%20b", 302)), ("/a+b", "unconfirmed", "/a%20b", 1)),
-        (log(("/../a+b", 404), ("/../a%20b", 200)), ("/../a+b", "unconfirmed", None, 1)),
-        (log(("/a+b", 204)).replace("GET", "OPTIONS"), ("/a+b", "unconfirmed", "/a%20b", 1)),
-        (log(("/a+b", 422), ("/a%20b", 200)), ("/a+b", "repairable", "/a%20b", 1)),
-        (log(("/a+b", 301)), ("/a+b", "unconfirmed", "/a%20b", 1)),
-        (log(("/a+b", 404), ("/a-b", 200)), ("/a+b", "unconfirmed", "/a%20b", 1)),
-        *(
-            (log(*(("/a+b", s) for s in statuses), ("/a%20b", 200)), ("/a+b", verdict, "/a%20b", 3))
-            for statuses, verdict in {
-                (301, 404, 301): "redirected",
-                (404, 301, 404): "repairable",
-            }.items()
-        ),
-        *(
-            (log((link, 404), ("/%C3%B6%20b", 200)), (link, "repairable", "/%C3%B6%20b", 1))
-            for link in ("/%25C3%25B6%2520b", "/ö%u0020b", "/ö%C3%82%C2%A0b", "/ö%A0b%E2%80%A8")
-        ),
-    ],
-)
-def test_verdicts(audit, text, finding):
-    assert finding in summary(audit(text))
 
 
 @pytest.mark.parametrize("target", ["/plain", "/tags/c++"])
@@ -255,6 +206,7 @@ def test_the_longest_line(audit):
 
 @pytest.mark.parametrize("unit", [" ", "+", '" ', ",", "%25"])
 @pytest.mark.no_cover
+@pytest.mark.slow
 def test_a_long_line_of_one_pattern_ends_in_a_short_report(audit, unit):
     run = audit(f"/a+b{unit * 200_000}c\n", form=None)
     assert run.code == 1, run.err
@@ -298,6 +250,7 @@ def test_progress(audit, monkeypatch, is_terminal):
 
 
 @pytest.mark.no_cover
+@pytest.mark.slow
 def test_memory_does_not_follow_the_lines(urlnorm, tmp_path):
     def peak(count):
         file = tmp_path / "log"
@@ -314,7 +267,6 @@ def test_memory_does_not_follow_the_lines(urlnorm, tmp_path):
     assert peak(11_000) * 1.3 > peak(33_000)
 
 
-TRAFFIC = Path(__file__).with_name("traffic")
 SPECIAL = {"two-hosts.csv": {"/music/Big+Band": "working"}}
 SPECIAL["after-deploy.log"] = {"/p/blue+widget": "redirected"}
 SPECIAL |= json.loads(TRAFFIC.with_name("verdicts.json").read_text())
@@ -322,10 +274,6 @@ USUAL = {"/p/blue+widget": "repairable", "/p/red+hat": "duplicate", "/p/1+1": "w
 
 
 FINE = {"working", "redirected"}
-
-
-def verdicts(run):
-    return {finding["path"]: finding["verdict"] for finding in run.json["findings"]}
 
 
 @pytest.mark.parametrize("save", ["utf-8", "bom and crlf", "gzip"])
@@ -376,53 +324,6 @@ def test_other_members_of_those_families(audit, line, said):
     assert said in run.err
 
 
-@pytest.mark.parametrize(
-    ("text", "found", "said"),
-    [
-        (
-            '{"uri": "/a%20b", "status": 404}\n{"uri": "/a b", "status": 200}',
-            {"/a%2520b": "repairable"},
-            "is decoded",
-        ),
-        ('INFO: ::1:5 - "GET /a%2Bb HTTP/1.1" 200 OK', {"/a+b": "working"}, "uvicorn up to 0.54"),
-        (log(("/a%2Bb", 200)), {"/a%2Bb": "working"}, ""),
-        (log((r"/dir\new", 404), (r"/a\new+b", 200)), {r"/a\new+b": "working"}, ""),
-        ('a/b 0/0/-1/-1/1 -1 200 - - CC-- "GET /a+b HTTP/1.1"', {"/a+b": "unconfirmed"}, ""),
-    ],
-    ids=["decoded JSON", "uvicorn", "not uvicorn", "backslash", "HAProxy without a status"],
-)
-def test_logs_that_respell(audit, text, found, said):
-    run = audit(text)
-    assert verdicts(run) == found
-    assert said in run.err
-
-
-@pytest.mark.parametrize(
-    ("text", "flags"),
-    [
-        ("Mistä,Mihin,Tila\n/x,/a+b,404\n/y,/a%20b,200\n/z,/a+b,404", ["mihin", "3"]),
-        (
-            '{"a": {"b": "/a+b"}, "url": "/x", "c": 404}\n{"a": {"b": "/a%20b"}, "c": 200}',
-            ["a.b", "c"],
-        ),
-    ],
-)
-def test_a_guess_is_said_and_the_flags_settle_it(audit, text, flags):
-    guessed = audit(text)
-    assert guessed.code == 2
-    assert "--status-field" in guessed.err
-    assert ("if the guess is wrong" in guessed.err) == ("Mihin" in text)
-    run = audit(text, flags=["--url-field", flags[0], "--status-field", flags[1]])
-    assert verdicts(run) == {"/a+b": "repairable"}
-    assert "warning" not in run.err
-
-
-def test_an_unknown_column_is_an_error(audit):
-    run = audit("URL,Status\n/a,200", flags=["--url-field", "Link"])
-    assert run.code == 2, run.err
-    assert "no column 'Link', only 'URL', 'Status'" in run.err
-
-
 HOSTS = "Address,Status\nhttps://WWW.a.example:443/a+b,404\nhttp://a.example/a%20b,200\n"
 HOSTS += "https://b.example/a+b,404\n"
 
@@ -449,6 +350,7 @@ def test_the_policy_says_what_is_missing(audit):
     assert verdicts(audit(text, missing="site.is_missing")) == {"/a+b": "redirected"}
 
 
+@pytest.mark.slow
 def test_a_sitemap_and_an_array_may_be_one_long_line(audit):
     padding = "x" * 2000
     urls = "".join(f"<url><loc>\n/{n}</loc><!--{padding}--></url>" for n in range(1500))
@@ -457,12 +359,6 @@ def test_a_sitemap_and_an_array_may_be_one_long_line(audit):
     assert (run.json["requests"], [*verdicts(run)]) == (1502, ["/a&+b", "/c+d"])
     entries = [{"uri": f"/{n}", "status": 200, padding[: n + 1]: padding} for n in range(1500)]
     assert audit(json.dumps(entries)).json["requests"] == 1500
-
-
-def test_an_array_that_breaks_off_is_said(audit):
-    run = audit('[{"uri": "/a+b"}, ' + '{"a":' * 600 + "1" + "}" * 600 + ', {"uri": "/c')
-    assert run.json["requests"] == 1
-    assert "the rest was not read" in run.err
 
 
 def test_an_overlong_line_is_skipped_and_counted(audit):
@@ -504,121 +400,6 @@ def test_a_file_with_no_status_points_to_the_site(audit, text):
     assert "--status-field" not in err
 
 
-GRANIAN = '[2026-03-01 10:00:00 +0000] 192.0.2.1 - "GET {} HTTP/1.1" {} 0.412\n'
-
-
-@pytest.mark.parametrize(
-    ("line", "served"),
-    [
-        (GRANIAN, "/C# b"),
-        (GRANIAN.replace("HTTP/1.1", "2"), "/C# b"),
-        ('{{"request_path": "{}", "status": {}}}\n', "/C# b"),
-    ],
-)
-def test_a_log_that_turns_out_to_be_decoded(audit, line, served):
-    lines = [line.format("/C#%20b", 404), *[line.format("/", 200)] * 300, line.format(served, 200)]
-    assert summary(audit("".join(lines))) == [("/C%23%2520b", "repairable", "/C%23%20b", 1)]
-
-
-@pytest.mark.parametrize("raw", ["raw_path", "url.original", "RAW_URI", "request"])
-def test_a_raw_key_comes_before_a_decoded_one(audit, raw):
-    prefix = "GET " if raw == "request" else ""
-    records = [
-        {"request_path": unquote(path), raw: f"{prefix}{path}?a=b", "status": status}
-        for path, status in {"/a%2520b": 404, "/a%20b": 200, "/50%25+off": 200}.items()
-    ]
-    run = audit("\n".join(map(json.dumps, records)))
-    assert verdicts(run) == {"/a%2520b": "repairable", "/50%25+off": "working"}
-
-
-def timed(*requests, time="25/Dec/2026:06:00:0{}"):
-    stamp = "25/Dec/2026:06:00:00"
-    return [log(each).replace(stamp, time.format(at // 2)) for at, each in enumerate(requests)]
-
-
-@pytest.mark.parametrize("time", ["25/Dec/2026:06:00:0{}", "2026-12-25T06:00:0{}", "179817840{}"])
-@pytest.mark.parametrize("order", [list, reversed])
-@pytest.mark.parametrize(
-    ("statuses", "verdict"),
-    [
-        ((200, 200, 301, 404), "repairable"),
-        ((404, 404, 301, 200), "redirected"),
-        ((200, 404, 404, 301), "unconfirmed"),
-    ],
-)
-def test_a_redirect_counts_only_if_it_came_last_and_its_repair_next(
-    audit, time, order, statuses, verdict
-):
-    requests = [("/a%20b" if status == 200 else "/a+b", status) for status in statuses]
-    assert verdicts(audit("".join(order(timed(*requests, time=time))))) == {"/a+b": verdict}
-
-
-def test_files_may_be_given_in_any_order(urlnorm, tmp_path):
-    lines = timed(("/a+b", 301), ("/a%20b", 200), ("/a+b", 404), ("/", 200))
-    (tmp_path / "old").write_text("".join(lines[:2]))
-    (tmp_path / "new").write_text("".join(lines[2:]))
-    assert urlnorm("audit", tmp_path / "new", tmp_path / "old").code == 1
-
-
-@pytest.mark.parametrize("elsewhere", ["http://a.example", "https://www.a.example"])
-@pytest.mark.parametrize(("status", "verdict"), [("404", "repairable"), ("", "unconfirmed")])
-def test_a_redirect_from_another_origin_repairs_nothing(audit, elsewhere, status, verdict):
-    rows = [("https://a.example", "/a+b", status), (elsewhere, "/a+b", 301)]
-    rows += [("https://a.example", "/a%20b", 200)]
-    as_csv = "URL,Status\n" + "".join(f"{at}{path},{code}\n" for at, path, code in rows)
-    keys = "scheme", "host", "uri", "status"
-    as_json = [dict(zip(keys, [*at.split("://"), *rest], strict=True)) for at, *rest in rows]
-    assert verdicts(audit(as_csv)) == verdicts(audit(json.dumps(as_json))) == {"/a+b": verdict}
-
-
-@pytest.mark.parametrize(
-    ("text", "verdict"),
-    [
-        ("Source,Status Code,Destination\nhttp://b.example/,200,http://a.example/a+b", None),
-        ("url_from,url_to,http_code\nhttp://b.example/,http://a.example/a+b,200", None),
-        ('{"http_code": 200, "url_from": "/x", "url_to": "/a+b"}', None),
-        ('{"url": "/a+b", "referrer_status": 200}', None),
-        ("Kohde,Status,Link Path\n/a+b,200,/html/body/a[1]\n/c,200,/html/body/a[2]", "working"),
-        ('https t lb ip - -1 -1 -1 - - 200 366 "GET /a+b HTTP/1.1"', None),
-        ('https t lb ip ip 0.001 -1 -1 200 - 404 366 "GET /a+b HTTP/1.1"', "working"),
-        ("URL,Status\nwww.a.example:8080/a+b,200", "working"),
-        ("a.example/a+b\nlocalhost/\n192.0.2.1/c", None),
-    ],
-    ids=[
-        "status of the source",
-        "Ahrefs as CSV",
-        "Ahrefs as JSON",
-        "referrer's status",
-        "XPath column",
-        "ALB without a status",
-        "ALB's own status",
-        "no scheme",
-        "list without schemes",
-    ],
-)
-def test_the_right_column(audit, text, verdict):
-    assert verdicts(audit(text)) == {"/a+b": verdict or "unconfirmed"}
-
-
-@pytest.mark.parametrize(
-    ("header", "served"),
-    [
-        ("cs-uri-stem,sc-status,cs(Referer)", "/a%2520b"),
-        ("uri,status,referrer,x_edge_result_type", "/a%2520b"),
-    ],
-)
-def test_cloudfront_as_csv(audit, header, served):
-    more = ",Hit" if "edge" in header else ""
-    run = audit(f"{header}\n{served},200,-{more}\n/a+b,404,{BLOG}my%2520post{more}\n")
-    [finding] = run.json["findings"]
-    assert (finding["verdict"], finding["referrers"]) == ("repairable", [f"{BLOG}my%20post"])
-
-
-def test_a_w3c_log_that_holds_the_path_as_sent(audit):
-    run = audit("#Fields: cs-uri-stem sc-status\n/a%20b 200\n/a%2520b 404\n")
-    assert verdicts(run) == {"/a%2520b": "repairable"}
-
-
 @pytest.mark.parametrize("encoding", ["utf-8", "ISO-8859-15", "windows-1250", "UTF-16"])
 def test_a_sitemap_is_read_as_it_declares(audit, encoding):
     urls = "<url><loc>/š+b</loc><image:loc>/c+d</image:loc></url>"
@@ -657,6 +438,7 @@ def test_the_new_spellings_and_a_slug(audit):
 
 
 @pytest.mark.no_cover
+@pytest.mark.slow
 def test_work_is_linear_in_the_hosts_that_share_a_path(audit):
     def steps(hosts):
         rows = (

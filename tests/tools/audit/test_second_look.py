@@ -1,37 +1,19 @@
 """`audit` passes only a file whose suspicious URLs it has read."""
 
-import base64
-import csv
-import io
 import json
-import random
+import re
 import tracemalloc
 from pathlib import Path
 
 import pytest
 
+from tests.tools.audit.generated import Maker
+from tests.tools.audit.writers import BAD, FINE, lines, log_line, table
 from urlnorm_middleware.tools.audit.formats import detection
 from urlnorm_middleware.tools.audit.formats.second_look import SecondLook
 
 FILES = Path(__file__).with_name("second_look")
 RIGHT = json.loads((FILES / "right.json").read_text())
-BAD, FINE = "/p/red+hat", "/p/red%20hat"
-
-
-def log_line(path, status=404):
-    return (
-        f'192.0.2.1 - - [03/Mar/2026:09:00:01 +0000] "GET {path} HTTP/1.1" {status} 12 "-" "curl"'
-    )
-
-
-def table(*rows, delimiter=",", quoting=csv.QUOTE_MINIMAL):
-    text = io.StringIO()
-    csv.writer(text, delimiter=delimiter, quoting=quoting, lineterminator="\n").writerows(rows)
-    return text.getvalue()
-
-
-def lines(*records):
-    return "".join(f"{json.dumps(record)}\n" for record in records)
 
 
 @pytest.mark.parametrize("command", RIGHT)
@@ -40,7 +22,7 @@ def test_a_small_export(urlnorm, command):
     run = urlnorm("audit", FILES / name, *flags, "--json")
     if RIGHT[command] == "no pass":
         assert (run.code, run.json["complete"]) == (2, False)
-        assert f"{BAD} in '" in run.err
+        assert re.search(r"/p/red[+ ]hat in '", run.err), run.err
         assert "--url-field" in run.err
     else:
         found = {each["path"]: [each["verdict"], each["hits"]] for each in run.json["findings"]}
@@ -48,116 +30,12 @@ def test_a_small_export(urlnorm, command):
         assert "was not read" not in run.err
 
 
-class Maker:
-    """Makes files of random shape, in which one value can be replaced."""
-
-    NAMES = "url URL path target link source referrer canonical location data item a b".split()
-    SPACES = ("+", "%2520", "%C2%A0", "\u00a0", " ")
-
-    def __init__(self, seed):
-        self.chance = random.Random(seed)
-        self.origin = self.chance.choice(["", "https://shop.example", "shop.example"])
-
-    def url(self):
-        name = self.chance.choice(["a", "b%20c", "K%C3%B6ln", "ö", "d?q=x+y", "e,f", "g#h+i"])
-        return f"{self.origin}/p/{self.chance.randrange(99)}{name}"
-
-    def mangled(self):
-        url = f"{self.origin}/p/mangled{self.chance.choice(self.SPACES)}one"
-        url += self.chance.choice(["", "", "/", ".pdf", "?a=b"])
-        return log_line(url.removeprefix(self.origin).replace(" ", "+")) if self.maybe(0.2) else url
-
-    def id(self):
-        """Far more of these start with a slash and have a plus than by chance."""
-        text = base64.b64encode(self.chance.randbytes(self.chance.choice([11, 24, 48]))).decode()
-        return f"/{text[1:6]}+{text[7:]}" if self.maybe(0.5) else text
-
-    def other(self):
-        texts = ["Red hat", "a+b", "1/2 cup", "/ month", "text/html; charset=x", "", "/{proxy+}"]
-        return self.chance.choice([*texts, "Mozilla/5.0 (X11) +http://bot.example/a", 7])
-
-    def maybe(self, probability):
-        return self.chance.random() < probability
-
-    def table(self, is_mangled):
-        kinds = [self.url] * self.chance.randint(1, 3) + [lambda: 200] * self.maybe(0.7)
-        kinds += self.chance.choices([self.id, self.other], k=self.chance.randint(0, 2))
-        self.chance.shuffle(kinds)
-        rows = [[make() for make in kinds] for _ in range(self.chance.choice([1, 3, 20, 250]))]
-        if is_mangled:
-            is_whole = self.origin.startswith("https")  # Else it could be an ID or prose.
-            columns = [at for at, make in enumerate(kinds) if make == self.url or is_whole]
-            value = self.mangled()
-            if self.maybe(0.15):
-                value = f"{self.url()}\n{value}\n{self.url()}"
-            self.chance.choice(rows)[self.chance.choice(columns)] = value
-        names = self.chance.sample(
-            [name for name in self.NAMES if not _is_referrer(name)], len(kinds)
-        )
-        header = ["Status" if type(rows[0][at]) is int else name for at, name in enumerate(names)]
-        quoting = self.chance.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
-        rows = [header] * self.maybe(0.9) + rows
-        return table(*rows, delimiter=self.chance.choice(",;\t|"), quoting=quoting)
-
-    def json(self, is_mangled):
-        self.containers = []
-        records = [self._record(depth=0) for _ in range(self.chance.choice([1, 2, 5, 60]))]
-        shape = self.chance.choice(["lines", "array", "wrapped", "by ID"])
-        if is_mangled:
-            self._plant(self.chance.choice(self.containers))
-        options = {"ensure_ascii": self.maybe(0.5)}
-        if shape == "lines":
-            text = "".join(f"{json.dumps(record, **options)}\n" for record in records)
-        else:
-            by_id = {f"id{number}": record for number, record in enumerate(records)}
-            whole = {"array": records, "wrapped": {"n": 1, "rows": records}, "by ID": by_id}[shape]
-            text = json.dumps(whole, indent=self.chance.choice([None, 1]), **options)
-        # As PHP and .NET write it.
-        return text.replace(*self.chance.choice([("", ""), ("/", "\\/"), ("+", "\\u002B")]))
-
-    def _record(self, depth):
-        record = {"url": self.url()} | ({"status": 200} if self.maybe(0.6) else {})
-        for name in self.chance.sample(self.NAMES[3:], self.chance.randint(0, 3)):
-            if not _is_referrer(name):
-                record[name] = self._value(depth + 1)
-        self.containers.append(record)
-        return record
-
-    def _value(self, depth):
-        kind = self.chance.choice(
-            ["url", "id", "other"] + ["list", "object", "record"] * (depth < 3)
-        )
-        if kind == "record":
-            return self._record(depth)
-        if kind not in ("list", "object"):
-            return getattr(self, kind)()
-        values = [self._value(depth + 1) for _ in range(self.chance.randint(0, 3))]
-        self.containers.append(values if kind == "list" else dict(zip("xyz", values, strict=False)))
-        return self.containers[-1]
-
-    def _plant(self, container):
-        value = self.mangled()
-        if type(container) is list:
-            container.insert(self.chance.randint(0, len(container)), value)
-        elif self.maybe(0.1):
-            container[value] = 1
-        elif "status" in container:  # The other fields of such a record need no second look.
-            container |= self.chance.choice([{"more": [value]}, {"more": {"z": value}}])
-        else:
-            # A raw space in a request would be taken for a path that the log has decoded.
-            container["z" if " one" in value else self.chance.choice(["url", "z"])] = value
-
-
-def _is_referrer(name):
-    return name in ("source", "referrer")
-
-
 @pytest.mark.parametrize("form", ["table", "json"])
 @pytest.mark.parametrize("seed", range(250))
 def test_a_mangled_url_anywhere_is_listed_or_named(audit, seed, form):
     text = getattr(Maker(seed), form)(is_mangled=True)
     run = audit(text)
-    assert "/p/mangled" in run.out + run.err or "found no request" in run.err, text
+    assert "/p/mangled" in run.out + run.err, text
     # A path that was served, and whose repair was not, works.
     assert run.code != 0 or {*run.each("verdict").values()} == {"working"}, text
 
@@ -297,6 +175,7 @@ def test_a_long_list_keeps_its_key(audit):
 
 
 @pytest.mark.no_cover
+@pytest.mark.slow
 def test_ids_and_fields_that_are_excused_take_no_memory(audit):
     def peak(count):
         maker = Maker(0)
@@ -310,13 +189,15 @@ def test_ids_and_fields_that_are_excused_take_no_memory(audit):
     assert (code, large < 1.2 * small) == (0, True)
 
 
-def test_what_is_remembered_to_save_time_is_bounded():
-    look = SecondLook()
-    for text in ["/" + "a" * 1000, *(f"/a%20{n}" for n in range(5000))]:
-        assert not look.has_news(text)
-    assert (len(look._settled) < 5000, max(map(len, look._settled)) < 1000) == (True, True)
+@pytest.mark.slow
+def test_texts_with_nothing_suspicious_take_no_memory():
+    def kept(count, length):
+        look = SecondLook()
+        tracemalloc.start()
+        assert not any(look.has_news(f"/a%20{n}".ljust(length, "a")) for n in range(count))
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return size
 
-
-def test_a_list_whose_urls_all_have_a_comma_is_read_whole(audit):
-    run = audit("/a+b,c\n/d+e,f\n")
-    assert ([*run.each("verdict")], "was not read" in run.err) == (["/a+b,c", "/d+e,f"], False)
+    assert kept(40_000, 50) < 1.2 * kept(10_000, 50)
+    assert kept(2000, 5000) < 1_000_000

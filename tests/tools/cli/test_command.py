@@ -94,6 +94,7 @@ def test_version(urlnorm, capsys):
     "output", [">&-", ">/dev/full", ">&- 2>&-", ">/dev/full 2>&1", "# a pipe that is closed"]
 )
 @pytest.mark.parametrize("verb", ["audit", "check", "crawl", "explain", "--version"])
+@pytest.mark.sample("verb")
 def test_an_output_that_takes_nothing_gives_no_traceback(serve, tmp_path, verb, output):
     (tmp_path / "log").write_text("/a+b\n")
     target = tmp_path / "log" if verb == "audit" else serve(static({"*": ""})) + "/a%20b"

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from html import escape
 from urllib.parse import parse_qsl, quote, unquote
 
-from tests.tools.crawl.sites import HTML, LOGIN, word
+from tests.tools.crawl.sites.parts import HTML, LOGIN, word
 from urlnorm_middleware import Policy, URLNormWSGIMiddleware
 
 LIVE = "https://live.example"

@@ -6,7 +6,10 @@ import secrets
 from html import escape
 from urllib.parse import quote, unquote
 
+import pytest
+
 from urlnorm_middleware import Policy, URLNormWSGIMiddleware
+from urlnorm_middleware.testing import assert_no_mangled_links
 
 HTML = {"Content-Type": "text/html; charset=utf-8"}
 XML = {"Content-Type": "application/xml"}
@@ -168,3 +171,23 @@ def sitemap(*urls):
 
 def as_json(value):
     return typed("application/json", json.dumps(value))
+
+
+def failure(client, **options):
+    with pytest.raises(AssertionError) as raised:
+        assert_no_mangled_links(client, **options)
+    return str(raised.value)
+
+
+PASSWORD = "<input type=PASSWORD>"
+
+
+def robots(text):
+    return {"/robots.txt": typed("text/plain", f"User-agent: *\n{text}")}
+
+
+TEXT = {"Content-Type": "text/plain"}
+
+
+def found(run):
+    return {each["path"]: each["canonical"] for each in run.json["findings"]}

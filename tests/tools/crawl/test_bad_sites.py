@@ -20,7 +20,7 @@ import werkzeug
 from tests.clock import GIVE_UP_SECONDS
 from tests.programs import find, free_port
 from tests.tools.crawl.planted import HTML, XML, links, static
-from tests.tools.crawl.sites import word
+from tests.tools.crawl.sites.parts import word
 from urlnorm_middleware.testing import assert_no_mangled_links
 from urlnorm_middleware.tools.site.failures import network_failure
 
@@ -98,6 +98,7 @@ def test_a_page_that_takes_too_long(crawl, skip_time, stall, chunks):
 
 
 @pytest.mark.no_cover
+@pytest.mark.slow
 def test_a_gzip_bomb_is_not_unpacked(urlnorm, serve):
     url = serve(static({"/": bomb}))
     tracemalloc.start()
@@ -190,6 +191,7 @@ def test_a_site_that_keeps_resetting_is_given_up(urlnorm, hurried):
 
 
 @pytest.mark.parametrize("retry_after", [None, "1", "date"])
+@pytest.mark.slow
 def test_it_waits_as_retry_after_says(urlnorm, serve, retry_after):
     times = []
 

@@ -6,17 +6,12 @@ from urllib.parse import unquote
 
 import pytest
 
-from tests.spelling.test_candidates import candidates
-from tests.tools.crawl.planted import HTML, INNOCENT, PLANTED, XML, links, planted_site, static
+from tests.spellings import candidates
+from tests.tools.crawl.planted import HTML, PLANTED, TEXT, XML, found, links, planted_site, static
 from urlnorm_middleware import Policy, URLNormWSGIMiddleware
 from urlnorm_middleware.tools.cli import output
 
 BAD = {"/": links("/a+b"), "/a b": "page"}
-TEXT = {"Content-Type": "text/plain"}
-
-
-def found(run):
-    return {each["path"]: each["canonical"] for each in run.json["findings"]}
 
 
 @pytest.mark.parametrize(
@@ -368,51 +363,10 @@ def test_a_count_has_limits(urlnorm, capsys, flag, message):
     assert message in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("action", [None, "redirect", "rewrite"])
-def test_audit_takes_the_paths_from_the_file_and_the_verdicts_from_the_site(
-    urlnorm, serve, tmp_path, action
-):
-    requests = []
-    other = serve(static({}, requests))
-    mangled = {link: page for link, (_, page) in PLANTED.items() if " " not in link}
-    paths = [*mangled, *INNOCENT[:15], f"/{other[6:]}/a+b"]
-    (tmp_path / "export.csv").write_text(
-        "URL,Status\n" + "".join(f"{other}{path},404\n" for path in paths)
-    )
-    run = urlnorm("audit", tmp_path / "export.csv", "--site", serve(planted_site(action)), "--json")
-    assert {path: page for path, page in found(run).items() if page} == mangled
-    words = {each["path"]: each["verdict"] for each in run.json["findings"]}
-    assert (words["/wiki/c++"], words["/wiki/Gone+Page"]) == ("working", "unconfirmed")
-    assert run.code == 1, run.err
-    assert run.json["complete"] is True
-    assert requests == []
-
-
-def test_audit_with_a_site_that_cannot_be_asked(urlnorm, serve, tmp_path):
-    (tmp_path / "list").write_text("/a+b\n")
-    url = serve(static(BAD | {"/robots.txt": (200, TEXT, "User-agent: *\nDisallow: /")}))
-    run = urlnorm("audit", tmp_path / "list", "--site", url)
-    assert run.code == 1, run.err
-    assert "--ignore-robots" in run.err
-    assert "warning" not in run.err
-    assert "1 unconfirmed: the site serves neither" in run.out
-    run = urlnorm("audit", tmp_path / "list", "--site", serve(static({"*": (503, {}, b"")})))
-    assert run.code == 2, run.err
-    assert "it answered 503" in run.err
-
-
 def test_each_page_is_requested_once(urlnorm, serve):
     requests, menu = [], links("/", "/1", "ORIGIN/2", "3#top")
     urlnorm("crawl", serve(static(dict.fromkeys(["/", "/1", "/2", "/3"], menu), requests)))
     assert sorted(requests) == ["/", "/1", "/2", "/3", "/robots.txt", "/sitemap.xml"]
-
-
-def test_audit_knows_a_literal_space_and_warns_of_a_site_that_has_moved(urlnorm, serve, tmp_path):
-    (tmp_path / "list").write_text("/a b\n")
-    url = serve(static({"*": (301, {"Location": "https://www.shop.example/"}, b"")}))
-    run = urlnorm("audit", tmp_path / "list", "--site", url)
-    assert "1 literal" in run.out
-    assert "to https://www.shop.example/;" in run.err
 
 
 def test_it_tries_every_repair_that_the_middleware_would_get_to(urlnorm, serve):

@@ -8,7 +8,7 @@ import pytest
 import werkzeug
 
 from tests.tools.crawl.planted import links, redirect, static
-from tests.tools.crawl.sites import word
+from tests.tools.crawl.sites.parts import word
 from urlnorm_middleware.testing import assert_no_mangled_links
 from urlnorm_middleware.tools.crawl.endless import series_of
 

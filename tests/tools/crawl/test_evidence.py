@@ -7,11 +7,11 @@ from urllib.parse import unquote
 
 import pytest
 from django.utils.text import slugify
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.core.test_promises import NAMES, SPACES, text
 from tests.hosts import HOSTS, pages
+from tests.spellings import NAMES, SPACES, text
 from tests.tools.crawl.planted import HTML, links, redirect, static, status, typed
 from urlnorm_middleware import Policy, URLNormWSGIMiddleware
 from urlnorm_middleware.core.rules import Rules
@@ -323,7 +323,6 @@ def test_a_slug_that_the_site_redirects_to_is_found_with_its_policy(crawl, actio
 
 
 @pytest.mark.no_cover
-@settings(max_examples=600)
 @given(text(SPACES, NAMES).map("/".__add__), st.sampled_from([None, "-", "+", "", slugify]))
 def test_the_tools_list_the_repairs_that_the_middleware_gets_to(link, slug):
     policy = Policy(slug=slug)

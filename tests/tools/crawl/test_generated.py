@@ -16,11 +16,6 @@ SEEDS = range(int(os.environ.get("GENERATED_SITES", 400)))
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
-@pytest.fixture(autouse=True)
-def _retry_at_once(monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.tools.site.client._RETRY_SECONDS", 0)
-
-
 def report_on(site):
     """Return the text with which the helper fails, if it does."""
     try:

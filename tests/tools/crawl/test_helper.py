@@ -23,7 +23,7 @@ from starlette.testclient import TestClient
 
 from tests.hosts import call_asgi, make_scope
 from tests.programs import ROOT, free_port
-from tests.tools.crawl.planted import HTML, PLANTED, links, planted_site, static, view
+from tests.tools.crawl.planted import HTML, PLANTED, failure, links, planted_site, static, view
 from urlnorm_middleware import Policy, URLNormASGIMiddleware, URLNormWSGIMiddleware
 from urlnorm_middleware.testing import assert_no_mangled_links
 
@@ -88,12 +88,6 @@ def _urls():
         yield
 
 
-def failure(client, **options):
-    with pytest.raises(AssertionError) as raised:
-        assert_no_mangled_links(client, **options)
-    return str(raised.value)
-
-
 def pages(statuses):
     """A view that raises for every path but these."""
     return lambda path, origin: (
@@ -103,6 +97,7 @@ def pages(statuses):
 
 @clients
 @pytest.mark.parametrize("action", [None, "redirect", "rewrite"])
+@pytest.mark.sample("action")
 def test_the_planted_links_and_no_others(client_for, action):
     report = failure(client_for(action))
     assert dict(re.findall(r"\w: (/.*) -> (.*)", report.replace("ö", "%C3%B6"))) == {

@@ -8,11 +8,11 @@ import werkzeug
 
 from urlnorm_middleware.core.rules import Rules
 from urlnorm_middleware.coroutines import run_sync
+from urlnorm_middleware.tools.crawl.effect import READ, Effect
 from urlnorm_middleware.tools.crawl.entries import Entry, Standing
 from urlnorm_middleware.tools.crawl.ledger import Ledger
 from urlnorm_middleware.tools.crawl.links import LinkKind, place_of
 from urlnorm_middleware.tools.crawl.options import Options
-from urlnorm_middleware.tools.crawl.outcome import READ, Outcome
 from urlnorm_middleware.tools.crawl.sightings import Resolver
 from urlnorm_middleware.tools.crawl.visit import Contents
 from urlnorm_middleware.tools.site.addresses import Addresses
@@ -48,13 +48,17 @@ class Bench:
         return ((self.resolver.sighting(ORIGIN, link, PLACES[role]), 1),)
 
     def see(self, link, role):
-        run_sync(self.ledger.admit(self.sightings(link, role), "/", Entry("/", LinkKind.START)))
+        run_sync(
+            self.ledger.admission.admit(self.sightings(link, role), "/", Entry("/", LinkKind.START))
+        )
 
-    def play(self, outcome_of):
-        while (turn := self.ledger.take_turn()) or self.ledger.release_combinations():
+    def play(self, effect_of):
+        while (
+            turn := self.ledger.schedule.take_turn()
+        ) or self.ledger.schedule.release_combinations():
             if turn:
                 self.turns.append(turn.entry)
-                run_sync(self.ledger.record(turn, outcome_of(turn.entry)))
+                run_sync(self.ledger.record(turn, effect_of(turn.entry)))
 
 
 class Care(NamedTuple):
@@ -70,20 +74,20 @@ class Care(NamedTuple):
 
 
 def care_for(link, roles, is_played_between):
-    def outcome_of(entry):
-        return Outcome({entry.link: READ, link: FAILED}, {})
+    def effect_of(entry):
+        return Effect({entry.link: READ, link: FAILED}, {})
 
     bench = Bench()
     for number, role in enumerate(roles):
         if role == "start":
-            bench.ledger.admit_start_pages([link])
+            bench.ledger.admission.admit_start_pages([link])
         elif role in PLACES:
             bench.see(link, role)
         else:
             bench.see(f"/old%20{number}", role.removeprefix("redirect of a "))
         if is_played_between:
-            bench.play(outcome_of)
-    bench.play(outcome_of)
+            bench.play(effect_of)
+    bench.play(effect_of)
     kind = max((entry.kind for entry in bench.turns), default=-1)
     failed = [line.entry for line in bench.ledger.account().unread if line.entry.link == link]
     return Care(
@@ -144,22 +148,22 @@ def test_a_role_that_asks_for_nothing_new_gets_no_turn(first, second):
     bench = Bench()
     for role in (first, second):
         bench.see("/a%20b", role)
-        bench.play(lambda entry: Outcome({entry.link: READ}, {}))
+        bench.play(lambda entry: Effect({entry.link: READ}, {}))
     assert len(bench.turns) == 1
 
 
 @pytest.mark.parametrize("first", ["file", "guessed page", "stylesheet"])
 def test_a_redirect_is_handed_on_in_each_role_and_counted_once(first):
-    def outcome_of(entry):
+    def effect_of(entry):
         if entry.link != "/old%20name":
-            return Outcome({entry.link: READ}, {})
+            return Effect({entry.link: READ}, {})
         role = "page" if entry.role[:2] == (LinkKind.PAGE, False) else first
-        return Outcome({entry.link: READ}, {entry.link: bench.sightings("/new%20name", role)})
+        return Effect({entry.link: READ}, {entry.link: bench.sightings("/new%20name", role)})
 
     bench = Bench()
     for role in (first, "page"):
         bench.see("/old%20name", role)
-        bench.play(outcome_of)
+        bench.play(effect_of)
     assert bench.turns[-1][:3] == ("/new%20name", LinkKind.PAGE, False)
     uses = bench.ledger.account().suspects["/new%20name"].uses
     assert sum(each.count for each in uses.values()) == 1
@@ -170,7 +174,7 @@ def test_the_terms_that_one_role_has_brought_are_new_for_another(first):
     bench = Bench()
     for role, number in product((first, "page"), range(60)):
         bench.see(f"/photo?id={number}&of=x+y", role)
-    bench.play(lambda entry: Outcome({entry.link: READ}, {}))
+    bench.play(lambda entry: Effect({entry.link: READ}, {}))
     assert (len(bench.turns), bench.ledger.account().unread) == (60, [])
 
 
@@ -178,18 +182,18 @@ def test_guesses_do_not_use_up_the_queries_under_which_a_file_is_judged():
     bench = Bench()
     for number, role in enumerate(["guessed file"] * 3 + ["file"]):
         bench.see(f"/a+b.png?v={number}", role)
-    bench.play(lambda entry: Outcome({entry.link: READ}, {}))
+    bench.play(lambda entry: Effect({entry.link: READ}, {}))
     assert [entry.is_judged for entry in bench.turns] == [True] * 4
 
 
 @pytest.mark.parametrize(("problem", "state"), [(None, []), ("it is cut", ["failed"])])
 def test_a_page_that_was_read_as_a_guess_counts_once_it_is_linked(problem, state):
     standing = Standing("failed", problem) if problem else READ
-    outcome = Outcome({"/a": standing}, {}, ("/a", PAGE._replace(problem=problem)))
+    effect = Effect({"/a": standing}, {}, ("/a", PAGE._replace(problem=problem)))
     bench = Bench()
     for role in ("guessed page", "page"):
         bench.see("/a", role)
-        bench.play(lambda entry: outcome)
+        bench.play(lambda entry: effect)
     account = bench.ledger.account()
     assert ([line.state for line in account.unread], account.pages > 0) == (state, True)
 
@@ -197,21 +201,21 @@ def test_a_page_that_was_read_as_a_guess_counts_once_it_is_linked(problem, state
 def test_a_start_page_counts_as_one_whichever_link_got_there_first():
     bench = Bench()
     bench.see("/old", "page")
-    bench.ledger.admit_start_pages(["/a"])
-    bench.play(lambda entry: Outcome({entry.link: READ, "/a": READ}, {}, ("/a", PAGE)))
+    bench.ledger.admission.admit_start_pages(["/a"])
+    bench.play(lambda entry: Effect({entry.link: READ, "/a": READ}, {}, ("/a", PAGE)))
     assert bench.ledger.account().census.start_pages == 1
 
 
 def test_a_login_page_that_was_passed_over_is_read_once_it_is_linked():
-    def outcome_of(entry):
+    def effect_of(entry):
         login = f"/login?next={entry.link}"
         if entry.link.startswith("/login"):
-            return Outcome({entry.link: READ}, {})
+            return Effect({entry.link: READ}, {})
         states = {entry.link: Standing("refused"), login: READ}
-        return Outcome(states, {}, (login, PAGE), is_login_page=True)
+        return Effect(states, {}, (login, PAGE), is_login_page=True)
 
     bench = Bench()
     for link in ("/a", "/b", "/login?next=/a", "/login?next=/b"):
         bench.see(link, "page")
-        bench.play(outcome_of)
+        bench.play(effect_of)
     assert [entry.link for entry in bench.turns] == ["/a", "/b", "/login?next=/b"]

@@ -166,6 +166,7 @@ def test_concurrency_is_the_number_of_requests_at_a_time(crawl, concurrency):
 
 
 @pytest.mark.no_cover
+@pytest.mark.slow
 def test_few_large_pages_are_held_at_a_time(crawl):
     page = 200, {"Content-Type": "text/html"}, b"<!--" + b"x" * 3 * 2**20
     tracemalloc.start()

@@ -12,7 +12,7 @@ import pytest
 
 from tests.clock import GIVE_UP_SECONDS
 from tests.tools.crawl.planted import HTML, links
-from tests.tools.crawl.sites import BAD, LOGIN, page, site, status, word
+from tests.tools.crawl.sites.parts import BAD, LOGIN, page, site, status, word
 from urlnorm_middleware.tools.crawl.ledger import Ledger
 from urlnorm_middleware.tools.crawl.loop import Crawl
 
@@ -80,6 +80,7 @@ def with_random_delays(app, seed):
 
 @pytest.mark.parametrize("flags", [[], ["--max-pages", 40]], ids=["whole", "cut by the limit"])
 @pytest.mark.parametrize("make", [shop, calendar, redirects, a_fifth_fails])
+@pytest.mark.slow
 def test_the_same_site_gets_the_same_report(crawl, hurried, make, flags):
     reports = []
     for seed, concurrency in enumerate([1, 4, 64]):
@@ -131,6 +132,7 @@ SHUFFLED = {
 
 
 @pytest.mark.parametrize(("html", "routes", "found"), SHUFFLED.values(), ids=SHUFFLED)
+@pytest.mark.slow
 def test_the_order_of_a_pages_links_changes_no_finding(crawl, html, routes, found):
     reports = set()
     for order in permutations(html.split("|")):
@@ -156,6 +158,7 @@ def test_a_slow_page_does_not_hold_up_the_requests_behind_it(crawl):
 
 
 @pytest.mark.no_cover
+@pytest.mark.slow
 def test_a_visit_that_waits_for_its_turn_holds_no_body(crawl):
     large, served, all_were_served = links("/").encode() * 100_000, [], threading.Event()
 
@@ -190,25 +193,25 @@ def test_what_was_found_behind_a_page_that_ends_the_crawl_is_reported(crawl):
 
 def test_a_visit_that_ends_while_another_is_recorded_waits_for_it(crawl, monkeypatch):
     is_recording, other_has_ended, log = threading.Event(), threading.Event(), []
-    record, outcome_of = Ledger.record, Crawl._outcome_of
+    record, effect_of = Ledger.record, Crawl._effect_of
 
-    async def slow_record(self, turn, outcome):
+    async def slow_record(self, turn, effect):
         log.append(f"start {turn.entry.link}")
         if turn.entry.link == "/many":  # As it pauses in a long list of links.
             is_recording.set()
             while not other_has_ended.is_set():
                 await asyncio.sleep(0.001)
-        await record(self, turn, outcome)
+        await record(self, turn, effect)
         log.append(f"end {turn.entry.link}")
 
-    async def noted_outcome(self, turn):
-        outcome = await outcome_of(self, turn)
+    async def noted_effect(self, turn):
+        effect = await effect_of(self, turn)
         if turn.entry.link == "/other":
             other_has_ended.set()
-        return outcome
+        return effect
 
     monkeypatch.setattr(Ledger, "record", slow_record)
-    monkeypatch.setattr(Crawl, "_outcome_of", noted_outcome)
+    monkeypatch.setattr(Crawl, "_effect_of", noted_effect)
     site = {"/": links("/many", "/other"), "/many": ""}
     site["/other"] = lambda path: (is_recording.wait(GIVE_UP_SECONDS) and "") or ""
     assert crawl(site, *TWO_PATIENT_REQUESTS).code == 0

@@ -4,18 +4,23 @@ from itertools import count
 
 import pytest
 
-from tests.tools.crawl.planted import HTML, as_json, links, redirect, sitemap, static, status, typed
-from tests.tools.crawl.sites import word
+from tests.tools.crawl.planted import (
+    HTML,
+    PASSWORD,
+    as_json,
+    links,
+    redirect,
+    robots,
+    sitemap,
+    status,
+    typed,
+)
+from tests.tools.crawl.sites.parts import word
 
-PASSWORD = "<input type=PASSWORD>"
 SCRIPT = "<script src=/app.js></script>"
 LIVE = "https://blog.example"
 CANONICAL = f'<link rel=canonical href="{LIVE}/">'
 TWO_PAGES = {"/": links("/2"), "/2": ""}
-
-
-def robots(text):
-    return {"/robots.txt": typed("text/plain", f"User-agent: *\n{text}")}
 
 
 def test_each_link_ends_in_one_state(crawl):
@@ -337,7 +342,7 @@ def test_links_that_had_no_room_to_wait_are_no_pass(crawl, monkeypatch):
 
 
 def test_the_ledger_has_a_limit(crawl, monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.tools.crawl.ledger._MAX_OTHER_LINKS", 0)
+    monkeypatch.setattr("urlnorm_middleware.tools.crawl.register._MAX_OTHER_LINKS", 0)
     run = crawl({"*": links("/1", "/2", "/3 a")}, "--max-pages", 3)
     assert "over 3 different links" in run.err
 
@@ -375,6 +380,7 @@ def test_many_failures_are_cut(crawl, failing, last):
     assert len(lines) == 13
 
 
+@pytest.mark.slow
 def test_a_sitemap_over_the_limit_is_called_that(crawl, monkeypatch):
     monkeypatch.setattr("urlnorm_middleware.tools.crawl.readers.MAX_SITEMAP_BYTES", 2**20)
     run = crawl({"/": "", "/sitemap.xml": sitemap(*["/a b"] * 50_000)})
@@ -419,90 +425,6 @@ def test_a_page_that_many_links_lead_to_counts_once(crawl):
     site |= {"/1": redirect("/login"), "/2": redirect("/login")}
     site["/login"] = 200, HTML | {"Link": "</c d>"}, PASSWORD + links("/a b")
     assert crawl(site).each("hits") == {"/a b": 1, "/c d": 1}
-
-
-@pytest.fixture
-def audit_site(urlnorm, serve, tmp_path):
-    def run(pages, *paths, form="--json", policy=None):
-        (tmp_path / "list").write_text("\n".join(paths))
-        flags = "--site", serve(static(pages)), "--concurrency", 1, *filter(None, [form])
-        return urlnorm("audit", tmp_path / "list", *flags, policy=policy)
-
-    return run
-
-
-@pytest.mark.parametrize(
-    ("link", "page", "policy", "needs_slug"),
-    [
-        ("/Rye+Bread/", "/rye-bread/", None, True),
-        ("/Rye Bread/", "/Rye_Bread/", None, True),
-        ("/Rye+Bread/", "/Rye-Bread/", {"slug": "-"}, False),
-        ("/Rye+Bread/", "/Rye Bread/", None, False),
-    ],
-    ids=["a slug", "a literal space", "the policy has it", "a plain repair"],
-)
-@pytest.mark.parametrize("form", [None, "--json"])
-def test_audit_says_when_a_repair_needs_slug(audit_site, link, page, policy, needs_slug, form):
-    run = audit_site({"/": "Home", page: "Bread"}, link, form=form, policy=policy)
-    assert page.replace(" ", "%20") in run.out
-    assert ("only with the option slug" in run.err) == needs_slug, run.err
-    assert ("needs the option slug" in run.out) == (needs_slug and form is None), run.out
-
-
-@pytest.mark.parametrize(
-    "answer", [status(403), status(410), redirect("/"), "Sorry"], ids=["403", "410", "home", "200"]
-)
-def test_audit_knows_how_a_site_says_missing(audit_site, answer):
-    run = audit_site({"/": "Home", "/a b": "Page", "*": answer}, "/a+b")
-    assert (run.each("verdict"), run.json["complete"]) == ({"/a+b": "repairable"}, True)
-
-
-@pytest.mark.parametrize(
-    ("site", "cause"),
-    [
-        ({"*": status(401)}, "the site served nothing"),
-        ({"*": redirect("/login"), "/login": PASSWORD}, "the site served nothing"),
-        ({"/": "", "/a+b": status(500)}, "/a+b: it answered 500"),
-        ({"/": "", "/a+b": redirect("/a+b")}, "/a+b: it keeps redirecting"),
-        ({"/": "", "/a+b": status(429)}, "/a+b: it answered 429 for over a minute"),
-    ],
-    ids=["401", "login", "500", "loop", "429"],
-)
-def test_audit_of_a_site_that_does_not_tell_is_not_complete(audit_site, hurried, site, cause):
-    run = audit_site(site, "/a+b")
-    assert run.code == 2
-    assert cause in run.err
-
-
-@pytest.mark.parametrize(("page", "is_login"), [("Talks", False), (PASSWORD, True)])
-def test_audit_and_crawl_agree_on_what_a_login_page_is(audit_site, crawl, page, is_login):
-    site = {"/": redirect("/sessions/"), "/sessions/": page}
-    assert crawl(site).json["complete"] != is_login
-    assert audit_site(site, "/a+b").json["complete"] != is_login
-
-
-def test_audit_warns_of_a_robots_txt_on_another_host(audit_site):
-    run = audit_site({"/": "", "/robots.txt": redirect("https://cdn.example/robots.txt")}, "/a+b")
-    assert "the rules of robots.txt are unknown" in run.err
-
-
-def test_audit_notices_a_lock_out(audit_site):
-    asked = count()
-    run = audit_site({"*": lambda path: "" if next(asked) < 2 else status(403)}, "/a+b")
-    assert "/ was served at first, but now it answered 403" in run.err
-
-
-def test_audit_follows_a_site_that_adds_a_language(audit_site):
-    site = {"/en/x+y": redirect("/en/x%20y"), "/en/x y": "Page"}
-    for path, location in {"/x+y": "/en/x+y", "/x y": "/en/x%20y"}.items():
-        site[path] = redirect(location)
-    run = audit_site(site, "/x+y")
-    assert (run.each("verdict"), run.each("canonical")) == (
-        {"/x+y": "redirected"},
-        {"/x+y": "/x%20y"},
-    )
-    del site["/x y"]
-    assert audit_site(site, "/x+y").each("canonical") == {"/x+y": "/en/x%20y"}
 
 
 @pytest.mark.parametrize(("first", "others"), [(3, 12), (12, 3)])

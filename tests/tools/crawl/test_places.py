@@ -6,7 +6,7 @@ from itertools import cycle
 
 import pytest
 
-from tests.core.test_promises import count_steps
+from tests.clock import count_steps
 from tests.tools.crawl.planted import HTML, XML, as_json, links, status, typed
 from urlnorm_middleware.tools.crawl.readers.css import links_in_css
 from urlnorm_middleware.tools.crawl.readers.json import read_json
@@ -38,6 +38,7 @@ def test_links_in_css(css, found):
 
 @pytest.mark.no_cover
 @pytest.mark.parametrize("unit", ["url(", "/*", '"', "\\", "image-set(", "[", '{"a":', '"\\', " "])
+@pytest.mark.slow
 def test_broken_css_and_json_take_linear_work(unit):
     def steps(times):
         text = f"url(a) {unit * times}"

@@ -10,7 +10,7 @@ import pytest
 import werkzeug
 
 from tests.tools.crawl.planted import links, static, status
-from tests.tools.crawl.sites import word
+from tests.tools.crawl.sites.parts import word
 from urlnorm_middleware.spelling.readable import readable
 from urlnorm_middleware.testing import assert_no_mangled_links
 

@@ -5,18 +5,22 @@ import re
 import pytest
 import werkzeug
 
-from tests.tools.crawl.promise_sites import PROMISE
-from tests.tools.crawl.sites import EARNED, GATE, REACH
+from tests.tools.crawl.sites.parts import SITES
 from urlnorm_middleware.testing import assert_no_mangled_links
 
-SITES = EARNED | REACH | GATE | PROMISE
 KEYWORDS = {"--max-pages": int, "--exclude": str, "--ignore": str}
 NOT_FOR_THE_HELPER = ["robots_hides_all_but_the_start_page"]
 
 pytestmark = pytest.mark.usefixtures("hurried")
 
 
-@pytest.mark.parametrize("name", SITES)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] if case.most_requests > 200 else [])
+        for name, case in SITES.items()
+    ],
+)
 def test_by_the_command(crawl, name):
     case = SITES[name]
     run = crawl(case.make(), *case.flags)

@@ -5,10 +5,8 @@ import csv
 import pytest
 import werkzeug
 
-from tests.tools.crawl.planted import links, redirect, static, status, typed
-from tests.tools.crawl.promise_sites import wiki
-from tests.tools.crawl.sites import page, site
-from tests.tools.crawl.test_helper import failure
+from tests.tools.crawl.planted import failure, links, redirect, static, status, typed
+from tests.tools.crawl.sites.parts import page, site, wiki
 from urlnorm_middleware import URLNormWSGIMiddleware
 
 FILE = typed("image/png")

@@ -14,11 +14,11 @@ from ..site.failures import MAX_FAILURES_IN_A_ROW, NoAnswer, Stopped, Unreadable
 from ..site.judging import Judge
 from ..site.redirects import Trail
 from ..site.site import Site
-from .progress import Progress
+from .progress import Narrator
 
 
 class Inquiry:
-    def __init__(self, site: Site, paths: Iterable[str], progress: Progress) -> None:
+    def __init__(self, site: Site, paths: Iterable[str], progress: Narrator) -> None:
         self.waiting = deque(dict.fromkeys(paths))
         self.judgements: dict[str, Judgement] = {}
         self.failures: list[str] = []

@@ -11,7 +11,7 @@ from .tally import Traffic
 _TOP_REFERRERS = 3
 
 
-class Finding(NamedTuple):
+class SuspiciousPath(NamedTuple):
     path: str
     verdict: Verdict
     canonical: str | None
@@ -20,7 +20,9 @@ class Finding(NamedTuple):
     host: str | None
 
 
-def findings_of(traffic: Traffic, judgements: Iterable[Judgement], rules: Rules) -> list[Finding]:
+def findings_of(
+    traffic: Traffic, judgements: Iterable[Judgement], rules: Rules
+) -> list[SuspiciousPath]:
     """The judgements are in the order of the traffic's paths. The most requested come first."""
     findings = []
     for ((host, path), tally), judgement in zip(
@@ -33,6 +35,8 @@ def findings_of(traffic: Traffic, judgements: Iterable[Judgement], rules: Rules)
         referrers = sorted(tally.referrers, key=tally.referrers.__getitem__, reverse=True)
         top = referrers[:_TOP_REFERRERS]
         findings.append(
-            Finding(path, judgement.verdict, judgement.canonical, tally.hits, top, host or None)
+            SuspiciousPath(
+                path, judgement.verdict, judgement.canonical, tally.hits, top, host or None
+            )
         )
     return sorted(findings, key=lambda finding: (-finding.hits, finding.path))

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 
-class Progress(Protocol):
+class Narrator(Protocol):
     def show(self, text: str) -> None:
         """Say how far the work has got. The next line may replace this one."""
 

@@ -13,12 +13,12 @@ from ..offline.repairs import likeliest_repair, repairs_of, respellings_of, slug
 from ..offline.verdicts import Judgement, Verdict
 from ..site.pages import REDIRECTS
 from .formats.fields import SERVED
-from .progress import Progress
+from .progress import Narrator
 from .tally import ANY_HOST, Key, Seen, Traffic, letters_of
 from .timeline import Moment
 
 
-def judge_by_statuses(traffic: Traffic, rules: Rules, progress: Progress) -> list[Judgement]:
+def judge_by_statuses(traffic: Traffic, rules: Rules, progress: Narrator) -> list[Judgement]:
     """Return a judgement for each suspicious path, in their order."""
     statuses = _Statuses(traffic, rules)
     judgements = {}

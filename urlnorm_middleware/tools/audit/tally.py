@@ -19,10 +19,10 @@ from ..offline.verdicts import MADE_UP
 from ..site.pages import REDIRECTS
 from .formats.detection import EXPECTED, read_hits
 from .formats.fields import SERVED, split_origin
+from .formats.input_file import HasNoUrls, InputFile
 from .formats.respelling import as_sent, habits_of
 from .formats.second_look import Unread
-from .formats.source import HasNoUrls, Source
-from .progress import Progress
+from .progress import Narrator
 from .spool import Spool
 from .timeline import STAMPS_TO_SAMPLE, Moment, Timeline
 
@@ -119,18 +119,18 @@ class Traffic:
         self._missing.close()
         self._answered.close()
 
-    def read(self, source: Source, progress: Progress) -> None:
+    def read(self, file: InputFile, progress: Narrator) -> None:
         # Only the whole file shows how its writer spells a path.
         with closing(Spool[_AsLogged]()) as put_aside:
             try:
-                self._sort(source, put_aside, progress)
+                self._sort(file, put_aside, progress)
             except HasNoUrls as error:
                 progress.warn(f"{error}, so it is skipped")
                 return
             evidence = ((path, status, stamp) for _, path, status, _, _, stamp, _ in put_aside)
-            habits = habits_of(source, evidence)
+            habits = habits_of(file, evidence)
             for origin, logged, status, logged_referrer, number, stamp, is_own in put_aside:
-                path, referrer = as_sent(source, habits, logged, logged_referrer)
+                path, referrer = as_sent(file, habits, logged, logged_referrer)
                 # A path that is too long, or holds a literal space, cannot be a repair.
                 if status in SERVED and len(path) <= MAX_LENGTH and " " not in path:
                     self._served.add((origin, path, number, stamp))
@@ -138,9 +138,9 @@ class Traffic:
                     if status in MISSING_STATUSES:
                         self._missing.add((origin, path, number, stamp))
                     self._add(origin, path, status, referrer, number, stamp)
-        for note in source.notes:
-            progress.warn(f"{source.name}: {note}")
-        self.losses += [f"{source.name}: {loss}" for loss in source.losses]
+        for note in file.notes:
+            progress.warn(f"{file.name}: {note}")
+        self.losses += [f"{file.name}: {loss}" for loss in file.losses]
 
     def histories(self, keys: Collection[Key]) -> dict[Key, list[Seen]]:
         """Return when these suspicious paths got each of their answers."""
@@ -182,17 +182,17 @@ class Traffic:
                 if (name := unquote(path)) in names:
                     yield name, Seen(origin, status, self._timeline.moment(number, stamp))
 
-    def _sort(self, source: Source, put_aside: Spool[_AsLogged], progress: Progress) -> None:
+    def _sort(self, file: InputFile, put_aside: Spool[_AsLogged], progress: Narrator) -> None:
         """Count the requests, and put aside those whose path may be respelled or suspicious."""
         lines = skipped = 0
         has_status = has_host = False
         first_stamps: list[str] = []
-        stamp, clues, second_look = "", source.clues, source.second_look
+        stamp, clues, second_look = "", file.clues, file.second_look
         second_look.look_for(self._is_suspicious_url)
         unread = second_look.unread
-        for lines, hit in enumerate(read_hits(source), 1):
+        for lines, hit in enumerate(read_hits(file), 1):
             if lines % 10_000 == 0:
-                progress.show(f"{source.name}: {lines:,} lines")
+                progress.show(f"{file.name}: {lines:,} lines")
             if hit is None:
                 skipped += 1
                 continue
@@ -219,20 +219,20 @@ class Traffic:
             elif status in MISSING_STATUSES and not is_own:
                 self._missing.add((origin, path, self.requests, stamp))
 
-        _tell_of_unread_urls(source)
-        if not (lines or source.losses):
-            raise HasNoUrls(f"{source.name} has no records")
+        _tell_of_unread_urls(file)
+        if not (lines or file.losses):
+            raise HasNoUrls(f"{file.name} has no records")
         if lines == skipped:
-            cause = "; ".join(source.losses) or EXPECTED
-            raise CannotRun(f"found no request in {source.name}: {cause}")
+            cause = "; ".join(file.losses) or EXPECTED
+            raise CannotRun(f"found no request in {file.name}: {cause}")
         self._timeline.add_file(self.requests, first_stamps, stamp)
         if self._needs_statuses and not has_status:
             way_out = "--status-field" if "may have a status" in clues else "--site"
-            source.note(f"warning: with no status, nothing is confirmed; try {way_out}")
+            file.note(f"warning: with no status, nothing is confirmed; try {way_out}")
         if self._only_host and not has_host:
-            source.note("warning: it names no host, so --host keeps all of it")
+            file.note("warning: it names no host, so --host keeps all of it")
         if skipped:
-            source.note(f"skipped {skipped:,} of {lines:,} lines as unreadable")
+            file.note(f"skipped {skipped:,} of {lines:,} lines as unreadable")
         self.skipped += skipped
 
     def _add(
@@ -261,17 +261,15 @@ class Traffic:
         return may_be_mangled and not request.is_excluded(request.target.path)
 
 
-def _tell_of_unread_urls(source: Source) -> None:
+def _tell_of_unread_urls(file: InputFile) -> None:
     """A user who has named a field has chosen, so a URL in another one is no loss."""
-    unread = source.second_look.result()
-    lost = [
-        each for each in unread if not source.url_field or each.field.is_named(source.url_field)
-    ]
+    unread = file.second_look.result()
+    lost = [each for each in unread if not file.url_field or each.field.is_named(file.url_field)]
     if lost:
         way_out = "name the column or key with --url-field, or else cut out one URL a line"
-        source.notice_loss(f"{_described(lost)}; {way_out}")
+        file.notice_loss(f"{_described(lost)}; {way_out}")
     elif unread:
-        source.note(_described(unread))
+        file.note(_described(unread))
 
 
 def _described(unread: list[Unread]) -> str:

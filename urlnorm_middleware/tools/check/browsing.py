@@ -20,7 +20,7 @@ _BROWSER_HEADERS = {
 
 
 @dataclass
-class Visit:
+class Journey:
     url: httpx.URL
     trail: Trail
     error: str | None
@@ -35,10 +35,10 @@ class Visit:
         return [answer.status for answer in self.answers]
 
 
-async def visit(client: LiveClient, url: httpx.URL) -> Visit:
+async def browse(client: LiveClient, url: httpx.URL) -> Journey:
     tab = _Tab(client, url)
     trail = await follow(str(url), tab.get, tab.onward, _MAX_REDIRECTS)
-    return Visit(url, trail, tab.error)
+    return Journey(url, trail, tab.error)
 
 
 class _Tab:

@@ -19,10 +19,10 @@ from ..site.client import Job
 from ..site.failures import Stopped, Unreadable
 from ..site.live import LiveClient
 from ..site.pages import Page
-from .browsing import Visit, visit
+from .browsing import Journey, browse
 
-Outcome = Literal["served", "repaired", "chain", "duplicate", "broken", "loop"]
-_Judged = tuple[Outcome, str | None]  # With the likely cause.
+LinkVerdict = Literal["served", "repaired", "chain", "duplicate", "broken", "loop"]
+_Judged = tuple[LinkVerdict, str | None]  # With the likely cause.
 
 # Every policy repairs these: the first in place of a space, the second at the end of a path.
 _SPACES = ("+", "%2520", "%C2%A0")
@@ -38,10 +38,10 @@ _NEEDS_LOGIN = (
 
 
 @dataclass(frozen=True)
-class Result:
+class CheckedLink:
     page: str
     url: str
-    verdict: Outcome
+    verdict: LinkVerdict
     statuses: list[int]
     cause: str | None
 
@@ -54,40 +54,42 @@ class Check:
         self._knows_policy = policy is not None
         self._rules = Rules(policy)
         self._rehearsal = Rehearsal(self._rules.policy)
-        self._results: dict[tuple[int, int], Result] = {}  # By the page's number and the link's.
+        self._results: dict[
+            tuple[int, int], CheckedLink
+        ] = {}  # By the page's number and the link's.
         self._jobs: deque[Job] = deque(
             partial(self._try_page, number, page) for number, page in enumerate(pages)
         )
 
     @property
-    def results(self) -> list[Result]:
+    def results(self) -> list[CheckedLink]:
         return [self._results[key] for key in sorted(self._results)]
 
     async def run(self) -> None:
         await self._client.work(lambda: self._jobs.popleft() if self._jobs else None)
 
     async def _try_page(self, number: int, page: httpx.URL) -> None:
-        own = await self._visit(page)
+        own = await self._browse(page)
         if own is None:
             return
         verdict, cause = self._judge_page(own)
-        self._results[number, 0] = Result(str(page), str(page), verdict, own.statuses, cause)
+        self._results[number, 0] = CheckedLink(str(page), str(page), verdict, own.statuses, cause)
         if verdict == "served" and " " in page.path:
             for index, (url, is_rewritten) in enumerate(self._mangle(page).items(), 1):
                 job = partial(self._try_link, (number, index), own, url, is_rewritten)
                 self._jobs.appendleft(job)
 
     async def _try_link(
-        self, key: tuple[int, int], own: Visit, url: httpx.URL, is_rewritten: bool
+        self, key: tuple[int, int], own: Journey, url: httpx.URL, is_rewritten: bool
     ) -> None:
-        link = await self._visit(url)
+        link = await self._browse(url)
         if link is not None:
             verdict, cause = self._judge_link(link, own, is_rewritten)
-            self._results[key] = Result(str(own.url), str(url), verdict, link.statuses, cause)
+            self._results[key] = CheckedLink(str(own.url), str(url), verdict, link.statuses, cause)
 
-    async def _visit(self, url: httpx.URL) -> Visit | None:
+    async def _browse(self, url: httpx.URL) -> Journey | None:
         try:
-            return await visit(self._client, url)
+            return await browse(self._client, url)
         except Unreadable as error:
             self.failures.append(f"{url}: {error}")
         except Stopped as error:
@@ -113,7 +115,7 @@ class Check:
                 links[page.copy_with(raw_path=target.encode())] = event.outcome == "rewrite"
         return links
 
-    def _judge_page(self, own: Visit) -> _Judged:
+    def _judge_page(self, own: Journey) -> _Judged:
         if own.trail.is_loop:
             return _judge_loop(own)
         if own.error is not None:
@@ -136,7 +138,7 @@ class Check:
             return "broken", f"the middleware redirects it to {end.path}; for a slug, pass --policy"
         return "broken", f"the page itself redirects to {end.path}; for a login, pass --header"
 
-    def _is_repaired(self, own: Visit) -> bool:
+    def _is_repaired(self, own: Journey) -> bool:
         """Tell whether the URL that was given is itself mangled, as the site sees it."""
         request = click(own.trail.start.path, self._rules)
         # when="always" does not ask the app, and so it also moves a real plus.
@@ -152,7 +154,7 @@ class Check:
                 return True
         return False
 
-    def _judge_link(self, link: Visit, own: Visit, is_rewritten: bool) -> _Judged:
+    def _judge_link(self, link: Journey, own: Journey, is_rewritten: bool) -> _Judged:
         """Judge a mangled link, given what became of the page's own URL."""
         if link.trail.is_loop:
             return _judge_loop(link)
@@ -187,7 +189,7 @@ class Check:
         return page.is_served and not page.is_missing(self._rules)
 
 
-def _judge_loop(link: Visit) -> _Judged:
+def _judge_loop(link: Journey) -> _Judged:
     if all(map(is_our_redirect, link.answers)):
         return "loop", _RESPELLED
     return "loop", "the app or a proxy keeps redirecting"

@@ -4,6 +4,7 @@ import argparse
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import distributions
 from math import inf
 
@@ -58,6 +59,7 @@ def _refuse_parts_of_headers(arguments: argparse.Namespace) -> None:
             )
 
 
+@cache
 def _parser() -> argparse.ArgumentParser:
     description = "Find mangled links, see what urlnorm-middleware would do, and verify that."
     parser = argparse.ArgumentParser("urlnorm", description=description, epilog=_EXIT_CODES)

@@ -5,8 +5,8 @@ from collections import Counter
 
 from ...core.rules import Rules
 from ...policy import Policy
-from ..audit.findings import Finding, findings_of
-from ..audit.formats.source import Source
+from ..audit.findings import SuspiciousPath, findings_of
+from ..audit.formats.input_file import InputFile
 from ..audit.statuses import judge_by_statuses
 from ..audit.tally import Traffic
 from ..errors import CannotRun
@@ -34,7 +34,7 @@ def run(arguments: Namespace, policy: Policy) -> bool:
     traffic = Traffic(rules, arguments.host, needs_statuses=not arguments.site)
     with traffic, Progress() as progress:
         for name in arguments.inputs:
-            traffic.read(Source(name, arguments.url_field, arguments.status_field), progress)
+            traffic.read(InputFile(name, arguments.url_field, arguments.status_field), progress)
         if not traffic.requests:
             where = f"for the host {arguments.host}" if arguments.host else "in these files"
             raise CannotRun("; ".join([f"found no request {where}", *traffic.losses]))
@@ -53,7 +53,7 @@ def run(arguments: Namespace, policy: Policy) -> bool:
             document["complete"] = not problems
         print_json({**document, "findings": [finding._asdict() for finding in findings]})
     elif arguments.format == "csv":
-        print_csv([Finding._fields, *map(_as_row, findings)])
+        print_csv([SuspiciousPath._fields, *map(_as_row, findings)])
     else:
         _print(traffic, findings, need_slug, was_asked=bool(arguments.site))
     if need_slug:
@@ -84,13 +84,13 @@ def _ask_site(
     return judgements, problems_from(inquiry.failures, stop_cause)
 
 
-def _as_row(finding: Finding) -> tuple[object, ...]:
+def _as_row(finding: SuspiciousPath) -> tuple[object, ...]:
     path, verdict, canonical, hits, referrers, host = finding
     return path, verdict, canonical or "", hits, " ".join(referrers), host or ""
 
 
 def _print(
-    traffic: Traffic, findings: list[Finding], need_slug: set[str], *, was_asked: bool
+    traffic: Traffic, findings: list[SuspiciousPath], need_slug: set[str], *, was_asked: bool
 ) -> None:
     listed = [finding for finding in findings if finding.verdict != "working"]
     has_hosts = len({finding.host for finding in listed}) > 1

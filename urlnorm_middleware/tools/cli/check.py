@@ -9,8 +9,8 @@ import httpx
 
 from ...policy import Policy
 from ..audit.formats.detection import read_hits
-from ..audit.formats.source import Source
-from ..check.checking import Check, Result
+from ..audit.formats.input_file import InputFile
+from ..check.checking import Check, CheckedLink
 from ..errors import CannotRun
 from ..site.failures import problems_from
 from ..site.live import LiveClient, parse_headers, parse_url, without_login
@@ -60,15 +60,15 @@ def _pick_pages(name: str, room: int) -> list[httpx.URL]:
     """Alternate between pages with a space, and pages that must keep their plus."""
     with_space: dict[httpx.URL, None] = {}
     with_plus: dict[httpx.URL, None] = {}
-    source, listed = Source(name), 0
-    for url, status, *_ in filter(None, read_hits(source)):
+    file, listed = InputFile(name), 0
+    for url, status, *_ in filter(None, read_hits(file)):
         listed += 1
         with suppress(CannotRun):
             page = _parse_page(url)
             alike = with_space if " " in page.path else with_plus
             if len(alike) < room and status in (None, 200):
                 alike[page] = None
-    for loss in source.losses:
+    for loss in file.losses:
         warn(f"{name}: {loss}")
     alternating = chain.from_iterable(zip_longest(with_space, with_plus))
     pages = [page for page in alternating if page is not None][:room]
@@ -79,7 +79,7 @@ def _pick_pages(name: str, room: int) -> list[httpx.URL]:
     return pages
 
 
-def _print(results: list[Result]) -> None:
+def _print(results: list[CheckedLink]) -> None:
     rows = [(each.verdict, " ".join(map(str, each.statuses)), each.url) for each in results]
     print_table(["verdict", "statuses", "link"], rows)
     causes = dict.fromkeys((each.verdict, each.cause) for each in results if each.cause)

@@ -12,7 +12,7 @@ from ...links import split_url
 from ...policy import Policy
 from ...spelling.escapes import decode
 from ...spelling.legal import as_a_browser_reads
-from ...spelling.marks import Mark, Role, extra_layers
+from ...spelling.marks import Mark, Meaning, extra_layers
 from ..audit.formats.fields import BARE_HOST
 from ..errors import CannotRun
 from ..offline.rehearsal import Rehearsal, Rehearsed
@@ -88,9 +88,9 @@ def _likeliest_page(request: Request) -> str:
 
 
 def _name(mark: Mark) -> str:
-    if mark.role is Role.LINE_BREAK:
+    if mark.meaning is Meaning.LINE_BREAK:
         return "tab or line break"
-    if mark.role is Role.LAYER:
+    if mark.meaning is Meaning.LAYER:
         return f"an escape, encoded {extra_layers(mark.spelling) + 1} times"
     character, times = unquote(mark.spelling)[0], extra_layers(mark.spelling) + 1
     if mark.spelling.endswith("U0020"):

@@ -1,1 +1,1 @@
-"""Walk a site: ``visit`` asks, ``outcome`` decides, ``ledger`` records, and ``loop`` runs them."""
+"""Walk a site: ``visit`` asks, ``effect`` decides, ``ledger`` records, and ``loop`` runs them."""

@@ -1,6 +1,6 @@
 """What the ledger tells of a crawl. The report and the conditions of a pass follow from it."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -45,9 +45,9 @@ class Census:
             self.starts_with_html = False
             self.is_api = self.is_api or contents.is_page
 
-    def pages_given(self, entries: Mapping[str, Entry]) -> int:
+    def pages_given(self, entry_of: Callable[[str], Entry | None]) -> int:
         """A page that was read as a guess counts too, if a link to it has been found since."""
-        guessed = (entries[target] for target in self.guessed_pages if target in entries)
+        guessed = filter(None, map(entry_of, self.guessed_pages))
         return self.linked_pages + sum(not entry.is_guess for entry in guessed)
 
 

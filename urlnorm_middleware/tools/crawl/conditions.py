@@ -22,7 +22,7 @@ _LEFT_OUT: dict[State | None, str] = {
 }
 
 
-class Ending(NamedTuple):
+class Aftermath(NamedTuple):
     """What the crawl has learned of the site as a whole."""
 
     stop_cause: str | None
@@ -31,23 +31,27 @@ class Ending(NamedTuple):
     lock_out: str | None
 
 
-def problems_of(account: Account, ending: Ending, options: Options) -> list[str]:
+def problems_of(account: Account, aftermath: Aftermath, options: Options) -> list[str]:
     """Return why the crawl is not complete."""
     failures = [f"{line.entry.link}: {line.cause}" for line in _failed(account)]
-    problems = problems_from(failures, ending.stop_cause)
-    if ending.stop_cause is not None:  # The other conditions speak of a crawl that ran to its end.
+    problems = problems_from(failures, aftermath.stop_cause)
+    if (
+        aftermath.stop_cause is not None
+    ):  # The other conditions speak of a crawl that ran to its end.
         return problems
     ways_out = options.ways_out
     problems += _limits_reached(account, options)
-    problems += [_described(each) for each in ending.mismatches if each.hides_most_pages]
+    problems += [_described(each) for each in aftermath.mismatches if each.hides_most_pages]
     start_problems = list(_unread_start_pages(account, ways_out))
-    problems += start_problems or _too_little_seen(account, ending, ways_out)
-    if ending.lock_out is not None:
-        problems.append(f"the crawl was locked out: {ending.lock_out}. {ways_out.after_lock_out}")
+    problems += start_problems or _too_little_seen(account, aftermath, ways_out)
+    if aftermath.lock_out is not None:
+        problems.append(
+            f"the crawl was locked out: {aftermath.lock_out}. {ways_out.after_lock_out}"
+        )
     return list(dict.fromkeys(problems))
 
 
-def warnings_of(account: Account, ending: Ending, ways_out: WaysOut) -> list[str]:
+def warnings_of(account: Account, aftermath: Aftermath, ways_out: WaysOut) -> list[str]:
     """Return what the user should know, though it is no reason to fail."""
     warnings = [
         f"the sitemap {line.entry.link} was left out: {line.cause}"
@@ -55,7 +59,7 @@ def warnings_of(account: Account, ending: Ending, ways_out: WaysOut) -> list[str
         if line.cause and line.state != "failed"
     ][:_MAX_OF_A_KIND]
     for stranger in account.hosts.strangers:
-        mismatch = _mismatch_of(stranger, ending)
+        mismatch = _mismatch_of(stranger, aftermath)
         if mismatch is None and stranger.samples:
             warnings.append(
                 f"the site names {stranger.host} as its own, but does not serve the paths that "
@@ -64,8 +68,8 @@ def warnings_of(account: Account, ending: Ending, ways_out: WaysOut) -> list[str
             )
         elif mismatch is not None and not mismatch.hides_most_pages:
             warnings.append(_described(mismatch))
-    if ending.robots_warning:
-        warnings.append(ending.robots_warning)
+    if aftermath.robots_warning:
+        warnings.append(aftermath.robots_warning)
     if any(line.state == "robots" for line in account.unread):
         warnings.append(f"robots.txt kept some links unchecked; {ways_out.ignore_robots}")
     warnings += _untried(account, Budget.EXTRAS, "stylesheets and guessed links")
@@ -134,13 +138,13 @@ def _unread_start_pages(account: Account, ways_out: WaysOut) -> Iterator[str]:
             yield f"the start page {path} cannot be read: {_cause_and_way_out(line, ways_out)}"
 
 
-def _too_little_seen(account: Account, ending: Ending, ways_out: WaysOut) -> Iterator[str]:
+def _too_little_seen(account: Account, aftermath: Aftermath, ways_out: WaysOut) -> Iterator[str]:
     census = account.census
     if account.pages <= max(census.start_pages, 1):
         seen = "the crawl got no further than one page" if account.pages else "no page was read"
         problems = []
         for stranger in account.hosts.strangers:
-            if mismatch := _mismatch_of(stranger, ending):
+            if mismatch := _mismatch_of(stranger, aftermath):
                 problems.append(_described(mismatch))
             else:
                 problems.append(
@@ -160,8 +164,8 @@ def _too_little_seen(account: Account, ending: Ending, ways_out: WaysOut) -> Ite
         )
 
 
-def _mismatch_of(stranger: Stranger, ending: Ending) -> Mismatch | None:
-    return next((each for each in ending.mismatches if each.host == stranger.host), None)
+def _mismatch_of(stranger: Stranger, aftermath: Aftermath) -> Mismatch | None:
+    return next((each for each in aftermath.mismatches if each.host == stranger.host), None)
 
 
 def _described(mismatch: Mismatch) -> str:

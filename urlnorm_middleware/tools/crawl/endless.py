@@ -32,7 +32,10 @@ class Trap(NamedTuple):
 
 
 _Listing = tuple[str, LinkKind, bool]
-"""A path, and the kind of its links and whether they are guesses. One role speaks for no other."""
+"""A path, and the kind of its links and whether they are guesses.
+
+Each counts apart: that guesses have shown nothing new is no reason to leave out real links.
+"""
 
 
 @dataclass(slots=True)

@@ -74,8 +74,10 @@ class Entry(NamedTuple):
 
     def covers(self, kind: LinkKind, is_guess: bool, suspicion: Suspicion) -> bool:
         """Tell whether all that is done for a link in this role is done for the entry too."""
-        if is_guess != self.is_guess:
-            return is_guess and self.kind >= _beside_a_link(kind) and self.suspicion >= suspicion
+        if self.is_guess and not is_guess:
+            return False
+        if is_guess and not self.is_guess:
+            kind = _real_kind_that_does_as_much(kind)
         return self.kind >= kind and self.suspicion >= suspicion
 
     def joined_with(self, new: "Entry") -> "Entry":
@@ -83,7 +85,7 @@ class Entry(NamedTuple):
         lesser, greater = sorted([self, new], key=lambda each: (not each.is_guess, each.kind))
         kind = greater.kind
         if lesser.is_guess and not greater.is_guess:
-            kind = max(kind, _beside_a_link(lesser.kind))
+            kind = max(kind, _real_kind_that_does_as_much(lesser.kind))
         return greater._replace(
             kind=kind,
             suspicion=max(self.suspicion, new.suspicion),
@@ -94,8 +96,8 @@ class Entry(NamedTuple):
         )
 
 
-def _beside_a_link(guessed: LinkKind) -> LinkKind:
-    """A guessed page is read, but the crawl can do without it. So it is with a download."""
+def _real_kind_that_does_as_much(guessed: LinkKind) -> LinkKind:
+    """A guessed page is read, but may fail without failing the crawl, just as a download may."""
     return min(guessed, LinkKind.DOWNLOAD)
 
 

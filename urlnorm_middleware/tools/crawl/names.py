@@ -117,7 +117,9 @@ class OtherNames:
             paths[path] += times
             if sighting.place is LISTED_PAGE:
                 host.in_sitemaps[path] += times
-            host.links_by_path[path] = min(sighting.link, host.links_by_path.get(path, "~"))
+            # The first in the alphabet, so that the order of the links does not matter.
+            known = host.links_by_path.get(path, sighting.link)
+            host.links_by_path[path] = min(known, sighting.link)
 
     def trials(self) -> list[Trial]:
         """A parent company's site may share a few paths, so most have to be served here."""

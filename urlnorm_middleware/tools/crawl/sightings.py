@@ -11,14 +11,14 @@ from ...core.rules import Rules
 from ...core.target import MAX_LENGTH
 from ...links import click
 from ...spelling.legal import as_a_browser_reads, escape_path, escape_unprintable, raw_text
-from ...spelling.marks import SPELLINGS, Role, find_marks, pattern_of, split_at_leading_blanks
+from ...spelling.marks import SPELLINGS, Meaning, find_marks, pattern_of, split_at_leading_blanks
 from ..site.addresses import is_malformed, path_of
 from ..site.site import Site
 from .links import Deadline, Link, LinkKind, Place, is_download
 
 _LINKS_TO_REMEMBER = 20_000  # A menu's links stand on every page.
 # Not "%2B": in a query, that is how a real plus is written.
-_SPACE_IN_QUERY = re.compile(rf"[ +]|%20|{pattern_of(SPELLINGS, Role.SPACE)}", re.IGNORECASE)
+_SPACE_IN_QUERY = re.compile(rf"[ +]|%20|{pattern_of(SPELLINGS, Meaning.SPACE)}", re.IGNORECASE)
 
 
 class Suspicion(IntEnum):

@@ -23,7 +23,7 @@ from .readers import read_document, size_to_read
 from .sightings import Resolver, Sighting, Sightings, Suspicion, suspicion_of
 
 
-class Result(Enum):
+class ReplyKind(Enum):
     SERVED = auto()
     NO_PAGE = auto()
     """Missing, or any other 4xx."""
@@ -39,7 +39,7 @@ class Reply(NamedTuple):
     """The answer to one request, without its body."""
 
     target: str
-    result: Result
+    kind: ReplyKind
     what_happened: str = ""
     destination: Sighting | None = None
     header_links: Sightings = ()
@@ -183,15 +183,19 @@ class Visitor:
         if destination is not None:
             place = place_of("Location header", entry.kind, entry.is_guess)
             sighting = self._resolver.sighting(page.url, page.location or "", place)
-        result = self._result_of(page) if destination is None else Result.REDIRECT
-        return Reply(page.target, result, page.what_happened, sighting, links)
+        kind = self._kind_of(page) if destination is None else ReplyKind.REDIRECT
+        return Reply(page.target, kind, page.what_happened, sighting, links)
 
-    def _result_of(self, page: Page) -> Result:
+    def _kind_of(self, page: Page) -> ReplyKind:
         if page.is_served:
-            return Result.SERVED
+            return ReplyKind.SERVED
         if not page.location:
-            return Result.ERROR if page.is_error(self._site.rules) else Result.NO_PAGE
-        return Result.OTHER_ADDRESS if self._site.wants_another_address(page) else Result.OTHER_SITE
+            return ReplyKind.ERROR if page.is_error(self._site.rules) else ReplyKind.NO_PAGE
+        return (
+            ReplyKind.OTHER_ADDRESS
+            if self._site.wants_another_address(page)
+            else ReplyKind.OTHER_SITE
+        )
 
     async def _read(self, turn: Turn, page: Page, deadline: Deadline) -> Contents | None:
         try:

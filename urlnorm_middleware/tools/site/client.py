@@ -18,7 +18,7 @@ from .pages import Limit, Page
 LARGE_BYTES = 256 * 1024
 
 Job = Callable[[], Awaitable[None]]
-Headers = Mapping[str, str]
+RequestHeaders = Mapping[str, str]
 
 _RETRY_SECONDS = 0.5
 _MAX_BUSY_ANSWERS = 12  # For one request, while the site serves others.
@@ -32,7 +32,7 @@ class Client(ABC):
         self._pace = Pace(delay)
 
     async def get(
-        self, origin: str, target: str, limit: Limit, headers: Headers | None = None
+        self, origin: str, target: str, limit: Limit, headers: RequestHeaders | None = None
     ) -> Page:
         """GET a path and query, follow no redirect, and stop reading past the limit."""
         try:
@@ -59,14 +59,16 @@ class Client(ABC):
         """Return once the current job may hold a large body."""
 
     @abstractmethod
-    async def _send(self, origin: str, target: str, limit: Limit, headers: Headers | None) -> Page:
+    async def _send(
+        self, origin: str, target: str, limit: Limit, headers: RequestHeaders | None
+    ) -> Page:
         """Send one request. The body may be packed, and a little longer than the limit."""
 
     @abstractmethod
     async def _sleep(self, seconds: float) -> None: ...
 
     async def _send_when_allowed(
-        self, origin: str, target: str, limit: Limit, headers: Headers | None
+        self, origin: str, target: str, limit: Limit, headers: RequestHeaders | None
     ) -> Page:
         for _ in range(_MAX_BUSY_ANSWERS):
             while seconds := self._pace.claim_slot():

@@ -136,7 +136,9 @@ class Evidence:
             if behind.answers >= _ANSWERS_TO_DIFFER or not is_text(behind.end.answer):
                 return True
             await self._ask_again(behind)
-            if behind.answers == 2:  # Else we could keep step with a page that alternates.
+            # A page may take turns between two texts. If both paths were always asked in turn,
+            # each would get just one of them, and they would seem to differ.
+            if behind.answers == 2:
                 await self._ask_again(behind)
         return False
 

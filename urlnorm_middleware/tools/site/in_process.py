@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from ...core.steps import Answer, raw_answer
-from .client import Client, Headers, Job
+from .client import Client, Job, RequestHeaders
 from .failures import REQUEST_SECONDS, NoAnswer, Unreadable, network_failure
 from .pages import Limit, Page
 from .streams import ending_streams
@@ -54,7 +54,9 @@ class InProcessClient(Client):
     async def _sleep(self, seconds: float) -> None:
         sleep(seconds)
 
-    async def _send(self, origin: str, target: str, limit: Limit, headers: Headers | None) -> Page:
+    async def _send(
+        self, origin: str, target: str, limit: Limit, headers: RequestHeaders | None
+    ) -> Page:
         try:
             with self._get(self._origin, target, limit) as (answer, chunks):
                 return Page(origin, target, answer, _read(chunks, limit(answer)))

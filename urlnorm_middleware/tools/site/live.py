@@ -12,7 +12,7 @@ import httpx
 
 from ...core.steps import raw_answer
 from ..errors import CannotRun
-from .client import LARGE_BYTES, Client, Headers, Job
+from .client import LARGE_BYTES, Client, Job, RequestHeaders
 from .failures import REQUEST_SECONDS, NoAnswer, Stopped, network_failure
 from .pages import Limit, Page
 from .room import Room
@@ -146,7 +146,9 @@ class LiveClient(Client):
     async def _sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
-    async def _send(self, origin: str, target: str, limit: Limit, headers: Headers | None) -> Page:
+    async def _send(
+        self, origin: str, target: str, limit: Limit, headers: RequestHeaders | None
+    ) -> Page:
         request = self._request(origin, target, headers)
         connection = await self._connection_to(request.url.origin)
         timeout = asyncio.timeout(self._seconds)
@@ -205,7 +207,9 @@ class LiveClient(Client):
         await self._wait_for_room()
         timeout.reschedule(clock() + seconds_left + more_seconds)
 
-    def _request(self, origin: str, target: str, headers: Headers | None) -> httpcore.Request:
+    def _request(
+        self, origin: str, target: str, headers: RequestHeaders | None
+    ) -> httpcore.Request:
         if headers is None:
             model = self._usual_request(origin)
         else:

@@ -6,9 +6,9 @@ from json import JSONDecodeError, JSONDecoder
 from typing import Any
 
 from .fields import Hit
+from .input_file import InputFile
 from .lines import MAX_LINE
 from .logs import JSON, OBJECT_START, LogReader
-from .source import Source
 
 _MAX_DECODED_AT_ONCE = 16 * 1024
 _MAX_DEPTH = 20
@@ -39,11 +39,11 @@ def is_json_document(start: str) -> bool:
     return "\n" in start[:end]
 
 
-def read_json_document(source: Source, pieces: Iterator[str]) -> Iterator[Hit | None]:
+def read_json_document(file: InputFile, pieces: Iterator[str]) -> Iterator[Hit | None]:
     try:
-        yield from _Document(source, pieces).read()
+        yield from _Document(file, pieces).read()
     except (ValueError, RecursionError):
-        source.notice_loss("the JSON is broken or cut off, and the rest was not read")
+        file.notice_loss("the JSON is broken or cut off, and the rest was not read")
         yield None
 
 
@@ -113,9 +113,9 @@ class _Window:
 
 
 class _Document:
-    def __init__(self, source: Source, pieces: Iterator[str]) -> None:
+    def __init__(self, file: InputFile, pieces: Iterator[str]) -> None:
         self._window = _Window(pieces)
-        self._log = LogReader(source)
+        self._log = LogReader(file)
         self._entries = 0
 
     def read(self) -> Iterator[Hit | None]:

@@ -11,7 +11,7 @@ from io import TextIOWrapper
 from typing import Any
 
 from ...errors import CannotRun
-from .source import Source
+from .input_file import InputFile
 
 MAX_LINE = 1024 * 1024
 INVALID_BYTE = re.compile("[\udc80-\udcff]")
@@ -31,12 +31,12 @@ _NOT_TEXT = {
 }
 
 
-def read_pieces(source: Source) -> Iterator[str]:
+def read_pieces(file: InputFile) -> Iterator[str]:
     """Yield the lines of a file, or of standard input for ``-``, and overlong ones in pieces.
 
     Bytes that are not UTF-8 come as surrogates (PEP 383): what they mean depends on the format.
     """
-    name = source.name
+    name = file.name
     if name == "-" and sys.stdin is None:
         raise CannotRun("standard input is closed")
     try:
@@ -50,7 +50,7 @@ def read_pieces(source: Source) -> Iterator[str]:
             while line := read_line(MAX_LINE + 1):
                 yield line
     except EOFError:
-        source.notice_loss("the gzip data is cut off")
+        file.notice_loss("the gzip data is cut off")
         yield "(cut off)"  # This counts as one unreadable line.
     except (OSError, zlib.error) as error:
         raise CannotRun(f"cannot read {name}: {getattr(error, 'strerror', '') or error}") from None

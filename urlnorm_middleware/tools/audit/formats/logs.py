@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Any
 
 from .fields import ASIDE, Hit, words
+from .input_file import InputFile
 from .records import Keys, Lists, Record, RecordReader, flatten, stamp_of
 from .request_lines import read_loosely, read_status_first, read_status_last
 from .respelling import refusal_of_iis
-from .source import Source
 
 JSON = json.JSONDecoder(strict=False)
 OBJECT_START = re.compile(r'\{ *+"')
@@ -21,17 +21,17 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 class LogReader:
     def __init__(
-        self, source: Source, *, has_statuses: bool = False, is_in_url_field: bool = False
+        self, file: InputFile, *, has_statuses: bool = False, is_in_url_field: bool = False
     ) -> None:
         """Where other lines have a status, one without is cut short or is an error message.
 
         ``is_in_url_field`` is true for the lines in the column or key that the user has named.
         """
-        self._source = source
-        source.notice("is a log")
+        self._file = file
+        file.notice("is a log")
         self._has_statuses = has_statuses
-        self._url_field = None if is_in_url_field else source.url_field
-        self._records = RecordReader(source, self._url_field)
+        self._url_field = None if is_in_url_field else file.url_field
+        self._records = RecordReader(file, self._url_field)
         self._field_names: list[str] = []
 
     def read(self, lines: Iterable[str]) -> Iterator[Hit | None]:
@@ -43,7 +43,7 @@ class LogReader:
                 self._read_directive(line)
             elif self._field_names and (record := self._name_fields(line)):
                 yield self._read_record(record, "a W3C log")
-            elif hit := read_status_last(self._source, line):
+            elif hit := read_status_last(self._file, line):
                 yield hit
             elif not line.isspace():
                 yield from self._read_json_in(line) or [self._read_other_line(line)]
@@ -55,7 +55,7 @@ class LogReader:
         keys = self._records.keys_by_role(record)
         hits, url_key = self._read_request(record, keys, prefix)
         is_request = _has_status(hits)
-        if is_request and self._source.second_look.unread:
+        if is_request and self._file.second_look.unread:
             self._excuse_other_fields(entry, record, url_key)
         for key, items in lists.items():
             if not (is_request and self._are_details(key, items)):
@@ -94,7 +94,7 @@ class LogReader:
 
     @cached_property
     def _reader_of_url_field(self) -> "LogReader":
-        return LogReader(self._source, is_in_url_field=True)
+        return LogReader(self._file, is_in_url_field=True)
 
     def read_field(self, text: str, time: str) -> list[Hit]:
         """Read the line in a key or a cell. ``time`` is what stands beside it, if anything."""
@@ -103,7 +103,7 @@ class LogReader:
 
     def _excuse_other_fields(self, entry: dict[str, Any], record: Record, url_key: str) -> None:
         """Beside a request that was read with its status stand its ID, its route and the like."""
-        look = self._source.second_look
+        look = self._file.second_look
         beside = list(_strings_beside(entry, url_key, look.names))
         if beside and not _may_be_several(record, url_key):
             for name, value in beside:
@@ -112,7 +112,7 @@ class LogReader:
     def _read_directive(self, line: str) -> None:
         """Of the W3C's extended log format."""
         if line.startswith("#Software: Microsoft"):
-            raise refusal_of_iis(self._source)
+            raise refusal_of_iis(self._file)
         if line.startswith("#Fields:"):
             self._field_names = line.split()[1:]
 
@@ -124,9 +124,9 @@ class LogReader:
 
     def _read_other_line(self, line: str) -> Hit | None:
         return (
-            read_status_first(self._source, line)
+            read_status_first(self._file, line)
             or self._read_pairs(line)
-            or read_loosely(self._source, line, needs_status=self._has_statuses)
+            or read_loosely(self._file, line, needs_status=self._has_statuses)
         )
 
     def _read_json_in(self, line: str) -> list[Hit | None]:

@@ -7,9 +7,9 @@ from urllib.parse import unquote
 
 from . import fields
 from .fields import Hit
+from .input_file import InputFile
 from .request_lines import make_hit
 from .respelling import notice_names
-from .source import Source
 from .times import time_fields
 
 Record = dict[str, str]
@@ -63,8 +63,8 @@ def flatten(entry: dict[str, Any], record: Record, lists: Lists, prefix: str = "
 
 
 class RecordReader:
-    def __init__(self, source: Source, url_field: str | None) -> None:
-        self._source = source
+    def __init__(self, file: InputFile, url_field: str | None) -> None:
+        self._file = file
         self._url_field = url_field
         self._shapes: dict[tuple[str, ...], Keys] = {}
 
@@ -86,13 +86,13 @@ class RecordReader:
                 break
         if not url or (form == "key=value pairs" and not (method or status_key)):
             return None, ""  # Any program may log a path.
-        source = self._source
-        source.note(_describe(form, url_key, status_key))
+        file = self._file
+        file.note(_describe(form, url_key, status_key))
         # ingress-nginx's format has $uri, which is decoded.
         if "vhost" in record and keys["url"] in (["path"], ["uri"]):
-            source.notice("decodes paths")
+            file.notice("decodes paths")
         if not status and any(map(fields.read_status, record.values())):
-            source.notice("may have a status")
+            file.notice("may have a status")
         origin = _origin(_first(record, keys["scheme"]), _first(record, keys["host"]))
         referrer, stamp = _first(record, keys["referrer"]), stamp_of(record, keys) or prefix
         is_own = bool(keys["agent"]) and record[keys["agent"][0]] in fields.OWN_AGENTS
@@ -104,13 +104,13 @@ class RecordReader:
             return roles
         if len(self._shapes) > _MAX_SHAPES:
             self._shapes.clear()
-        notice_names(self._source, keys)
+        notice_names(self._file, keys)
         names = [fields.words(_ELASTICSEARCH.sub("", key)) for key in keys]
         roles = {role: _best_first(role, keys, names) for role in _NAMES}
         roles["line"] = list(filter(_WRAPPING_KEY.search, keys))
         if roles["line"]:  # A program that ships logs names the file that a line is from.
             roles["url"] = [key for key in roles["url"] if not key.endswith("file.path")]
-        for role, key in (("url", self._url_field), ("status", self._source.status_field)):
+        for role, key in (("url", self._url_field), ("status", self._file.status_field)):
             if key:
                 roles[role] = _keys_named(key, keys)
         times = time_fields(names, list(record.values()))

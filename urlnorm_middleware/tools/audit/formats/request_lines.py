@@ -5,8 +5,8 @@ import re
 from http import HTTPMethod
 
 from .fields import Hit, describe, read_status
+from .input_file import InputFile
 from .lines import INVALID_BYTE
-from .source import Source
 
 # In these patterns, "(?:x|)" means "(?:x)?", and is much faster.
 _VERSION = r" HTTP/[0-9.]++| 1\.[01]| [23]"
@@ -49,7 +49,7 @@ _UVICORN = re.compile(r':[0-9]++ - "')
 _LOG_ESCAPE = re.compile(r'(?:\\x[0-9A-Fa-f]{2}|\\[\\"])+')
 
 
-def read_status_last(source: Source, line: str) -> Hit | None:
+def read_status_last(file: InputFile, line: str) -> Hit | None:
     match = _COMBINED.match(line)
     if match is None:
         return None
@@ -57,19 +57,19 @@ def read_status_last(source: Source, line: str) -> Hit | None:
     # HAProxy may be told to log more behind the request line, and that may be a number.
     if stamp[-2:] != "] " and _STATUS_AFTER_TIMERS.search(stamp):
         return None
-    source.note(_COMBINED_NOTE)
+    file.note(_COMBINED_NOTE)
     if bare_version:  # hypercorn writes "1.1" for "HTTP/1.1", and decodes the path.
-        source.notice("decodes paths")
+        file.notice("decodes paths")
     if "\\" in line:
         target, referrer = (_LOG_ESCAPE.sub(_unescape, text) for text in (target, referrer))
     if "%2B" in target and _UVICORN.search(line):
-        source.note("uvicorn up to 0.54 logs + as %2B, so %2B is read as +")
+        file.note("uvicorn up to 0.54 logs + as %2B, so %2B is read as +")
         target = target.replace("%2B", "+")
     is_own = "urlnorm" in line and _is_own(line)  # The first test saves most lines a call.
     return make_hit(method, target, int(status), referrer, host, stamp, is_own)
 
 
-def read_status_first(source: Source, line: str) -> Hit | None:
+def read_status_first(file: InputFile, line: str) -> Hit | None:
     match = _REQUEST_LAST.match(line)
     if match is None:
         return None
@@ -82,15 +82,15 @@ def read_status_first(source: Source, line: str) -> Hit | None:
         status, place = None, None
     else:
         return None
-    source.note(describe("an access log", "the request line", place))
+    file.note(describe("an access log", "the request line", place))
     return make_hit(match["method"], match["target"], status, "", "", match["stamp"], _is_own(line))
 
 
-def read_loosely(source: Source, line: str, *, needs_status: bool) -> Hit | None:
+def read_loosely(file: InputFile, line: str, *, needs_status: bool) -> Hit | None:
     """Read a request line that has no quotes, or no status."""
     unquoted = _UNQUOTED_REQUEST.search(line)
     if unquoted and unquoted["status"]:
-        source.note(_COMBINED_NOTE)
+        file.note(_COMBINED_NOTE)
         method, target, _, status = unquoted.groups()
         return make_hit(
             method, target, int(status), "", "", line[: unquoted.start()], _is_own(line)
@@ -98,7 +98,7 @@ def read_loosely(source: Source, line: str, *, needs_status: bool) -> Hit | None
     match = unquoted if unquoted and unquoted["version"] else _REQUEST_LAST.match(line)
     if match is None or needs_status:
         return None
-    source.note(describe("an access log", "the request line", None))
+    file.note(describe("an access log", "the request line", None))
     stamp = line[: match.start("method")]
     return make_hit(match["method"], match["target"], None, "", "", stamp, _is_own(line))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ....spelling.legal import escape_decoded, from_raw_text, raw_text
 from ...errors import CannotRun
 from .fields import SERVED, words
-from .source import Source
+from .input_file import InputFile
 
 _GRANIAN = re.compile(r"\[\d{4}-\d\d-\d\d \d\d:\d\d:\d\d [+-]\d{4}\] \S+ - \Z")
 
@@ -21,18 +21,18 @@ class Habits(NamedTuple):
     shows_escaped_spaces_raw: bool
 
 
-def notice_names(source: Source, names: Iterable[str]) -> None:
+def notice_names(file: InputFile, names: Iterable[str]) -> None:
     """Learn what the names of a file's columns or keys say about its writer."""
     for name in map(words, names):
         if name in ("sc win32 status", "s sitename"):
-            raise refusal_of_iis(source)
+            raise refusal_of_iis(file)
         if name.startswith(("x edge ", "x host header")):  # CloudFront
-            source.notice("encodes paths again")
+            file.notice("encodes paths again")
         elif name == "cs uri stem":
-            source.notice("may encode paths again")
+            file.notice("may encode paths again")
 
 
-def habits_of(source: Source, hits: Iterable[tuple[str, int | None, str]]) -> Habits:
+def habits_of(file: InputFile, hits: Iterable[tuple[str, int | None, str]]) -> Habits:
     """Let the paths, statuses and stamps tell where the clues do not, by what most of them show."""
     literal = once = twice = garbled = sound = 0
     stamp = ""
@@ -48,7 +48,7 @@ def habits_of(source: Source, hits: Iterable[tuple[str, int | None, str]]) -> Ha
                 sound += 1
             else:
                 garbled += 1
-    clues, is_log = source.clues, "is a log" in source.clues
+    clues, is_log = file.clues, "is a log" in file.clues
     looks_decoded = literal > once or bool(_GRANIAN.search(stamp))
     looks_encoded_again = "may encode paths again" in clues and twice > once
     habits = Habits(
@@ -57,20 +57,20 @@ def habits_of(source: Source, hits: Iterable[tuple[str, int | None, str]]) -> Ha
         reads_as_latin_1=is_log and garbled > sound,
         shows_escaped_spaces_raw="shows %20 as a space" in clues,
     )
-    _note_habits(source, habits)
+    _note_habits(file, habits)
     return habits
 
 
-def _note_habits(source: Source, habits: Habits) -> None:
+def _note_habits(file: InputFile, habits: Habits) -> None:
     if habits.encodes_again:
-        source.note("its writer encodes paths once more, as CloudFront does; that is undone")
+        file.note("its writer encodes paths once more, as CloudFront does; that is undone")
     elif habits.decodes:
-        source.note("each path is decoded, so it is encoded again; %2B looks like +")
+        file.note("each path is decoded, so it is encoded again; %2B looks like +")
     if habits.reads_as_latin_1:
-        source.note("its writer reads UTF-8 as Latin-1, as granian does under WSGI; that is undone")
+        file.note("its writer reads UTF-8 as Latin-1, as granian does under WSGI; that is undone")
 
 
-def as_sent(source: Source, habits: Habits, path: str, referrer: str) -> tuple[str, str]:
+def as_sent(file: InputFile, habits: Habits, path: str, referrer: str) -> tuple[str, str]:
     if habits.encodes_again:
         return path.replace("%25", "%"), referrer.replace("%25", "%")
     if habits.decodes:
@@ -79,13 +79,13 @@ def as_sent(source: Source, habits: Habits, path: str, referrer: str) -> tuple[s
     if habits.reads_as_latin_1:
         path = from_raw_text(path)
     if habits.shows_escaped_spaces_raw and " " in path:
-        source.note("Search Console shows %20 as a raw space, so a raw space is read as %20")
+        file.note("Search Console shows %20 as a raw space, so a raw space is read as %20")
         path = path.replace(" ", "%20")
     return path.partition("#")[0], referrer
 
 
-def refusal_of_iis(source: Source) -> CannotRun:
+def refusal_of_iis(file: InputFile) -> CannotRun:
     return CannotRun(
-        f"{source.name} is a log of IIS, which writes a space as +, so that the two cannot be "
+        f"{file.name} is a log of IIS, which writes a space as +, so that the two cannot be "
         "told apart. Use the log of a proxy or of the app, or a crawler's export."
     )

@@ -3,7 +3,7 @@
 import re
 
 from .fields import DELIMITERS, words
-from .source import HasNoUrls
+from .input_file import HasNoUrls
 
 _LINES_ABOVE_HEADINGS = 5
 _DELIMITER = re.compile(f"[{DELIMITERS}]")

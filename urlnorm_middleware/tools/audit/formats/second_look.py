@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from .fields import AGENT, DELIMITERS, is_url, split_origin, words
 
 # One URL whose path is visible ASCII with no "%" and no "+", as most are.
-_HAS_NO_MARK = re.compile(r"[!-$&-*,->@-~]*+(?:\?[^\s,;|>]*+)?\Z")
+_HAS_NO_MARK = re.compile(r"[^%+?\x00-\x20\x7f-\U0010ffff]*+(?:\?[^\s,;|>]*+)?\Z")
 _BETWEEN_URLS = re.compile(r"(?<![ ,;|>])[ ,;|>]++(?=https?://|/)")
 _QUERY_OR_FRAGMENT = re.compile("[?#]")
 _DELIMITER = re.compile(f"[{DELIMITERS}]")
@@ -108,7 +108,7 @@ class SecondLook:
                     self._read.add(key)
 
     def excuse(self, name: str, text: str) -> None:
-        """Take back one ``see`` for a key of JSON."""
+        """Stop counting this text as unread under this key of JSON. Elsewhere it still counts."""
         if _HAS_NO_MARK.match(text):
             return
         for url in _urls_in(text):

@@ -8,20 +8,20 @@ from xml.parsers import expat
 
 from ...errors import CannotRun
 from .fields import Hit, describe, hit_of
-from .source import Source
+from .input_file import InputFile
 
 _WIDE_ENCODING = re.compile(r"<\?xml[^>]*utf-?(?:16|32)", re.IGNORECASE)
 
 
-def read_sitemap(source: Source, pieces: Iterator[str]) -> Iterator[Hit | None]:
-    source.note(describe("a sitemap", "<loc>", None))
+def read_sitemap(file: InputFile, pieces: Iterator[str]) -> Iterator[Hit | None]:
+    file.note(describe("a sitemap", "<loc>", None))
     names, text, urls = list[str](), list[str](), list[str]()
 
     def start(name: str, attributes: object) -> None:
         names.append(name)
         text.clear()
         if name.endswith("sitemapindex"):
-            raise CannotRun(f"{source.name} is an index: give the sitemaps that it lists")
+            raise CannotRun(f"{file.name} is an index: give the sitemaps that it lists")
 
     def end(name: str) -> None:
         if name == names[0].removesuffix("urlset") + "loc":  # With another prefix, it is an image.
@@ -46,6 +46,6 @@ def read_sitemap(source: Source, pieces: Iterator[str]) -> Iterator[Hit | None]:
             yield from map(hit_of, urls)
             urls.clear()
     except (expat.ExpatError, LookupError, ValueError) as error:
-        raise CannotRun(f"cannot read {source.name} as XML: {error}") from None
+        raise CannotRun(f"cannot read {file.name} as XML: {error}") from None
     if names:
-        source.notice_loss("the XML is cut off")
+        file.notice_loss("the XML is cut off")

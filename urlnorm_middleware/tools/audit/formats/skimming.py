@@ -42,11 +42,11 @@ _Pieces = Iterable[str]
 
 def skim_json(pieces: _Pieces, look: SecondLook, *, has_lines_of_text: bool) -> Iterator[str]:
     """In a log, plain text may stand between the lines of JSON. It is left to its reader."""
-    return _skimmed(pieces, _Json(look, has_lines_of_text=has_lines_of_text).skim)
+    return _skimmed(pieces, _JsonSkimmer(look, has_lines_of_text=has_lines_of_text).skim)
 
 
 def skim_table(pieces: _Pieces, sample: list[str], look: SecondLook) -> Iterator[str]:
-    return _skimmed(pieces, _Table(sample, look).skim)
+    return _skimmed(pieces, _TableSkimmer(sample, look).skim)
 
 
 def is_table(sample: list[str]) -> bool:
@@ -82,7 +82,7 @@ def _batches(pieces: _Pieces, skim: Callable[[str], None]) -> Iterator[list[str]
     yield batch
 
 
-class _Json:
+class _JsonSkimmer:
     def __init__(self, look: SecondLook, *, has_lines_of_text: bool) -> None:
         self._look = look
         self._has_lines_of_text = has_lines_of_text
@@ -152,7 +152,7 @@ def _is_decoded_copy(url: str, record: str) -> bool:
     return "%20" in record and unquote(record).count(path) > record.count(path)
 
 
-class _Table:
+class _TableSkimmer:
     def __init__(self, sample: list[str], look: SecondLook) -> None:
         self._look = look
         self._delimiter, rows = _split([*map(as_typed, sample)])

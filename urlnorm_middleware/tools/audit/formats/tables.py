@@ -10,11 +10,11 @@ from itertools import chain
 from ...errors import CannotRun
 from . import fields, search_console
 from .fields import DELIMITERS, Hit, hit_of, is_url, read_status
+from .input_file import InputFile
 from .lines import as_typed
 from .logs import LogReader
 from .respelling import notice_names
 from .rows import read_rows
-from .source import Source
 from .times import time_fields
 
 _MAX_TITLE_ROWS = 10
@@ -83,28 +83,28 @@ def has_only_headings(lines: list[str]) -> bool:
     return False
 
 
-def has_named_column(source: Source, sample: list[str]) -> bool:
+def has_named_column(file: InputFile, sample: list[str]) -> bool:
     """Tell whether ``--url-field`` names a heading, whatever the cells below it hold."""
-    return any(_find_named_table(delimiter, sample, source.url_field) for delimiter in DELIMITERS)
+    return any(_find_named_table(delimiter, sample, file.url_field) for delimiter in DELIMITERS)
 
 
-def read_export(source: Source, sample: list[str], lines: Iterable[str]) -> Iterator[Hit | None]:
+def read_export(file: InputFile, sample: list[str], lines: Iterable[str]) -> Iterator[Hit | None]:
     """Yield each hit, and ``None`` for each unreadable line. Titles and headers are neither."""
     typed, lines = [*map(as_typed, sample)], map(as_typed, lines)
     if "".join(typed).count('"') % 2:  # The sample may end inside a cell of several lines.
         typed.append('"')
     tables = (
-        _find_table(delimiter, typed) or _find_named_table(delimiter, typed, source.url_field)
+        _find_table(delimiter, typed) or _find_named_table(delimiter, typed, file.url_field)
         for delimiter in DELIMITERS
     )
     table = max(filter(None, tables), key=_Table.weight, default=None)
     if table is None:
-        source.note(fields.describe("a list", "each line", None))
-        if source.url_field:
-            source.note("warning: a list has no columns, so --url-field is not used")
+        file.note(fields.describe("a list", "each line", None))
+        if file.url_field:
+            file.note("warning: a list has no columns, so --url-field is not used")
         hits = _read_list(lines)
     else:
-        hits = _read_table(source, _choose_columns(table, source, sample), lines)
+        hits = _read_table(file, _choose_columns(table, file, sample), lines)
     return _without_titles(hits)
 
 
@@ -128,7 +128,7 @@ def _rows(delimiter: str, lines: Iterable[str]) -> list[list[str]]:
     return [row for row in rows if any(row)]
 
 
-def _read_table(source: Source, columns: Columns, lines: Iterable[str]) -> Iterator[Hit | None]:
+def _read_table(file: InputFile, columns: Columns, lines: Iterable[str]) -> Iterator[Hit | None]:
     needed = max(columns.url, columns.status or 0)
     padding = _BREAKS if columns.keeps_last_space else _PADDING
     log: LogReader | None = None
@@ -141,8 +141,8 @@ def _read_table(source: Source, columns: Columns, lines: Iterable[str]) -> Itera
             is_own = columns.agent is not None and _cell(row, columns.agent) in fields.OWN_AGENTS
             if is_url(url):
                 yield url, status, referrer, "", stamp, is_own
-            elif source.url_field and fields.may_be_log_line(url):
-                log = log or LogReader(source, is_in_url_field=True)
+            elif file.url_field and fields.may_be_log_line(url):
+                log = log or LogReader(file, is_in_url_field=True)
                 beside = url, status, referrer, "", stamp, is_own
                 hits = [hit for line in url.split("\n") for hit in log.read_field(line, stamp)]
                 yield from (fields.merged(hit, beside) for hit in hits) if hits else [None]
@@ -191,29 +191,29 @@ def _url_columns(table: _Table) -> list[int]:
     return [column for column, count in enumerate(counts) if count >= enough]
 
 
-def _choose_columns(table: _Table, source: Source, sample: list[str]) -> Columns:
+def _choose_columns(table: _Table, file: InputFile, sample: list[str]) -> Columns:
     names = [fields.words(_cell(table.header, column)) for column in range(table.width)]
-    notice_names(source, table.header)
-    url = table.find(source.url_field) if source.url_field else _find_url(table, names, source)
+    notice_names(file, table.header)
+    url = table.find(file.url_field) if file.url_field else _find_url(table, names, file)
     referrers = (
         column
         for column, name in enumerate(names)
         if column != url and fields.REFERRER.search(name) and any(map(is_url, table.cells(column)))
     )
     referrer = next(referrers, None)
-    if source.status_field:
-        status: int | None = table.find(source.status_field)
+    if file.status_field:
+        status: int | None = table.find(file.status_field)
     else:
         status = _find_status(table, names, url, referrer) if table.header else _guess_status(table)
     if _guess_status(table) is not None:
-        source.notice("may have a status")
+        file.notice("may have a status")
     status_label = None if status is None else table.label(status)
-    source.note(fields.describe("CSV", table.label(url), status_label))
+    file.note(fields.describe("CSV", table.label(url), status_label))
     time = time_fields(names, [_cell(table.body[0], column) for column in range(table.width)])
     agent = next((column for column, name in enumerate(names) if fields.AGENT.search(name)), None)
     keeps_last_space = False
     if search_console.lists_urls(table.header):
-        source.notice("shows %20 as a space")
+        file.notice("shows %20 as a space")
         # There, a space at a URL's end is a %20 too, unless someone has padded all cells.
         keeps_last_space = not _is_padded(table, url, sample)
     return Columns(table.delimiter, url, status, referrer, agent, time, keeps_last_space)
@@ -227,7 +227,7 @@ def _is_padded(table: _Table, column: int, sample: list[str]) -> bool:
     return _cell(table.header, column) in padded and len(padded) > len(cells) / 2
 
 
-def _find_url(table: _Table, names: list[str], source: Source) -> int:
+def _find_url(table: _Table, names: list[str], file: InputFile) -> int:
     def rank(column: int) -> tuple[bool, bool]:
         is_known = fields.TARGET.search(names[column]) or fields.ADDRESS.search(names[column])
         return bool(fields.ASIDE.search(names[column])), not is_known
@@ -238,7 +238,7 @@ def _find_url(table: _Table, names: list[str], source: Source) -> int:
     url = max(best, key=lambda column: len(set(table.cells(column))))
     if len(best) > 1:
         labels = " and ".join(map(table.label, best[:5]))
-        source.note(f"warning: {labels} hold URLs; if the guess is wrong, use --url-field")
+        file.note(f"warning: {labels} hold URLs; if the guess is wrong, use --url-field")
     return url
 
 

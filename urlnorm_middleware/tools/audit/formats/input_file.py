@@ -19,7 +19,7 @@ class HasNoUrls(CannotRun):
     """The file is sound and lists no URL, so it may be skipped."""
 
 
-class Source:
+class InputFile:
     """Readers only add to what is known of a file. ``respelling`` draws the conclusions."""
 
     def __init__(
@@ -33,9 +33,9 @@ class Source:
         self.losses: list[str] = []  # Why only a part of it was read.
         self.second_look = SecondLook()
 
-    def blank_copy(self) -> "Source":
+    def blank_copy(self) -> "InputFile":
         """Return one on which a format can be tried, with no trace left here."""
-        return Source(self.name, self.url_field, self.status_field)
+        return InputFile(self.name, self.url_field, self.status_field)
 
     def note(self, text: str) -> None:
         self.notes[text] = None

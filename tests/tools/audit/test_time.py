@@ -1,47 +1,18 @@
-"""No verdict rests on a number, an order or a spelling that was guessed."""
+"""The order of requests tells whether a fault has ended."""
 
 import json
 
 import pytest
 
-from tests.tools.audit.test_audit import GRANIAN
-
-LINK, REPAIR = "/a+b", "/a%20b"
-
-
-@pytest.mark.parametrize(
-    ("line", "verdict"),
-    [
-        (
-            '<134>1 lb haproxy 204 - - web a/b 0/0/0/1/+1 404 +9 - - ---- "GET /a+b HTTP/1.1"',
-            "repairable",
-        ),
-        ('web a/b 0/0/0/1/1 404 9 - - ---- 0/0 "GET /a+b HTTP/1.1" 200', "repairable"),
-        ('web a/b 0/0/0/1/1 404 9 - - ---- 0/0 "GET /a+b HTTP/1.1" 200/0/0/0/0', "repairable"),
-        ('t lb ip ip 0.1 0.1 0.1 404 - 1 2 "GET /a+b" "curl 2" 200 t', "repairable"),
-        ('::1 - - [-] "GET /a+b" 404 9 "x HTTP/1.1" 200', "repairable"),
-        ('::1 - - [-] "GET /a+b?q=\\" 200 HTTP/1.1" 404 9', "repairable"),
-        ('::1 - - [-] "GET /a+b?q="x" y HTTP/1.1" 404 9', "repairable"),
-        ('::1 404 9 "GET /a+b HTTP/1.1"', "repairable"),
-        ('::1 200 404 "GET /a+b HTTP/1.1"', "unconfirmed"),
-        ('[t] "GET /a+b HTTP/1.1" 0 DC 0 0 5 - "-" "curl" 200', None),
-    ],
-    ids=[
-        "a process ID before HAProxy's status",
-        "a number behind HAProxy's request",
-        "HAProxy's httpslog",
-        "a load balancer with no version",
-        "a version in the referrer",
-        "an escaped quote",
-        "quotes in the query",
-        "one number before",
-        "two numbers before",
-        "Envoy with no response",
-    ],
+from tests.tools.audit.writers import (
+    LINK,
+    REPAIR,
+    at,
+    line,
+    log,
+    log_line,
+    verdicts,
 )
-def test_the_status_is_taken_from_its_place(audit, line, verdict):
-    run = audit(f'{line}\n::1 - - [-] "GET /a%20b HTTP/1.1" 200 9\n')
-    assert run.each("verdict") == ({LINK: verdict} if verdict else {})
 
 
 def record(**fields):
@@ -49,10 +20,6 @@ def record(**fields):
         {key: value.format(day=day) for key, value in fields.items()}
         | {"uri": path, "status": status}
     )
-
-
-def line(prefix):
-    return lambda day, path, status: f'{prefix.format(day=day)} "GET {path} HTTP/1.1" {status} 9'
 
 
 def uwsgi(day, path, status):
@@ -122,10 +89,6 @@ def test_a_file_without_times_counts_after_one_that_was_given_before_it(audit):
     assert audit(files).each("verdict") == {LINK: "repairable"}
 
 
-def at(clock, path, status):
-    return line(f"::1 - - [01/Mar/2026:{clock}]")(0, path, status) + "\n"
-
-
 def test_the_logs_of_two_servers_overlap(audit):
     one = at("10:00:00", LINK, 301) + at("10:00:00", REPAIR, 200) + at("23:00:00", "/c+d", 200)
     verdicts = audit([one, at("12:00:00", LINK, 404)]).each("verdict")
@@ -142,60 +105,61 @@ def test_logs_that_were_joined_newest_first(audit):
     assert audit(new + at("10:00:00", LINK, 404)).each("verdict") == {LINK: "redirected"}
 
 
+@pytest.mark.parametrize("time", ["25/Dec/2026:06:00:0{}", "2026-12-25T06:00:0{}", "179817840{}"])
+@pytest.mark.parametrize("order", [list, reversed])
 @pytest.mark.parametrize(
-    ("text", "found"),
+    ("statuses", "verdict"),
     [
-        (
-            "URL,Last crawled\n/a b,2026-03-01\n/c ,2026-03-01\n/d e+f,2026-03-01",
-            ["/c%20", "/d%20e+f"],
-        ),
-        ("URL , Last crawled\n/a b , 2026-03-01\n/c , 2026-03-01", []),
-        ("Zuletzt gecrawlt;URL\n2026-03-01;/a b", []),
-        ("Top pages,Last 28 days Clicks,Impressions\n/a b,1,2", []),
-        ("Address,Last crawled\n/a b,2026-03-01", ["/a b"]),
+        ((200, 200, 301, 404), "repairable"),
+        ((404, 404, 301, 200), "redirected"),
+        ((200, 404, 404, 301), "unconfirmed"),
     ],
-    ids=["indexing", "padded", "German", "performance", "another tool"],
 )
-def test_in_search_console_a_raw_space_is_an_escaped_one(audit, text, found):
-    run = audit(text)
-    assert sorted(run.each("verdict")) == found
-    assert ("a raw space is read as %20" in run.err) == (found != ["/a b"])
+def test_a_redirect_counts_only_if_it_came_last_and_its_repair_next(
+    audit, time, order, statuses, verdict
+):
+    requests = [("/a%20b" if status == 200 else "/a+b", status) for status in statuses]
+    assert verdicts(audit("".join(order(timed(*requests, time=time))))) == {"/a+b": verdict}
+
+
+def test_files_may_be_given_in_any_order(urlnorm, tmp_path):
+    lines = timed(("/a+b", 301), ("/a%20b", 200), ("/a+b", 404), ("/", 200))
+    (tmp_path / "old").write_text("".join(lines[:2]))
+    (tmp_path / "new").write_text("".join(lines[2:]))
+    assert urlnorm("audit", tmp_path / "new", tmp_path / "old").code == 1
+
+
+@pytest.mark.parametrize("elsewhere", ["http://a.example", "https://www.a.example"])
+@pytest.mark.parametrize(("status", "verdict"), [("404", "repairable"), ("", "unconfirmed")])
+def test_a_redirect_from_another_origin_repairs_nothing(audit, elsewhere, status, verdict):
+    rows = [("https://a.example", "/a+b", status), (elsewhere, "/a+b", 301)]
+    rows += [("https://a.example", "/a%20b", 200)]
+    as_csv = "URL,Status\n" + "".join(f"{at}{path},{code}\n" for at, path, code in rows)
+    keys = "scheme", "host", "uri", "status"
+    as_json = [dict(zip(keys, [*at.split("://"), *rest], strict=True)) for at, *rest in rows]
+    assert verdicts(audit(as_csv)) == verdicts(audit(json.dumps(as_json))) == {"/a+b": verdict}
+
+
+RIGHT, GUESSED = "/d/Q1+Q2%20Results", "/d/Q1%20Q2%20Results"
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("before", "after", "verdict"),
     [
-        "Date,Affected pages\n2026-03-01,2\n",
-        '\ufeff"Date";"Not indexed";"Indexed"\r\n',
-        "Property,Value\nProperty,https://shop.example/\n",
-        "Reason,Source,Validation,Pages\n",
-        "Top queries,Clicks,Impressions\n/r/hats,1,2\n",
-        "Filter,Value\nSearch type,Web\n",
+        ([], [(GUESSED, 404), (RIGHT, 200)], "repairable"),
+        ([(RIGHT, 200)], [(GUESSED, 404)], "repairable"),
+        ([(RIGHT, 200)], [(RIGHT, 404)], "unconfirmed"),
+        ([(GUESSED, 404)], [(RIGHT, 200)], "redirected"),
+        ([], [(RIGHT, 200), (RIGHT, 404)], "redirected"),
+        ([], [("/other", 404), (RIGHT, 200)], "redirected"),
     ],
-    ids=["Chart", "Chart from Excel", "Metadata", "Critical issues", "Queries", "Filters"],
 )
-def test_search_consoles_other_files_are_skipped(audit, text):
-    run = audit([text, "URL,Last crawled\n/a,2026-03-01"])
-    assert (run.code, run.json["requests"]) == (0, 1)
-    assert "lists no URLs, so it is skipped" in run.err
-    assert audit(text).code == 2
+def test_a_redirect_that_led_to_a_404_has_repaired_nothing(audit, before, after, verdict):
+    link = "/d/Q1+Q2+Results"
+    run = audit("".join(f"{log_line(*each)}\n" for each in [*before, (link, 301), *after]))
+    assert run.each("verdict")[link] == verdict
 
 
-def test_any_other_file_without_urls_is_an_error(audit):
-    assert audit(["Date,Revenue\n2026-03-01,2\n", "URL,Last crawled\n/a,2026-03-01"]).code == 2
-
-
-@pytest.mark.parametrize("encoding", ["latin-1", "utf-8"], ids=["WSGI", "ASGI"])
-def test_granian(audit, encoding):
-    requests = {"/Köln\u200b": 404, "/Köln": 200, "/Åre+by": 200, "/Â\xa0x": 200}
-    lines = (GRANIAN.format(path.encode().decode(encoding), s) for path, s in requests.items())
-    assert audit("".join(lines)).each("verdict") == {
-        "/K%C3%B6ln%E2%80%8B": "repairable",
-        "/%C3%85re+by": "working",
-        "/%C3%82%C2%A0x": "working",
-    }
-
-
-def test_raw_bytes_that_were_logged_as_latin_1(audit):
-    lines = [at("10:00:00", "/KÃ¶ln+Hbf", 404), at("10:00:00", "/K%C3%B6ln%20Hbf", 200)]
-    assert audit("".join(lines)).each("verdict") == {"/Köln+Hbf": "repairable"}
+def timed(*requests, time="25/Dec/2026:06:00:0{}"):
+    stamp = "25/Dec/2026:06:00:00"
+    return [log(each).replace(stamp, time.format(at // 2)) for at, each in enumerate(requests)]

@@ -9,12 +9,12 @@ from ..site.site import KEEPS_REDIRECTING
 from .entries import Entry, Standing
 from .links import LinkKind
 from .sightings import Sightings, Suspicion, has_space
-from .visit import Contents, Reply, Result, Visit
+from .visit import Contents, Reply, ReplyKind, Visit
 
 READ = Standing("read")
 
 
-class Outcome(NamedTuple):
+class Effect(NamedTuple):
     states: dict[str, Standing]
     """Of the link, and then of each target that its repair or its redirects led to."""
     header_links: dict[str, Sightings]
@@ -31,11 +31,11 @@ class Outcome(NamedTuple):
     """Set if the site stayed busy for too long, so that the visit was broken off."""
 
 
-def outcome_of(entry: Entry, visit: Visit) -> Outcome:
+def effect_of(entry: Entry, visit: Visit) -> Effect:
     if not visit.replies:
         states = {entry.link: _without_replies(visit)}
         why_unanswered = visit.failure if visit.is_unanswered else None
-        return Outcome(states, {}, judgement=visit.judgement, why_unanswered=why_unanswered)
+        return Effect(states, {}, judgement=visit.judgement, why_unanswered=why_unanswered)
     first, last = visit.replies[0], visit.replies[-1]
     states, last_standing = {entry.link: READ}, _last_standing(entry, visit)
     for reply in visit.replies:
@@ -44,13 +44,16 @@ def outcome_of(entry: Entry, visit: Visit) -> Outcome:
     is_failed_file = last_standing.state == "failed" and entry.kind < LinkKind.PAGE
     if is_failed_file and len(states) > 1:  # Whether that counts depends on the link's own space.
         states[entry.link] = Standing("failed", f"it leads to {last.target}: {last_standing.cause}")
-    is_sent_to_login = visit.refusal is not None and last.result in (Result.SERVED, Result.REDIRECT)
+    is_sent_to_login = visit.refusal is not None and last.kind in (
+        ReplyKind.SERVED,
+        ReplyKind.REDIRECT,
+    )
     if is_sent_to_login:
         states[entry.link] = Standing("dead" if visit.is_missing else "refused", visit.refusal)
     end = last.target if last.destination is None else last.destination.link
     has_moved = first.target != end and not stays_on_page(path_of(first.target), path_of(end))
-    gets_no_page = last.result in (Result.NO_PAGE, Result.OTHER_SITE) and visit.refusal is None
-    return Outcome(
+    gets_no_page = last.kind in (ReplyKind.NO_PAGE, ReplyKind.OTHER_SITE) and visit.refusal is None
+    return Effect(
         states,
         {
             reply.target: _header_links(entry, reply, is_last=reply is last)
@@ -63,13 +66,13 @@ def outcome_of(entry: Entry, visit: Visit) -> Outcome:
     )
 
 
-def outcome_of_unnamed_sitemap(entry: Entry, visit: Visit) -> Outcome:
+def effect_of_unnamed_sitemap(entry: Entry, visit: Visit) -> Effect:
     """Nothing says that there is a sitemap at this address. If there is none, it gets no state."""
     is_sitemap = visit.contents is not None and not visit.contents.is_page
     if is_sitemap or visit.failure is not None:
-        return outcome_of(entry, visit)
-    served = (reply for reply in visit.replies if reply.result is Result.SERVED)
-    return Outcome({}, {reply.target: reply.header_links for reply in served})
+        return effect_of(entry, visit)
+    served = (reply for reply in visit.replies if reply.kind is ReplyKind.SERVED)
+    return Effect({}, {reply.target: reply.header_links for reply in served})
 
 
 def _without_replies(visit: Visit) -> Standing:
@@ -83,21 +86,21 @@ def _without_replies(visit: Visit) -> Standing:
 
 
 def _last_standing(entry: Entry, visit: Visit) -> Standing:
-    result, cause = visit.replies[-1].result, visit.replies[-1].what_happened
+    kind, cause = visit.replies[-1].kind, visit.replies[-1].what_happened
     if visit.failure is not None:
         return Standing("failed", visit.failure, is_broken_document=True)
-    if result is Result.SERVED:
+    if kind is ReplyKind.SERVED:
         return _standing_if_served(entry, visit)
-    if result is Result.REDIRECT:  # Where it leads has a state of its own.
+    if kind is ReplyKind.REDIRECT:  # Where it leads has a state of its own.
         return READ
     if visit.refusal is not None:
         return Standing("refused", visit.refusal)
-    if result is Result.NO_PAGE:
+    if kind is ReplyKind.NO_PAGE:
         return Standing(visit.obstacle or "dead", cause)
-    if result is Result.ERROR:
+    if kind is ReplyKind.ERROR:
         return Standing("failed", cause)
     # Files are often kept at another address. A page that is kept there has not been seen.
-    if result is Result.OTHER_ADDRESS and entry.kind >= LinkKind.PAGE:
+    if kind is ReplyKind.OTHER_ADDRESS and entry.kind >= LinkKind.PAGE:
         return Standing("failed", f"{cause}; start the crawl at that address")
     if entry.kind is LinkKind.START:
         return Standing("failed", f"{cause}, which is another site; start the crawl there")
@@ -130,5 +133,5 @@ def _header_links(entry: Entry, reply: Reply, *, is_last: bool) -> Sightings:
 def _is_dead_with_a_space(entry: Entry, visit: Visit) -> bool:
     if entry.is_guess or (visit.judgement and visit.judgement.canonical):
         return False
-    has_no_page = visit.replies[-1].result is Result.NO_PAGE and visit.refusal is None
+    has_no_page = visit.replies[-1].kind is ReplyKind.NO_PAGE and visit.refusal is None
     return (visit.is_missing or has_no_page) and has_space(entry.link)

@@ -1,0 +1,231 @@
+"""Lists and tables: their columns, their quotes and their headings."""
+
+import random
+
+import pytest
+
+from tests.tools.audit.writers import (
+    BAD,
+    BLOG,
+    CELLS,
+    FOUND,
+    PAIR,
+    counts,
+    found,
+    table,
+    verdicts,
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ("Mistä,Mihin,Tila\n/x,/a+b,404\n/y,/a%20b,200\n/z,/a+b,404", ["mihin", "3"]),
+        (
+            '{"a": {"b": "/a+b"}, "url": "/x", "c": 404}\n{"a": {"b": "/a%20b"}, "c": 200}',
+            ["a.b", "c"],
+        ),
+    ],
+)
+def test_a_guess_is_said_and_the_flags_settle_it(audit, text, flags):
+    guessed = audit(text)
+    assert guessed.code == 2
+    assert "--status-field" in guessed.err
+    assert ("if the guess is wrong" in guessed.err) == ("Mihin" in text)
+    run = audit(text, flags=["--url-field", flags[0], "--status-field", flags[1]])
+    assert verdicts(run) == {"/a+b": "repairable"}
+    assert "warning" not in run.err
+
+
+def test_an_unknown_column_is_an_error(audit):
+    run = audit("URL,Status\n/a,200", flags=["--url-field", "Link"])
+    assert run.code == 2, run.err
+    assert "no column 'Link', only 'URL', 'Status'" in run.err
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("Source,Status Code,Destination\nhttp://b.example/,200,http://a.example/a+b", None),
+        ("url_from,url_to,http_code\nhttp://b.example/,http://a.example/a+b,200", None),
+        ('{"http_code": 200, "url_from": "/x", "url_to": "/a+b"}', None),
+        ('{"url": "/a+b", "referrer_status": 200}', None),
+        ("Kohde,Status,Link Path\n/a+b,200,/html/body/a[1]\n/c,200,/html/body/a[2]", "working"),
+        ('https t lb ip - -1 -1 -1 - - 200 366 "GET /a+b HTTP/1.1"', None),
+        ('https t lb ip ip 0.001 -1 -1 200 - 404 366 "GET /a+b HTTP/1.1"', "working"),
+        ("URL,Status\nwww.a.example:8080/a+b,200", "working"),
+        ("a.example/a+b\nlocalhost/\n192.0.2.1/c", None),
+    ],
+    ids=[
+        "status of the source",
+        "Ahrefs as CSV",
+        "Ahrefs as JSON",
+        "referrer's status",
+        "XPath column",
+        "ALB without a status",
+        "ALB's own status",
+        "no scheme",
+        "list without schemes",
+    ],
+)
+def test_the_right_column(audit, text, verdict):
+    assert verdicts(audit(text)) == {"/a+b": verdict or "unconfirmed"}
+
+
+@pytest.mark.parametrize(
+    ("header", "served"),
+    [
+        ("cs-uri-stem,sc-status,cs(Referer)", "/a%2520b"),
+        ("uri,status,referrer,x_edge_result_type", "/a%2520b"),
+    ],
+)
+def test_cloudfront_as_csv(audit, header, served):
+    more = ",Hit" if "edge" in header else ""
+    run = audit(f"{header}\n{served},200,-{more}\n/a+b,404,{BLOG}my%2520post{more}\n")
+    [finding] = run.json["findings"]
+    assert (finding["verdict"], finding["referrers"]) == ("repairable", [f"{BLOG}my%20post"])
+
+
+@pytest.mark.parametrize("field", ["Text", "2"])
+@pytest.mark.parametrize("other", ["web", "images.example/web"])
+@pytest.mark.parametrize("write", CELLS.values(), ids=CELLS)
+def test_url_field_may_name_a_column_of_log_lines(audit, write, other, field):
+    rows = [[other, "started"], [other, "a=/b"], *([other, write(*each)] for each in PAIR)]
+    run = audit(table(["Image", "Text"], *rows), flags=["--url-field", field])
+    assert (found(run), run.json["skipped"]) == ([(BAD, "repairable", 1)], 0)
+
+
+def test_a_line_in_a_cell_takes_what_it_lacks_from_its_row(audit):
+    rows = ([f"GET {path} HTTP/1.1", status, "/from"] for path, status in PAIR)
+    run = audit(table(["Text", "Status", "Referrer"], *rows), flags=["--url-field", "Text"])
+    assert (found(run), run.each("referrers")) == ([(BAD, "repairable", 1)], {BAD: ["/from"]})
+
+
+def test_url_field_is_not_ignored_in_silence(audit):
+    assert "--url-field is not used" in audit("/a\n/b\n", flags=["--url-field", "Link"]).err
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_cells_of_several_lines_with_or_without_a_stray_quote(audit, seed):
+    chance = random.Random(seed)
+    delimiter, quote = chance.choice(",;\t"), chance.choice(["", '"'])
+    texts = chance.choice(
+        [["some text", "x", "x\n\ny"], ["https://a.example/b", "https://a.example/c"]]
+    )
+    requests = [(f"/p/{n}", 200) for n in range(chance.choice([0, 3, 150]))] + PAIR
+    chance.shuffle(requests)
+    cells = ["\n".join(chance.choices(texts, k=chance.randint(2, 4))) for _ in requests]
+    if seed % 3:
+        row = chance.choice([0, chance.randrange(len(cells))])
+        at = chance.randint(1, len(cells[row]))
+        cells[row] = f'{cells[row][:at]}"{cells[row][at:]}'
+    column, rows = chance.randrange(3), []
+    for (path, status), cell in zip([("URL", "Status"), *requests], ["From", *cells], strict=True):
+        rows.append([f"{quote}{path}{quote}", f"{quote}{status}{quote}"])
+        rows[-1].insert(column, f'"{cell}"')
+    text = "".join(f"{delimiter.join(row)}\n" for row in rows)
+    run = audit(text)
+    assert (found(run), run.json["requests"]) == ([(BAD, "repairable", 1)], len(requests)), text
+
+
+def test_a_cell_may_have_more_lines_than_are_used_to_tell_the_format(audit):
+    sources = "\n".join(f"https://a.example/{n}" for n in range(150))
+    text = table(["URL", "Status", "From"], *([*each, sources] for each in PAIR))
+    assert found(audit(text)) == [(BAD, "repairable", 1)]
+
+
+def test_a_table_of_which_no_row_can_be_read_is_not_skipped_as_empty(audit):
+    run = audit(
+        [table(["URL", "Title"], ["/a", "Hat"]), "Title\n/b\n"], flags=["--url-field", "Title"]
+    )
+    assert (run.code, "found no request in" in run.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        (
+            "URL,Last crawled\n/a b,2026-03-01\n/c ,2026-03-01\n/d e+f,2026-03-01",
+            ["/c%20", "/d%20e+f"],
+        ),
+        ("URL , Last crawled\n/a b , 2026-03-01\n/c , 2026-03-01", []),
+        ("Zuletzt gecrawlt;URL\n2026-03-01;/a b", []),
+        ("Top pages,Last 28 days Clicks,Impressions\n/a b,1,2", []),
+        ("Address,Last crawled\n/a b,2026-03-01", ["/a b"]),
+    ],
+    ids=["indexing", "padded", "German", "performance", "another tool"],
+)
+def test_in_search_console_a_raw_space_is_an_escaped_one(audit, text, found):
+    run = audit(text)
+    assert sorted(run.each("verdict")) == found
+    assert ("a raw space is read as %20" in run.err) == (found != ["/a b"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Date,Affected pages\n2026-03-01,2\n",
+        '\ufeff"Date";"Not indexed";"Indexed"\r\n',
+        "Property,Value\nProperty,https://shop.example/\n",
+        "Reason,Source,Validation,Pages\n",
+        "Top queries,Clicks,Impressions\n/r/hats,1,2\n",
+        "Filter,Value\nSearch type,Web\n",
+    ],
+    ids=["Chart", "Chart from Excel", "Metadata", "Critical issues", "Queries", "Filters"],
+)
+def test_search_consoles_other_files_are_skipped(audit, text):
+    run = audit([text, "URL,Last crawled\n/a,2026-03-01"])
+    assert (run.code, run.json["requests"]) == (0, 1)
+    assert "lists no URLs, so it is skipped" in run.err
+    assert audit(text).code == 2
+
+
+def test_any_other_file_without_urls_is_an_error(audit):
+    assert audit(["Date,Revenue\n2026-03-01,2\n", "URL,Last crawled\n/a,2026-03-01"]).code == 2
+
+
+@pytest.mark.parametrize("quote", ["", '"'], ids=["bare cells", "quoted cells"])
+@pytest.mark.parametrize("at", [0, 2000, 2012], ids=["row 1", "row 2001", "last row"])
+@pytest.mark.parametrize(
+    "odd_rows",
+    [
+        ['/c+d,"Nails,200'],
+        ['"/c+d,Nails,200'],
+        ['/c+d,Nails,"200'],
+        ['/c+d,"Nails,200', '/e,Nails of 5",404'],
+        ['/c+d,"Nails,200', '/e,"Two\nlines",404'],
+        ['/c+d,"Two\n\nlines, /e",200'],
+    ],
+    ids=["title", "URL", "status", "closed by another row", "before a long cell", "no fault"],
+)
+def test_a_stray_quote_costs_no_row(audit, odd_rows, at, quote):
+    found = FOUND | {"/c+d": "working"}
+    assert counts(audit(long_table(odd_rows, at, quote))) == (found, 2012 + len(odd_rows), 0)
+
+
+def test_a_stray_quote_before_more_text_than_a_cell_may_hold(audit):
+    rows = ['/c,"Nails,200', *["/d,Page,200"] * 20_000]
+    assert counts(audit(long_table(rows, 500))) == (FOUND, 22_013, 0)
+
+
+@pytest.mark.parametrize(
+    "row", ['/c+d,"Nails, long,200', f"/c+d,{'x' * 200_000}"], ids=["unclear", "too long"]
+)
+def test_a_row_whose_cells_cannot_be_told_is_counted(audit, row):
+    assert counts(audit(long_table([row], 500))) == (FOUND, 2012, 1)
+
+
+def test_a_list_with_a_footer_has_rows(audit):
+    assert audit("/a+b\n/c\nExported by,Team\n").json["requests"] == 2
+
+
+def test_a_list_whose_urls_all_have_a_comma_is_read_whole(audit):
+    run = audit("/a+b,c\n/d+e,f\n")
+    assert ([*run.each("verdict")], "was not read" in run.err) == (["/a+b,c", "/d+e,f"], False)
+
+
+def long_table(odd_rows, at, quote=""):
+    rows = [f"/page/{n},Page,200" for n in range(2010)] + ["/a+b,Hat,404", "/a%20b,Hat,200"]
+    rows = [",".join(quote + cell + quote for cell in row.split(",")) for row in rows]
+    rows[at:at] = odd_rows
+    return "URL,Title,Status\n" + "\n".join(rows) + "\n"
