@@ -28,6 +28,7 @@ _WAYS_OUT = WaysOut(
     change_start="pass another start",
     start_at_sitemap='pass the sitemap as the start page, such as start="/sitemap.xml"',
     be_strict="pass strict=True",
+    follow_actions="pass follow_actions=True",
     update="pass update_baseline=True",
     name_baseline='with update_baseline, pass a file as in baseline="known-links.txt"',
     list_all=None,
@@ -47,6 +48,7 @@ def assert_no_mangled_links(
     strict: bool = False,
     baseline: str | os.PathLike[str] | None = None,
     update_baseline: bool = False,
+    follow_actions: bool = False,
 ) -> None:
     """Crawl a site, and fail if it links to a mangled URL or cannot be crawled whole.
 
@@ -55,7 +57,8 @@ def assert_no_mangled_links(
     are not to be requested, and ``ignore`` the verdicts that may pass if their link is not broken.
     ``exhaustive`` also reads pages that seem only to repeat others. With ``strict``, it also
     fails on a dead link that has a space. ``baseline`` is a file of known findings, which do not
-    fail the test, and ``update_baseline`` writes today's findings to it.
+    fail the test, and ``update_baseline`` writes today's findings to it. ``follow_actions`` also
+    requests links that look like actions, such as ``/post/7/delete``.
     """
     __tracebackhide__ = True  # pytest then shows the report, and not this function.
     if message := missing_extra("assert_no_mangled_links", *PACKAGES_TO_READ_A_SITE):
@@ -82,7 +85,8 @@ def assert_no_mangled_links(
     )
     sender = InProcessClient(client, starts[0])
     addresses = Addresses(sender.url_of(starts[0]), hosts)
-    site = Site(sender, addresses, Rules(policy), compile_exclusions(_as_list(exclude)))
+    excluded = compile_exclusions(_as_list(exclude))
+    site = Site(sender, addresses, Rules(policy), excluded, follows_actions=follow_actions)
     crawl = Crawl(site, map(sender.url_of, starts), options)
     try:
         run_sync(crawl.run())

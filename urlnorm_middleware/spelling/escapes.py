@@ -3,6 +3,7 @@
 import re
 from codecs import getdecoder
 from functools import cache
+from urllib.parse import unquote
 
 SLASHES = ("/", "%2F", "%2f")  # Servers decode "%2F" before routing, so it ends a segment too.
 SLASH = "|".join(SLASHES)
@@ -13,6 +14,7 @@ _ODD_SEGMENT = re.compile(rf"(?:{SLASH})(?:{_DOT}{{0,2}}(?:{SLASH})|{_DOT}{{1,2}
 # Decoding those could turn a path that a guard in front has let pass into one that it would not.
 _UNWRAPPABLE = "2[1-9A-C]|3[A-F]|40|5[BDE]|60|7[B-D]|[89A-F][0-9A-F]"
 _MAX_LAYERS = 32
+_LAYERS = re.compile("%(?:25)++")
 WRAPPED = re.compile(f"%((?:25)+)(?:{_UNWRAPPABLE})", re.IGNORECASE)
 """An escape that was escaped again."""
 
@@ -30,6 +32,11 @@ def decode_bytes(path: str) -> str:
 def decode(path: str) -> str:
     text = decode_bytes(path)
     return text if text.isascii() else text.encode("latin-1").decode(errors="replace")
+
+
+def decode_all_layers(text: str) -> str:
+    """Decode any text, however often it was encoded."""
+    return unquote(_LAYERS.sub("%", text)) if "%" in text else text
 
 
 def has_odd_segment(path: str) -> bool:

@@ -164,3 +164,22 @@ def test_a_site_that_gives_no_answers_is_given_up(audit, serve, step, requests):
     paths = "".join(f"/{'up' if n % step else 'down'}/{n}+a\n" for n in range(30))
     run = audit(paths, flags=["--site", serve(static({"*": answer})), "--concurrency", 1])
     assert (len(asked), "stopped after 10" in run.err) == (requests, step == 1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "asked"),
+    [([], {"/get", "/head"}), (["--follow-actions"], {"/get", "/head", "/delete"})],
+)
+@pytest.mark.parametrize(
+    "line",
+    ['"{} {} HTTP/1.1" 404 1', '{{"method": "{}", "url": "{}", "status": 404}}', "{},{},404"],
+)
+def test_it_asks_about_no_path_that_may_act(audit, serve, line, flags, asked):
+    paths = []
+    requests = [(method, f"/{method.lower()}/a+b") for method in ("GET", "HEAD", "POST", "PUT")]
+    requests += [("POST", "/get/a+b"), ("GET", "/delete/a+b")]
+    text = "\n".join(["Method,URL,Status", *(line.format(*each) for each in requests)])
+    run = audit(text, flags=["--site", serve(static({"/": ""}, paths)), *flags])
+    assert {path.rpartition("/")[0] for path in paths} - {""} == asked
+    assert "2 of the paths never got a GET" in run.err
+    assert ("--follow-actions asks" in run.err) == (not flags)

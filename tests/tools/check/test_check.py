@@ -10,6 +10,7 @@ from urlnorm_middleware import Policy, URLNormWSGIMiddleware
 from urlnorm_middleware.tools.check import browsing
 from urlnorm_middleware.tools.cli import check
 from urlnorm_middleware.tools.site.live import LiveClient
+from urlnorm_middleware.tools.site.logins import Logins
 
 REPORT = "/docs/Annual%20Report%202024.txt"
 ALL_REPAIRED = ["served"] + ["repaired"] * 5
@@ -224,8 +225,9 @@ def test_headers_a_login_and_cookies_are_sent_and_never_printed(urlnorm, serve):
 
 
 def test_no_secret_follows_a_redirect_out_of_https():
-    page = httpx.URL("https://u:secret@127.0.0.1/a+b")
-    sender = LiveClient([page], httpx.Headers({"X-Key": "k"}), 1)
+    page, logins = httpx.URL("https://u:secret@127.0.0.1/a+b"), Logins()
+    logins.add(page, httpx.Headers({"X-Key": "k"}))
+    sender = LiveClient(logins, 1)
     request = browsing._Tab(sender, page).request(httpx.URL("http://127.0.0.1/a+b"))
     assert {*request.headers} == {
         "host",
@@ -374,3 +376,31 @@ def test_a_page_that_is_hidden_from_strangers(urlnorm, serve):
 
     url = serve(URLNormWSGIMiddleware(app)) + "/a%20b"
     assert "a probe, which has no login" in urlnorm("check", url, "--header", "Cookie: a=b").out
+
+
+@pytest.mark.parametrize(("given", "with_login"), [([], "first"), (["second"], "second")])
+def test_a_login_goes_only_where_the_user_has_sent_it(urlnorm, serve, tmp_path, given, with_login):
+    logins = set()
+
+    def app_called(name):
+        def app(environ, start_response):
+            logins.add((name, "HTTP_COOKIE" in environ))
+            return site(lambda path: 200)(environ, start_response)
+
+        return serve(app)
+
+    urls = {name: app_called(name) for name in ("first", "second")}
+    (tmp_path / "list").write_text(f"{urls['first']}/\n{urls['second']}/c++\n{urls['first']}/c++\n")
+    pages = [f"{urls[name]}/1+1" for name in given]
+    run = urlnorm("check", *pages, "--from", tmp_path / "list", "--header", "Cookie: a=b")
+    assert logins == {(name, name == with_login) for name in urls}
+    assert "--header is not sent" in run.err
+
+
+def test_it_takes_no_action_from_a_file_and_follows_no_redirect_to_one(urlnorm, serve, tmp_path):
+    paths = []
+    url = serve(site(lambda path: paths.append(path) or "/7/delete"))
+    rows = [f"GET,{url}/a+b/delete", f"POST,{url}/c+d", f"GET,{url}/e+f"]
+    (tmp_path / "list").write_text("\n".join(["Method,URL", *rows]))
+    assert "which may act" in urlnorm("check", "--from", tmp_path / "list").out
+    assert paths == ["/e+f"]

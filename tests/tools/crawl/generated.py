@@ -26,9 +26,15 @@ MARKUP = {
         "img": '<img src="{}">',
         "prefetch": '<link rel=prefetch href="{}">',
         "stylesheet": '<link rel=stylesheet href="{}">',
-        "data-url": '<p data-url="{}">',
+        "data-href": '<p data-href="{}">',
         "data-src": '<img data-src="{}">',
         "json-ld": '<script type=application/ld+json>{{"url": {}}}</script>',
+        "data-url": '<p data-url="{}">',
+        "method": '<a data-method=delete href="{}">link</a>',
+        "confirm": '<a href="{}" onclick="return confirm()">link</a>',
+        "danger": '<a href="{}" class="btn btn-danger">link</a>',
+        "button": '<button data-href="{}">',
+        "json key": '<script type=application/ld+json>{{"deleteUrl": {}}}</script>',
         "span": '<span src="{}"></span>',
         "next header": "<{}>; rel=next",
         "preload header": "<{}>; rel=preload",
@@ -48,9 +54,13 @@ PAGE_ROLES = ["a", "iframe", "shadow", "alternate", "refresh", "next header", "i
 FILE_ROLES = ["img", "prefetch", "preload header", "url", "enclosure"]
 SHEET_ROLES = ["stylesheet", "import"]
 SITEMAP_ROLES = ["child", "named"]
-GUESS_ROLES = ["data-url", "data-src", "json-ld"]
+GUESS_ROLES = ["data-href", "data-src", "json-ld"]
 REAL_ROLES = PAGE_ROLES + FILE_ROLES + SHEET_ROLES
-ALL_ROLES = REAL_ROLES + SITEMAP_ROLES + GUESS_ROLES + ["span"]
+MARKED_ROLES = ["method", "confirm", "danger", "button", "json key"]
+ALL_ROLES = REAL_ROLES + SITEMAP_ROLES + GUESS_ROLES + ["span", "data-url", "method", "button"]
+# Where words make a link an action. What a sitemap lists is a page.
+WORDED_ROLES = [role for role in PAGE_ROLES if role != "loc"] + ["data-href", "json-ld", "data-url"]
+ACTIONS = ["/{}/delete", "/%64elete/{}", "/{}/move-up/", "/{}?do=postRemove", "/{}/Toggle%20"]
 ORDINARY_ROLES = {
     "page": PAGE_ROLES,
     "feed": PAGE_ROLES,
@@ -104,6 +114,9 @@ class Site:
         self._has_live_host = self.maybe(0.3)
         self.outage = None
         """The role in which many links fail in a row, if any."""
+        self.acted = []
+        """The requests that would have changed data."""
+        self._actions = set()  # A word that only the paths of one action have, in any spelling.
         self._names = 0
         self._roles = {}  # For each URL that may be named again, the roles that it may have.
         self._build()
@@ -147,6 +160,8 @@ class Site:
         for add in (self._series, self._gallery, self._outage, self._guessed_page):
             if self.maybe(0.1):
                 add()
+        while self.maybe(0.4):
+            self._action()
         if self.maybe(0.6):
             self._add_bad_link()
         for _ in range(self.chance.randint(0, 8)):
@@ -272,7 +287,7 @@ class Site:
 
     def _outage(self):
         """So many files or guesses fail in a row that the crawl may give the others up."""
-        role = self.chance.choice(["img", "data-url", "data-src"])
+        role = self.chance.choice(["img", "data-href", "data-src"])
         holder = self.chance.choice([each for each in self._documents if each.kind == "page"])
         for _ in range(self.chance.randint(10, 14)):
             node = self._add_answer((502, {}, ""), None, separator="%20", extension="")
@@ -283,10 +298,24 @@ class Site:
 
     def _guessed_page(self):
         """No real link leads to it as to a page, but it is read all the same."""
-        if self.outage != "data-url":
+        if self.outage != "data-href":
             node = self._add_document("page", extension="")
             self._roles[node.url] = FILE_ROLES + SHEET_ROLES
-            self._link(node, ["data-url"], redirects=0)
+            self._link(node, ["data-href"], redirects=0)
+
+    def _action(self):
+        """It may be stale or mangled, so that only a guess at its name would act."""
+        self._names += 1
+        self._actions.add(key := f"act{word(self._names)}q")
+        name = key + self.chance.choice(["", "%20x", "+x", "%2520x"])
+        if self.maybe(0.5):
+            self._name(f"/{name}", MARKED_ROLES, redirects=0)
+            return
+        url = self.chance.choice(ACTIONS).format(name)
+        if self.maybe(0.3):
+            answer = 302, {"Location": url}, ""
+            url = self._add(Node("redirect", self._new_url("-", ""), answer=answer)).url
+        self._name(url, WORDED_ROLES + MARKED_ROLES, redirects=0)
 
     def _series(self):
         pattern = self.chance.choice(["/list?page={}", "/list/{}/", "/my%20list/{}"])
@@ -299,7 +328,7 @@ class Site:
     def _gallery(self):
         """Its pages differ only in their queries, and each is also named in a lesser role."""
         holder = self.chance.choice([each for each in self._documents if each.kind == "page"])
-        lesser = self.chance.choice(["data-url", "json-ld", "img", "stylesheet"])
+        lesser = self.chance.choice(["data-href", "json-ld", "img", "stylesheet"])
         pattern = self.chance.choice(["/photo?id={}", "/photo?id={}&of=x+y"])
         photos = [self._add(Node("page", pattern.format(number))) for number in range(90)]
         holder.links += [("a", node.url) for node in photos]
@@ -360,6 +389,7 @@ class Site:
         path = environ["PATH_INFO"].encode("latin-1").decode()
         query = tuple(parse_qsl(environ.get("QUERY_STRING", "")))
         self.requested[path] += 1
+        self.acted += [path for key in self._actions if key in path]
         node = self.nodes.get((path, query))
         if node is None:
             status, headers, body = self._otherwise(path, dict(query))
@@ -403,7 +433,7 @@ def _render(node, origin):
         elif node.kind in ("sheet", "robots"):
             parts.append(markup.format(url))
         else:
-            parts.append(markup.format(json.dumps(url) if role == "json-ld" else escape(url)))
+            parts.append(markup.format(json.dumps(url) if "json" in role else escape(url)))
     media, frame = {
         "page": (HTML, "<!doctype html><title>{text}</title>{links}"),
         "sheet": ("text/css", "/* {text} */ {links}"),

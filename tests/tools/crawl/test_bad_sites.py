@@ -264,7 +264,11 @@ def test_ctrl_c_before_anything_is_found_is_no_pass(urlnorm, monkeypatch):
 
 @pytest.mark.parametrize(
     ("html", "is_complete"),
-    [(links("/bad"), False), ("<link rel=stylesheet href=/bad>", True), ("<p data-a=/bad>", True)],
+    [
+        (links("/bad"), False),
+        ("<link rel=stylesheet href=/bad>", True),
+        ("<p data-href=/bad>", True),
+    ],
     ids=["a page", "a stylesheet", "a guess"],
 )
 def test_a_reader_that_raises_fails_only_its_own_link(crawl, monkeypatch, html, is_complete):

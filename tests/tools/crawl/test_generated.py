@@ -35,7 +35,7 @@ def mistakes_in(report, site):
     if site.is_complete == ("not complete" in report):
         mistakes.append(f"it is wrongly {'incomplete' if site.is_complete else 'complete'}")
     mistakes += [f"{each} is unread" for each in site.witnesses if each not in site.requested]
-    return mistakes
+    return mistakes + [f"{path} has acted" for path in site.acted]
 
 
 @pytest.mark.parametrize("seed", SEEDS)

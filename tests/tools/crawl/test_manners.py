@@ -90,7 +90,7 @@ def test_a_page_that_is_always_busy_fails_alone(crawl, hurried, monkeypatch):
 
 
 def test_guesses_that_get_no_answer_are_given_up(crawl, hurried):
-    home = "".join(f"<p data-a=/{n}>" for n in range(30))
+    home = "".join(f"<p data-href=/{n}>" for n in range(30))
     run = crawl(many(0) | {"/": home, "*": status(504)}, "--concurrency", 1)
     assert run.code == 0
     assert "20 stylesheets and guessed links were not tried" in run.err
@@ -298,7 +298,7 @@ def test_an_address_in_another_spelling(urlnorm, serve, host):
 @pytest.mark.parametrize(
     "answer", [status(502), (429, {"Retry-After": "3600"}, b"")], ids=["502", "busy"]
 )
-@pytest.mark.parametrize("html", ["<img src=/down/{}%20x.png>", "<p data-a=/down/{}>"])
+@pytest.mark.parametrize("html", ["<img src=/down/{}%20x.png>", "<p data-href=/down/{}>"])
 def test_files_and_guesses_that_fail_hide_no_stylesheet_and_no_page(
     crawl, hurried, html, answer, flags
 ):

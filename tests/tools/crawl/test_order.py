@@ -54,7 +54,7 @@ def redirects():
 def a_fifth_fails():
     """Runs of every role get no answer. Whether they are in a row must not depend on timing."""
     chance = random.Random(5)
-    roles = ['<a href="/{}">', '<img src="/{}%20x.png">', '<p data-a="/{}">']
+    roles = ['<a href="/{}">', '<img src="/{}%20x.png">', '<p data-href="/{}">']
     names = [word(n) for n in range(180)]
     failing = {*names[20:31], *names[70:82], *names[130:139], *chance.sample(names, 4)}
     home = "".join(roles[number // 60].format(name) for number, name in enumerate(names))

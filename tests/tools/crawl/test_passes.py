@@ -83,10 +83,10 @@ ORDINARY = {
     "a 404 page with a Link header": TWO_PAGES
     | {"/2": links("/gone"), "/gone": (404, {"Link": "</lost>; rel=next"}, b"")},
     "a guess and a sheet that fail": {
-        "/": "<link rel=stylesheet href=/s><p data-a=/b data-c=/d>",
+        "/": "<link rel=stylesheet href=/s><p data-href=/b><p data-href=/d>",
         "*": lambda path: status(500 if "." not in path else 404),
     },
-    "a guess that is refused": {"/": "<p data-a=/b><img srcset=' ,' src=/a>", "/b": status(403)},
+    "a guess that is refused": {"/": "<p data-href=/b><img srcset=' ,' src=/a>", "/b": status(403)},
     "a redirect to a slash that is read already": {"/": links("/a/", "/2"), "/a/": ""}
     | {"/2": links("/3"), "/3": links("/a"), "/a": redirect("/a/")},
     "an API with Swagger": {"/": as_json({"docs": "/docs", "tmp": "/tmp"}), "/docs": SCRIPT},
@@ -102,7 +102,7 @@ def test_an_ordinary_site_passes(crawl, site):
 UNSEEN = {
     "every link is dead": ({"/": links("/a", "/b")}, "no further than one page: /a: it answered"),
     "only a guess leads further": (
-        {"/": links("/a") + "<p data-config=/c>", "/a": status(403), "/c": as_json({})},
+        {"/": links("/a") + "<p data-href=/c>", "/a": status(403), "/c": as_json({})},
         "--header",
     ),
     "every link is refused": ({"/": links("/a"), "/a": status(403)}, "--header"),
@@ -353,7 +353,7 @@ def test_an_api_that_is_larger_than_the_limit_is_no_pass(crawl):
 
 
 def test_guesses_past_the_limit_give_a_warning(crawl):
-    run = crawl({"/": "".join(f"<p data-a=/{n}>" for n in range(9))}, "--max-pages", 3)
+    run = crawl({"/": "".join(f"<p data-href=/{n}>" for n in range(9))}, "--max-pages", 3)
     assert run.code == 0
     assert "6 stylesheets and guessed links were not tried, such as /3" in run.err
 

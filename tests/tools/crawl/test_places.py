@@ -142,7 +142,7 @@ def test_a_link_is_found_in(crawl, site, place):
 
 NO_LINKS = {
     "a price": {"/": "<p data-unit='/ month'>", "/month": ""},
-    "a guess that is dead": {"/": "<p data-a='/no such' data-b=/no+such data-c=/gone>"},
+    "a guess that is dead": {"/": "<p data-a='/no such' data-b=/no+such data-href=/gone>"},
     "a guess that is guarded": {"/": "<p data-a='/c d'>", "/c d": status(403)},
     "a guess with a space in its query": {"/": "<p data-a='/2?q=a b'>", "/2": ""},
     "a guess on a page that repeats any path": {"/": "<p data-a='/c d'>", "*": "No {}".format},
@@ -175,13 +175,15 @@ def test_text_that_is_no_link_leaves_no_trace(crawl, site):
 
 
 def test_a_dead_guess_does_not_stand_for_a_real_link(crawl):
-    run = crawl({"/": "<p data-a=/gone>" + links("/2"), "/2": links("/gone")}, "--concurrency", 1)
+    run = crawl(
+        {"/": "<p data-href=/gone>" + links("/2"), "/2": links("/gone")}, "--concurrency", 1
+    )
     assert run.json["unread"] == {"dead": 1}
 
 
 def test_a_guess_that_was_read_is_not_requested_again_as_a_link(crawl):
     run = crawl(
-        {"/": "<p data-a=/3>" + links("/1"), "/1": links("/2"), "/2": links("/3"), "/3": ""}
+        {"/": "<p data-href=/3>" + links("/1"), "/1": links("/2"), "/2": links("/3"), "/3": ""}
     )
     assert (run.code, run.requests.count("/3")) == (0, 1)
 

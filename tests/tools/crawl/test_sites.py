@@ -28,6 +28,7 @@ def test_by_the_command(crawl, name):
     assert run.each("canonical") == case.found
     assert case.says in run.err
     assert len(run.requests) <= case.most_requests
+    assert [target for target in run.requests if re.search(case.never, target)] == []
 
 
 @pytest.mark.parametrize("name", [name for name in SITES if name not in NOT_FOR_THE_HELPER])
@@ -40,8 +41,14 @@ def test_by_the_helper(name):
             continue
         value = KEYWORDS[flag](next(flags)) if flag in KEYWORDS else True
         keywords[flag[2:].replace("-", "_")] = value
+    app, requested = case.make(), []
+
+    def recording(environ, start_response):
+        requested.append(environ["RAW_URI"])
+        return app(environ, start_response)
+
     try:
-        assert_no_mangled_links(werkzeug.Client(case.make()), **keywords)
+        assert_no_mangled_links(werkzeug.Client(recording), **keywords)
     except AssertionError as error:
         report = str(error)
     dead = dict.fromkeys(re.findall(r"  dead: (.*) \(no repair", report))
@@ -49,4 +56,5 @@ def test_by_the_helper(name):
         dict(re.findall(r"\w: (/.*) -> (.*)", report.replace("ö", "%C3%B6"))) | dead == case.found
     )
     assert bool(report) == bool(case.code), report
+    assert [target for target in requested if re.search(case.never, target)] == []
     assert "--" not in report  # The ways out are keywords here.

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from ...links import click
+from ...spelling.secrets import without_secrets
 from ..offline.verdicts import Judgement
 from ..site.access import find_lock_out, refusal_of
 from ..site.client import Job
@@ -13,8 +14,13 @@ from ..site.control import enough_to_compare
 from ..site.failures import MAX_FAILURES_IN_A_ROW, NoAnswer, Stopped, Unreadable, too_many_failures
 from ..site.judging import Judge
 from ..site.redirects import Trail
-from ..site.site import Site
+from ..site.site import Obstacle, Site
 from .progress import Narrator
+
+_LEFT_OUT: dict[Obstacle, str] = {
+    "robots": "robots.txt kept some paths unconfirmed; --ignore-robots asks all the same",
+    "action": "some paths may act, so they stay unconfirmed; --follow-actions asks all the same",
+}
 
 
 class Inquiry:
@@ -26,7 +32,8 @@ class Inquiry:
         self._progress = progress
         self._judge = Judge(site)
         self._first_served: str | None = None
-        self._has_unconfirmed = self._has_forbidden = False
+        self._has_unconfirmed = False
+        self._obstacles: set[Obstacle | None] = set()
         self._refusal: str | None = None
         self._unanswered_in_a_row = 0
 
@@ -38,10 +45,9 @@ class Inquiry:
         with suppress(Unreadable):
             await self._look_at_home_page()
         await self._site.client.work(self._next_job)
-        if self._has_forbidden:
-            self._progress.warn(
-                "robots.txt kept some paths unconfirmed; --ignore-robots asks all the same"
-            )
+        for obstacle, warning in _LEFT_OUT.items():
+            if obstacle in self._obstacles:
+                self._progress.warn(warning)
         await self._look_for_a_lock_out()
 
     async def _look_at_home_page(self) -> None:
@@ -51,7 +57,9 @@ class Inquiry:
         self._note_access(trail)
         if trail.end.location:
             moved = trail.end.location.partition("?")[0]
-            self._progress.warn(f"warning: the site redirects to {moved}; give --site that address")
+            self._progress.warn(
+                f"warning: the site redirects to {without_secrets(moved)}; give --site that address"
+            )
 
     def _next_job(self) -> Job | None:
         return partial(self._ask, self.waiting.popleft()) if self.waiting else None
@@ -64,12 +72,12 @@ class Inquiry:
         except NoAnswer as error:
             self._unanswered_in_a_row += 1
             if self._unanswered_in_a_row >= MAX_FAILURES_IN_A_ROW:
-                raise Stopped(f"{path}: {too_many_failures(str(error))}") from None
-            self.failures.append(f"{path}: {error}")
+                raise Stopped(f"{without_secrets(path)}: {too_many_failures(str(error))}") from None
+            self.failures.append(f"{without_secrets(path)}: {error}")
         except Unreadable as error:
-            self.failures.append(f"{path}: {error}")
+            self.failures.append(f"{without_secrets(path)}: {error}")
         except Stopped as error:
-            raise Stopped(f"{path}: {error}") from None
+            raise Stopped(f"{without_secrets(path)}: {error}") from None
         else:
             if " " in path:
                 canonical = judgement.canonical or escaped
@@ -78,8 +86,7 @@ class Inquiry:
 
     async def _judge_path(self, path: str) -> Judgement:
         obstacle = self._site.obstacle(path)
-        if obstacle == "robots":
-            self._has_forbidden = True
+        self._obstacles.add(obstacle)
         if obstacle or click(path, self._site.rules).obstacle():
             return Judgement("unconfirmed")
         trail = await self._site.follow(path, enough_to_compare)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ...core.rules import Rules
 from ...links import click
+from ...spelling.secrets import without_secrets
 from ..offline.verdicts import Judgement, Verdict
 from .tally import Traffic
 
@@ -34,9 +35,10 @@ def findings_of(
             continue
         referrers = sorted(tally.referrers, key=tally.referrers.__getitem__, reverse=True)
         top = referrers[:_TOP_REFERRERS]
+        canonical = judgement.canonical and without_secrets(judgement.canonical)
         findings.append(
             SuspiciousPath(
-                path, judgement.verdict, judgement.canonical, tally.hits, top, host or None
+                without_secrets(path), judgement.verdict, canonical, tally.hits, top, host or None
             )
         )
     return sorted(findings, key=lambda finding: (-finding.hits, finding.path))

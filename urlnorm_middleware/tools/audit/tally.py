@@ -14,11 +14,12 @@ from ...core.rules import Rules
 from ...core.target import MAX_LENGTH
 from ...links import click
 from ...policy import MISSING_STATUSES
+from ...spelling.secrets import without_secrets
 from ..errors import CannotRun
 from ..offline.verdicts import MADE_UP
 from ..site.pages import REDIRECTS
 from .formats.detection import EXPECTED, read_hits
-from .formats.fields import SERVED, split_origin
+from .formats.fields import SERVED, may_be_get, split_origin
 from .formats.input_file import HasNoUrls, InputFile
 from .formats.respelling import as_sent, habits_of
 from .formats.second_look import Unread
@@ -33,8 +34,8 @@ Key = tuple[str, str]
 # Plain tuples, since there is one for most lines. A number tells a request's place in the input.
 _Served = tuple[str, str, int, str]  # Origin, path, number and stamp.
 _Answered = tuple[str, str, int, int, str]  # Origin, path, status, number and stamp.
-_AsLogged = tuple[str, str, int | None, str, int, str, bool]
-"""Origin, path, status, referrer, number, stamp, and whether the request is our own.
+_AsLogged = tuple[str, str, int | None, str, int, str, bool, str]
+"""Origin, path, status, referrer, number, stamp, whether the request is our own, and the method.
 
 The writer's changes to the path are not yet undone.
 """
@@ -60,6 +61,8 @@ class Tally:
     """What is known of one suspicious path."""
 
     hits: int = 0
+    may_be_asked: bool = False
+    """False if it only got methods such as POST, since a GET of such a path may act too."""
     answers: set[tuple[str, int]] = field(default_factory=set)
     """Which origin gave which status."""
     referrers: dict[str, int] = field(default_factory=dict)
@@ -71,11 +74,14 @@ class Tally:
     def untimed(self) -> list[Seen]:
         return [Seen(origin, status, _NO_MOMENT) for origin, status in self.answers]
 
-    def count(self, origin: str, status: int | None, referrer: str) -> None:
+    def count(self, origin: str, status: int | None, referrer: str, method: str) -> None:
         self.hits += 1
+        self.may_be_asked = self.may_be_asked or may_be_get(method)
         if status is not None:
             self.answers.add((origin, status))
-        for each in filter(None, referrer.split("\n")):  # A cell may list several.
+        for each in map(
+            without_secrets, filter(None, referrer.split("\n"))
+        ):  # It may list several.
             self.referrers[each] = self.referrers.get(each, 0) + 1
             if len(self.referrers) > _MAX_REFERRERS:  # There could be as many as there are lines.
                 self.referrers = dict(Counter(self.referrers).most_common(_MAX_REFERRERS // 2))
@@ -127,9 +133,9 @@ class Traffic:
             except HasNoUrls as error:
                 progress.warn(f"{error}, so it is skipped")
                 return
-            evidence = ((path, status, stamp) for _, path, status, _, _, stamp, _ in put_aside)
+            evidence = ((path, status, stamp) for _, path, status, _, _, stamp, _, _ in put_aside)
             habits = habits_of(file, evidence)
-            for origin, logged, status, logged_referrer, number, stamp, is_own in put_aside:
+            for origin, logged, status, logged_referrer, number, stamp, is_own, method in put_aside:
                 path, referrer = as_sent(file, habits, logged, logged_referrer)
                 # A path that is too long, or holds a literal space, cannot be a repair.
                 if status in SERVED and len(path) <= MAX_LENGTH and " " not in path:
@@ -137,7 +143,7 @@ class Traffic:
                 if not is_own:
                     if status in MISSING_STATUSES:
                         self._missing.add((origin, path, number, stamp))
-                    self._add(origin, path, status, referrer, number, stamp)
+                    self._add(origin, path, status, referrer, number, stamp, method)
         for note in file.notes:
             progress.warn(f"{file.name}: {note}")
         self.losses += [f"{file.name}: {loss}" for loss in file.losses]
@@ -196,7 +202,7 @@ class Traffic:
             if hit is None:
                 skipped += 1
                 continue
-            target, status, referrer, origin, stamp, is_own = hit
+            target, status, referrer, origin, stamp, is_own, method = hit
             if unread:
                 second_look.mark_as_read(target, referrer)
             if len(first_stamps) < STAMPS_TO_SAMPLE:
@@ -213,7 +219,9 @@ class Traffic:
             path = (target if "decodes paths" in clues else target.partition("?")[0]) or "/"
             may_be_respelled = " " in path or "#" in path or not path.isascii()
             if may_be_respelled or not is_clean(path, "", "", self._rules):
-                put_aside.add((origin, path, status, referrer, self.requests, stamp, is_own))
+                put_aside.add(
+                    (origin, path, status, referrer, self.requests, stamp, is_own, method)
+                )
             elif status in SERVED:
                 self._served.add((origin, path, self.requests, stamp))
             elif status in MISSING_STATUSES and not is_own:
@@ -236,14 +244,21 @@ class Traffic:
         self.skipped += skipped
 
     def _add(
-        self, origin: str, path: str, status: int | None, referrer: str, number: int, stamp: str
+        self,
+        origin: str,
+        path: str,
+        status: int | None,
+        referrer: str,
+        number: int,
+        stamp: str,
+        method: str,
     ) -> None:
         key = site_of(origin), path
         if key not in self.suspicious:
             if not self._is_suspicious(path):
                 return
             self.suspicious[key] = Tally()
-        self.suspicious[key].count(origin, status, referrer)
+        self.suspicious[key].count(origin, status, referrer, method)
         if status is not None:
             self._answered.add((origin, path, status, number, stamp))
 
@@ -276,7 +291,7 @@ def _described(unread: list[Unread]) -> str:
     url, field = unread[0]
     place = f" in {field}" if field.name or field.number else ""
     more = f", and {len(unread) - 1:,} more" if len(unread) > 1 else ""
-    return f"the suspicious URL {url[:MAX_LENGTH]}{place} was not read{more}"
+    return f"the suspicious URL {without_secrets(url)[:MAX_LENGTH]}{place} was not read{more}"
 
 
 class _Latest:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import httpx
 
 from ...core.steps import Answer
+from ..site.actions import actions_in, logs_out
 from ..site.failures import NoAnswer, is_no_answer
 from ..site.live import LiveClient, without_login
 from ..site.pages import Page, no_body
@@ -68,16 +69,18 @@ class _Tab:
         except (httpx.InvalidURL, ValueError) as error:
             self.error = f"the request failed: its Location is no URL: {error}"
             return None
-        if (url.raw_host, url.port) not in self._client.secrets:
+        if not self._client.logins.allows(url):
             self.error = f"it redirects to {url.netloc.decode()}, which was not given"
+            return None
+        target, given = (each.raw_path.decode() for each in (url, self._first))
+        if logs_out(target) or actions_in(target) - actions_in(given):
+            self.error = f"it redirects to {url.path}, which may act and is not requested"
             return None
         return str(url)
 
     def request(self, url: httpx.URL) -> httpx.Request:
         request = httpx.Request("GET", url, headers=_BROWSER_HEADERS, cookies=self._cookies)
-        if url.scheme == "http" and self._first.scheme == "https":
-            return request  # No secret leaves https for http.
-        secrets = self._client.secrets[url.raw_host, url.port]
+        secrets = self._client.logins.headers_for(url)
         cookies = [each["Cookie"] for each in (secrets, request.headers) if "Cookie" in each]
         request.headers.update(secrets)
         if cookies:

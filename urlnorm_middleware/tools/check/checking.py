@@ -13,6 +13,7 @@ from ...core.conclusion import is_our_redirect, is_unasked_redirect
 from ...core.rules import Rules
 from ...links import click
 from ...policy import Policy
+from ...spelling.secrets import without_secrets
 from ..offline.rehearsal import Rehearsal
 from ..offline.repairs import is_same_page, repairs_of
 from ..site.client import Job
@@ -73,7 +74,9 @@ class Check:
         if own is None:
             return
         verdict, cause = self._judge_page(own)
-        self._results[number, 0] = CheckedLink(str(page), str(page), verdict, own.statuses, cause)
+        self._results[number, 0] = CheckedLink(
+            _shown(page), _shown(page), verdict, own.statuses, cause
+        )
         if verdict == "served" and " " in page.path:
             for index, (url, is_rewritten) in enumerate(self._mangle(page).items(), 1):
                 job = partial(self._try_link, (number, index), own, url, is_rewritten)
@@ -85,15 +88,17 @@ class Check:
         link = await self._browse(url)
         if link is not None:
             verdict, cause = self._judge_link(link, own, is_rewritten)
-            self._results[key] = CheckedLink(str(own.url), str(url), verdict, link.statuses, cause)
+            self._results[key] = CheckedLink(
+                _shown(own.url), _shown(url), verdict, link.statuses, cause
+            )
 
     async def _browse(self, url: httpx.URL) -> Journey | None:
         try:
             return await browse(self._client, url)
         except Unreadable as error:
-            self.failures.append(f"{url}: {error}")
+            self.failures.append(f"{_shown(url)}: {error}")
         except Stopped as error:
-            raise Stopped(f"{url}: {error}") from None
+            raise Stopped(f"{_shown(url)}: {error}") from None
         return None
 
     def _mangle(self, page: httpx.URL) -> dict[httpx.URL, bool]:
@@ -168,7 +173,7 @@ class Check:
                 return "repaired", None
             return "chain", "a proxy or the app adds a redirect of its own"
         if first.is_missing(self._rules) and not is_our_redirect(first.answer):
-            return "broken", _NOT_REPAIRED + (_NEEDS_LOGIN if self._client.has_login else "")
+            return "broken", _NOT_REPAIRED + (_NEEDS_LOGIN if self._client.logins.has_login else "")
         if is_served and unquote(end.path) == unquote(first.path):
             if is_rewritten:
                 return "repaired", None
@@ -187,6 +192,10 @@ class Check:
 
     def _is_served(self, page: Page) -> bool:
         return page.is_served and not page.is_missing(self._rules)
+
+
+def _shown(url: httpx.URL) -> str:
+    return without_secrets(str(url))
 
 
 def _judge_loop(link: Journey) -> _Judged:

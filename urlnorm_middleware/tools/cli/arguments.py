@@ -122,6 +122,7 @@ def _parser() -> argparse.ArgumentParser:
             metavar="N",
             help="requests at a time (4)",
         )
+        add("--follow-actions", action="store_true", help="also request what may change data")
         add("--ignore-robots", action="store_true", help="also request what robots.txt forbids")
     return parser
 

@@ -5,6 +5,7 @@ from collections import Counter
 
 from ...core.rules import Rules
 from ...policy import Policy
+from ...spelling.secrets import without_secrets
 from ..audit.findings import SuspiciousPath, findings_of
 from ..audit.formats.input_file import InputFile
 from ..audit.statuses import judge_by_statuses
@@ -40,12 +41,16 @@ def run(arguments: Namespace, policy: Policy) -> bool:
             raise CannotRun("; ".join([f"found no request {where}", *traffic.losses]))
         paths = [path for _, path in traffic.suspicious]
         if arguments.site:
-            judgements, site_problems = _ask_site(arguments, paths, rules, progress)
+            judgements, site_problems = _ask_site(arguments, traffic, rules, progress)
         else:
             judgements = judge_by_statuses(traffic, rules, progress)
     findings = findings_of(traffic, judgements, rules)
     problems = traffic.losses + site_problems
-    need_slug = {path for path, each in zip(paths, judgements, strict=True) if each.needs_slug}
+    need_slug = {
+        without_secrets(path)
+        for path, each in zip(paths, judgements, strict=True)
+        if each.needs_slug
+    }
 
     if arguments.format == "json":
         document: dict[str, object] = {"requests": traffic.requests, "skipped": traffic.skipped}
@@ -67,7 +72,7 @@ def run(arguments: Namespace, policy: Policy) -> bool:
 
 
 def _ask_site(
-    arguments: Namespace, paths: list[str], rules: Rules, progress: Progress
+    arguments: Namespace, traffic: Traffic, rules: Rules, progress: Progress
 ) -> tuple[list[Judgement], list[str]]:
     """Return a judgement for each path, and why some may lack evidence."""
     from ..audit.asking import Inquiry  # These need the extra.
@@ -75,7 +80,11 @@ def _ask_site(
     from .connecting import connect
 
     client, site, _ = connect([arguments.site], arguments, rules)
-    inquiry = Inquiry(site, paths, progress)
+    paths = [path for _, path in traffic.suspicious]
+    safe = [path for (_, path), tally in traffic.suspicious.items() if tally.may_be_asked]
+    if left_out := {*paths} - {*safe}:
+        progress.warn(f"{len(left_out):,} of the paths never got a GET, so the site is not asked")
+    inquiry = Inquiry(site, safe, progress)
     stop_cause = client.run(
         lambda: inquiry.run(obeys_robots=not arguments.ignore_robots),
         lambda: progress.show(f"{len(inquiry.waiting):,} paths to go"),

@@ -8,12 +8,16 @@ from itertools import chain, zip_longest
 import httpx
 
 from ...policy import Policy
+from ...spelling.secrets import without_secrets
 from ..audit.formats.detection import read_hits
+from ..audit.formats.fields import may_be_get
 from ..audit.formats.input_file import InputFile
 from ..check.checking import Check, CheckedLink
 from ..errors import CannotRun
+from ..site.actions import actions_in, logs_out
 from ..site.failures import problems_from
 from ..site.live import LiveClient, parse_headers, parse_url, without_login
+from ..site.logins import Logins
 from .ending import conclude
 from .output import Progress, print_json, print_table, say, warn
 
@@ -29,11 +33,22 @@ def run(arguments: Namespace, policy: Policy) -> bool:
     if len(arguments.inputs) > MAX_PAGES:
         raise CannotRun(f"check takes at most {MAX_PAGES} pages, not {len(arguments.inputs)}")
     pages = [_parse_page(url) for url in arguments.inputs]
+    logins, given = Logins(), pages.copy()
     if arguments.list:
-        pages += _pick_pages(arguments.list, MAX_PAGES - len(pages))
+        listed, first = _pick_pages(arguments.list, MAX_PAGES - len(pages))
+        pages += listed
+        given = given or first
+    for url in given:
+        logins.add(url, headers)
+    # A file may name any host, and the user has not sent their login there.
+    for url in pages:
+        logins.add(url, httpx.Headers())
+    if headers and (others := [url for url in pages if not logins.headers_for(url)]):
+        origin = f"{others[0].scheme}://{others[0].netloc.decode()}"
+        warn(f"--header is not sent to other origins in {arguments.list}, such as {origin}")
     if not pages:
         raise CannotRun("check needs an http or https URL whose path has a space or a plus")
-    client = LiveClient(pages, headers, _CONCURRENCY, timeout=arguments.timeout)
+    client = LiveClient(logins, _CONCURRENCY, timeout=arguments.timeout)
     seconds = max(_TOTAL_SECONDS, _SLOW_REQUESTS_IN_A_ROW * (arguments.timeout or 0))
     check = Check(client, list(map(without_login, pages)), policy if arguments.policy else None)
     with Progress() as progress:
@@ -52,21 +67,25 @@ def run(arguments: Namespace, policy: Policy) -> bool:
 def _parse_page(url: str) -> httpx.URL:
     page = parse_url(url)
     if " " not in page.path and "+" not in page.path:
-        raise CannotRun(f"{without_login(page)} has no space (%20) to mangle, and no plus")
+        raise CannotRun(
+            f"{without_secrets(str(without_login(page)))} has no space (%20) to mangle, and no plus"
+        )
     return page
 
 
-def _pick_pages(name: str, room: int) -> list[httpx.URL]:
-    """Alternate between pages with a space, and pages that must keep their plus."""
+def _pick_pages(name: str, room: int) -> tuple[list[httpx.URL], list[httpx.URL]]:
+    """Return some pages with a space or a plus in turn, and the file's first URL if it has one."""
+    first: list[httpx.URL] = []
     with_space: dict[httpx.URL, None] = {}
     with_plus: dict[httpx.URL, None] = {}
     file, listed = InputFile(name), 0
-    for url, status, *_ in filter(None, read_hits(file)):
+    for url, status, *_, method in filter(None, read_hits(file)):
         listed += 1
         with suppress(CannotRun):
+            first = first or [parse_url(url)]
             page = _parse_page(url)
             alike = with_space if " " in page.path else with_plus
-            if len(alike) < room and status in (None, 200):
+            if len(alike) < room and status in (None, 200) and _only_reads(method, page):
                 alike[page] = None
     for loss in file.losses:
         warn(f"{name}: {loss}")
@@ -74,9 +93,14 @@ def _pick_pages(name: str, room: int) -> list[httpx.URL]:
     pages = [page for page in alternating if page is not None][:room]
     warn(
         f"{name}: checking {len(pages)} of {listed:,} URLs and leaving out {listed - len(pages):,}"
-        f" (a page needs a host, and a space or a plus; the limit is {MAX_PAGES})"
+        f" (a page needs a host and a space or a plus, and is no action; the limit is {MAX_PAGES})"
     )
-    return pages
+    return pages, first
+
+
+def _only_reads(method: str, page: httpx.URL) -> bool:
+    target = page.raw_path.decode()
+    return may_be_get(method) and not (logs_out(target) or actions_in(target))
 
 
 def _print(results: list[CheckedLink]) -> None:

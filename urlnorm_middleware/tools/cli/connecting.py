@@ -9,6 +9,7 @@ import httpx
 from ...core.rules import Rules
 from ..site.addresses import Addresses
 from ..site.live import LiveClient, parse_headers, parse_url, without_login
+from ..site.logins import Logins
 from ..site.site import Site
 
 
@@ -26,6 +27,9 @@ def connect(
     starts = [str(without_login(url)) for url in urls]
     addresses = Addresses(starts[0], other_names)
     # Requests go to the host as a browser spells it, which is 127.0.0.1 for 127.1.
-    logins = [httpx.URL(addresses.origin).copy_with(userinfo=url.userinfo) for url in urls]
-    client = LiveClient(logins, headers, arguments.concurrency, delay, arguments.timeout)
-    return client, Site(client, addresses, rules, excluded), starts
+    logins = Logins()
+    for url in urls:
+        logins.add(httpx.URL(addresses.origin).copy_with(userinfo=url.userinfo), headers)
+    client = LiveClient(logins, arguments.concurrency, delay, arguments.timeout)
+    site = Site(client, addresses, rules, excluded, follows_actions=arguments.follow_actions)
+    return client, site, starts

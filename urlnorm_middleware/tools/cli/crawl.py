@@ -24,12 +24,13 @@ _WAYS_OUT = WaysOut(
     change_start="start at another URL",
     start_at_sitemap="give the URL of the site's sitemap as the start page",
     be_strict="pass --strict",
+    follow_actions="pass --follow-actions",
     update="pass --update-baseline",
     name_baseline="with --update-baseline, pass --baseline FILE",
     list_all="; --json lists them all",
 )
 _LOGIN_WARNING = (
-    "warning: this crawl is logged in, so a link that acts on GET, such as one that deletes, "
+    "warning: this crawl is logged in. A link that acts on GET, and does not look like it, "
     "will act. Use a staging site, or --exclude"
 )
 _STATES_TO_ACT_ON = ("failed", "dead", "refused")
@@ -63,7 +64,7 @@ def _crawl(arguments: Namespace, policy: Policy) -> Report:
         arguments.inputs, arguments, Rules(policy), arguments.host, excluded, arguments.delay
     )
     crawl = Crawl(site, starts, options)
-    if client.has_login:
+    if client.logins.has_login:
         warn(_LOGIN_WARNING)
     with Progress() as progress:
         stop_cause = client.run(crawl.run, lambda: progress.show(crawl.progress))

@@ -13,6 +13,7 @@ from ...policy import Policy
 from ...spelling.escapes import decode
 from ...spelling.legal import as_a_browser_reads
 from ...spelling.marks import Mark, Meaning, extra_layers
+from ...spelling.secrets import without_secrets
 from ..audit.formats.fields import BARE_HOST
 from ..errors import CannotRun
 from ..offline.rehearsal import Rehearsal, Rehearsed
@@ -29,7 +30,7 @@ _BARE_HOST = re.compile(rf"{BARE_HOST}(?=[/?]|\Z)")
 
 def run(arguments: Namespace, policy: Policy) -> bool:
     rehearsal = Rehearsal(policy)
-    links = [_explain(url, rehearsal) for url in arguments.inputs]
+    links = [_explain(without_secrets(url), rehearsal) for url in arguments.inputs]
     if arguments.format == "json":
         print_json({"links": links})
     else:
@@ -51,7 +52,8 @@ def _target_of(pasted: str) -> str:
     if not origin and (host := _BARE_HOST.match(target)):
         target = target[host.end() :]
     elif not origin and re.match(r"[^/?]*:|\Z", target):
-        raise CannotRun(f"{pasted!r} is neither a web address nor a path")
+        shown = pasted.rpartition("@")[2]  # What stands before may be a password.
+        raise CannotRun(f"{shown!r} is neither a web address nor a path")
     return target if target.startswith("/") else f"/{target}"
 
 

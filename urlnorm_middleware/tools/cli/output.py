@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from time import monotonic
@@ -12,6 +13,8 @@ from ...core.target import MAX_LENGTH
 from ...spelling.legal import utf8_bytes
 
 _FIRST_PROGRESS_SECONDS = 1.0
+# In many languages, a spreadsheet starts a new cell at each semicolon.
+_START_OF_A_FORMULA = re.compile(r'(?<![^;])(?=[ "]*+[=+@-])')
 
 
 def printable(text: str, stream: TextIO | None = None) -> str:
@@ -57,7 +60,7 @@ def print_csv(rows: Iterable[Sequence[object]]) -> None:
 
 
 def _no_formula(cell: str) -> str:
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    return _START_OF_A_FORMULA.sub("'", cell)
 
 
 class Progress:

@@ -82,7 +82,9 @@ class Admission:
         known = self._register.entry_of(link)
         if known is None:
             return not self._register.is_full
-        if not known.covers(sighting.kind, sighting.place.is_guess, sighting.suspicion):
+        if not known.covers(
+            sighting.kind, sighting.place.is_guess, sighting.suspicion, sighting.is_action
+        ):
             return True
         # It may have been reached in another way now.
         return self._register.standing_of(link) is SIMILAR
@@ -95,6 +97,7 @@ class Admission:
             kind=sighting.kind,
             is_guess=sighting.place.is_guess,
             suspicion=sighting.suspicion,
+            is_action=sighting.is_action,
             is_judged=is_suspect and self.suspects.admit_to_judging(sighting),
             starts_with_blank=sighting.starts_with_blank,
             source=source,

@@ -9,6 +9,7 @@ from io import StringIO
 from pathlib import Path
 
 from ...spelling.legal import raw_text
+from ...spelling.secrets import without_secrets
 from ..site.addresses import is_malformed
 from .options import Options
 from .report import Report, as_text
@@ -113,7 +114,7 @@ def _line_for(path: str) -> str:
 
 def _key(path: str) -> str:
     """Return the same for a letter and its escape, but not for two spellings of a space."""
-    return _ESCAPE.sub(_byte_unless_telling, raw_text(path))
+    return _ESCAPE.sub(_byte_unless_telling, raw_text(without_secrets(path)))
 
 
 def _byte_unless_telling(escape: re.Match[str]) -> str:

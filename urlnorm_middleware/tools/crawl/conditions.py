@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...spelling.secrets import without_secrets
 from ..site.failures import problems_from
 from .account import Account, Line
 from .endless import find_trap
@@ -33,7 +34,7 @@ class Aftermath(NamedTuple):
 
 def problems_of(account: Account, aftermath: Aftermath, options: Options) -> list[str]:
     """Return why the crawl is not complete."""
-    failures = [f"{line.entry.link}: {line.cause}" for line in _failed(account)]
+    failures = [f"{line.entry.shown}: {line.cause}" for line in _failed(account)]
     problems = problems_from(failures, aftermath.stop_cause)
     if (
         aftermath.stop_cause is not None
@@ -54,7 +55,7 @@ def problems_of(account: Account, aftermath: Aftermath, options: Options) -> lis
 def warnings_of(account: Account, aftermath: Aftermath, ways_out: WaysOut) -> list[str]:
     """Return what the user should know, though it is no reason to fail."""
     warnings = [
-        f"the sitemap {line.entry.link} was left out: {line.cause}"
+        f"the sitemap {line.entry.shown} was left out: {line.cause}"
         for line in account.sitemaps
         if line.cause and line.state != "failed"
     ][:_MAX_OF_A_KIND]
@@ -79,27 +80,32 @@ def warnings_of(account: Account, aftermath: Aftermath, ways_out: WaysOut) -> li
     return warnings
 
 
-def remarks_of(account: Account) -> list[str]:
+def remarks_of(account: Account, ways_out: WaysOut) -> list[str]:
     """Return what is worth saying, but asks nothing of the user."""
     remarks = [
         f"{host} is another name of this site, so its links were requested here"
         for host in account.hosts.adopted
     ]
+    if actions := [line.entry.shown for line in account.unread if line.state == "action"]:
+        remarks.append(
+            f"{len(actions):,} of the links may act, such as {actions[0]}, and were not requested. "
+            f"If the site's data may change, {ways_out.follow_actions}"
+        )
     remarks += _untried(account, Budget.FILES, "files")
     broken = [line for line in account.left_out if line.is_broken_document]
-    remarks += [f"{line.entry.link}: {line.cause}" for line in broken[:_MAX_OF_A_KIND]]
+    remarks += [f"{line.entry.shown}: {line.cause}" for line in broken[:_MAX_OF_A_KIND]]
     if links := links_like_made_up_names(account):
         remarks.append(
             f"the site redirects {len(links):,} of its links with a space as it does any made-up "
-            f"name, such as {links[0]}, so they may be dead. If that redirect means that a page is "
-            "missing, say so with the policy's option missing"
+            f"name, such as {without_secrets(links[0])}, so they may be dead. If that redirect "
+            "means that a page is missing, say so with the policy's option missing"
         )
     return remarks
 
 
 def _untried(account: Account, budget: Budget, name: str) -> Iterator[str]:
     untried = (line.entry for line in account.left_out if line.state is None)
-    if links := [entry.link for entry in untried if entry.budget is budget]:
+    if links := [entry.shown for entry in untried if entry.budget is budget]:
         yield f"{len(links):,} {name} were not tried, such as {links[0]}"
 
 
@@ -134,7 +140,7 @@ def _limits_reached(account: Account, options: Options) -> Iterator[str]:
 def _unread_start_pages(account: Account, ways_out: WaysOut) -> Iterator[str]:
     for line in account.unread:
         if line.entry.kind is LinkKind.START and line.state is not None:
-            path = line.entry.link.partition("?")[0]
+            path = line.entry.shown.partition("?")[0]
             yield f"the start page {path} cannot be read: {_cause_and_way_out(line, ways_out)}"
 
 
@@ -153,7 +159,7 @@ def _too_little_seen(account: Account, aftermath: Aftermath, ways_out: WaysOut) 
                 )
         for state in ("refused", "robots", "dead"):
             for line in account.pages_in(state)[:1]:
-                problems.append(f"{seen}: {line.entry.link}: {_cause_and_way_out(line, ways_out)}")
+                problems.append(f"{seen}: {line.entry.shown}: {_cause_and_way_out(line, ways_out)}")
         if not (problems or account.pages):
             problems.append(f"{seen}; {ways_out.change_start}")
         yield from problems
@@ -174,7 +180,7 @@ def _described(mismatch: Mismatch) -> str:
         way_out = "use a server that adds .html"
     else:
         way_out = f"serve the site under {mismatch.folder}"
-    example = f"{mismatch.link} is served as {mismatch.served_as}"
+    example = f"{without_secrets(mismatch.link)} is served as {mismatch.served_as}"
     return f"{links} are dead here, but {example}; {way_out}"
 
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ...spelling.secrets import without_secrets
 from ..offline.repairs import stays_on_page
 from ..offline.verdicts import DEAD, Judgement
 from ..site.addresses import path_of
@@ -43,7 +44,8 @@ def effect_of(entry: Entry, visit: Visit) -> Effect:
         states[link] = last_standing if reply is last else READ
     is_failed_file = last_standing.state == "failed" and entry.kind < LinkKind.PAGE
     if is_failed_file and len(states) > 1:  # Whether that counts depends on the link's own space.
-        states[entry.link] = Standing("failed", f"it leads to {last.target}: {last_standing.cause}")
+        cause = f"it leads to {without_secrets(last.target)}: {last_standing.cause}"
+        states[entry.link] = Standing("failed", cause)
     is_sent_to_login = visit.refusal is not None and last.kind in (
         ReplyKind.SERVED,
         ReplyKind.REDIRECT,

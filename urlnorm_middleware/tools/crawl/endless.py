@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 from urllib.parse import unquote_plus
 
+from ...spelling.secrets import MASK, without_secrets
 from ..site.access import WAY_BACK
 from .entries import Entry
 from .links import LinkKind
@@ -142,7 +143,8 @@ def series_of(link: str) -> str:
 def find_trap(requested: list[Entry]) -> Trap | None:
     """Return the series, the path or else the parameter that took over half of the requests."""
     if found := _majority(requested, lambda entry: [entry.series]):
-        return Trap(found[1], f"^{_pattern_of_series(found[1])}$")
+        pattern = _pattern_of_series(found[1]).replace(re.escape(MASK), "[^&;]*")
+        return Trap(found[1], f"^{pattern}$")
     if found := _majority(requested, lambda entry: [entry.target.partition("?")[0]]):
         return Trap(found[1], f"^{_literally(found[0])}\\?")
     if found := _majority(requested, lambda entry: _names(entry.target)):
@@ -157,7 +159,9 @@ def _majority(
     counts = Counter(key for entry in entries for key in keys_of(entry))
     for key, count in counts.most_common(1):
         if count > max(len(entries) / 2, 1):
-            return key, next(entry.target for entry in entries if key in keys_of(entry))
+            return key, without_secrets(
+                next(entry.target for entry in entries if key in keys_of(entry))
+            )
     return None
 
 

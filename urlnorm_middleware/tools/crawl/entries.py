@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
+from ...spelling.secrets import without_secrets
 from ..site.addresses import target_of
 from ..site.site import Obstacle
 from .links import LinkKind
@@ -31,8 +32,8 @@ class Budget(Enum):
     FILES = auto()
 
 
-Role = tuple[LinkKind, bool, Suspicion]
-"""What a link was met as: its kind, whether it is a guess, and whether it has a space."""
+Role = tuple[LinkKind, bool, Suspicion, bool]
+"""What a link was met as: its kind, and whether it is a guess, has a space and is an action."""
 
 
 class Entry(NamedTuple):
@@ -41,6 +42,8 @@ class Entry(NamedTuple):
     is_guess: bool = False
     suspicion: Suspicion = Suspicion.NONE
     """None for a start page or the end of a redirect, until a document links to it."""
+    is_action: bool = False
+    """True as long as every place that has the link shows a sign of that."""
     is_judged: bool = False
     starts_with_blank: bool = False
     source: str | None = None
@@ -60,6 +63,10 @@ class Entry(NamedTuple):
         return target_of(self.link)
 
     @property
+    def shown(self) -> str:
+        return without_secrets(self.link)
+
+    @property
     def budget(self) -> Budget:
         may_be_mangled = self.is_judged and self.suspicion is Suspicion.MANGLED
         if self.kind in (LinkKind.FILE, LinkKind.DOWNLOAD) and not may_be_mangled:
@@ -70,11 +77,11 @@ class Entry(NamedTuple):
 
     @property
     def role(self) -> Role:
-        return self.kind, self.is_guess, self.suspicion
+        return self.kind, self.is_guess, self.suspicion, self.is_action
 
-    def covers(self, kind: LinkKind, is_guess: bool, suspicion: Suspicion) -> bool:
+    def covers(self, kind: LinkKind, is_guess: bool, suspicion: Suspicion, is_action: bool) -> bool:
         """Tell whether all that is done for a link in this role is done for the entry too."""
-        if self.is_guess and not is_guess:
+        if (self.is_guess and not is_guess) or (self.is_action and not is_action):
             return False
         if is_guess and not self.is_guess:
             kind = _real_kind_that_does_as_much(kind)
@@ -89,6 +96,7 @@ class Entry(NamedTuple):
         return greater._replace(
             kind=kind,
             suspicion=max(self.suspicion, new.suspicion),
+            is_action=self.is_action and new.is_action,
             is_judged=self.is_judged or new.is_judged,
             starts_with_blank=self.starts_with_blank or new.starts_with_blank,
             is_behind_login_page=self.is_behind_login_page and new.is_behind_login_page,

@@ -7,6 +7,7 @@ from itertools import chain, zip_longest
 from typing import Literal, NamedTuple, get_args
 
 from ...spelling.candidates import MarkedPath
+from ...spelling.secrets import without_secrets
 from ..offline.verdicts import Fault, Judgement
 from ..site.addresses import is_malformed, legal_target_of, path_of, target_of
 from .account import Account
@@ -85,7 +86,9 @@ def paths_not_known_to_be_right(account: Account, origin: str) -> set[str]:
     for entry, state, *_ in chain(account.unread, account.left_out):
         if entry.suspicion and state != "dead":
             unchecked.append(entry.link)
-    return {finding.path for finding in faults}.union(unchecked, map(path_of_finding, unchecked))
+    return {finding.path for finding in faults}.union(
+        map(without_secrets, unchecked), map(path_of_finding, unchecked)
+    )
 
 
 def links_like_made_up_names(account: Account) -> list[str]:
@@ -118,7 +121,7 @@ def dead_links_of(account: Account, origin: str, findings: list[Finding]) -> lis
         """The query is shown if the fault may lie there."""
         path, _, query = link.partition("?")
         may_matter = has_space_in_query(query) or path in not_always_dead or is_malformed(link)
-        return link if may_matter else path
+        return without_secrets(link if may_matter else path)
 
     unreported = (each for each in dead.items() if path_of_finding(each[0]) not in reported)
     return [
@@ -151,7 +154,7 @@ def _mangled(path: str, suspects: list[Suspect], origin: str) -> Finding | None:
     return Finding(
         path=path,
         verdict=verdict,
-        canonical=repair or legal_target_of(path),
+        canonical=without_secrets(repair) if repair else legal_target_of(path),
         is_broken=judgement.is_broken or is_unusable,
         is_canonical_known=repair is not None or is_served,
         is_gone=judgement.is_broken and repair is None,
@@ -189,7 +192,7 @@ def _sources(suspects: list[Suspect], origin: str) -> list[Source]:
         for place, uses in suspect.uses.items():
             by_place.setdefault(place.label, set()).update(uses.pages)
     columns = [
-        [Source(origin + page, label) for page in sorted(pages)[:MAX_SOURCES]]
+        [Source(without_secrets(origin + page), label) for page in sorted(pages)[:MAX_SOURCES]]
         for label, pages in sorted(by_place.items())
     ]
     return list(filter(None, chain.from_iterable(zip_longest(*columns))))[:MAX_SOURCES]

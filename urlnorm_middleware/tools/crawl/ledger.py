@@ -54,7 +54,7 @@ class Ledger:
             await self._record_effect(turn, effect)
         cause = self._patience.why_given_up(entry)
         if cause and self.stop_cause is None and self.is_required(entry):
-            self.stop_cause = f"{entry.link}: {cause}"
+            self.stop_cause = f"{entry.shown}: {cause}"
 
     async def _record_effect(self, turn: Turn, effect: Effect) -> None:
         entry = turn.entry
@@ -183,6 +183,8 @@ class Ledger:
 
     def _counts(self, line: Line) -> bool:
         """Tell whether the report counts a link that was not read."""
+        if line.state == "action":
+            return True
         if line.entry.is_guess and line.state in ("dead", "failed"):
             return False  # It was no link.
         if line.entry.is_guess or line.state in ("failed", None):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import lru_cache
 from time import monotonic
@@ -55,15 +55,27 @@ class Place:
     """A browser gives up on a link with a raw space here, whatever the site would answer."""
     names_the_site: bool = False
     """The site says that links in this place are its own."""
+    marks_action: bool = False
+    """The markup says that a request may change something."""
+    is_for_scripts: bool = False
+    """A browser would not request it by itself, so the crawl does only if it has a space."""
+
+    @property
+    def has_no_actions(self) -> bool:
+        """True for what is embedded in a page, and for what a sitemap lists."""
+        return self.kind <= LinkKind.STYLESHEET or self.names_the_site
 
 
 Link = tuple[str, Place]
 """The text as it is written, and its place."""
 
 ANCHOR = Place("a[href]", LinkKind.PAGE)
+ACTING_ANCHOR = replace(ANCHOR, marks_action=True)
+ANCHORS = (ANCHOR, ACTING_ANCHOR)
 LISTED_PAGE = Place("sitemap", LinkKind.PAGE, names_the_site=True)
 place_of = lru_cache(4096)(Place)
 """Makes each place once, since places are compared by identity, which is fast."""
+variant_of = lru_cache(4096)(replace)
 
 
 @dataclass(slots=True)
@@ -86,7 +98,7 @@ class Document:
     @property
     def needs_scripts(self) -> bool:
         """True if it has a script, and no ``<a>`` that leads anywhere without one."""
-        anchors = (text.strip().lower() for text, place in self.links if place is ANCHOR)
+        anchors = (text.strip().lower() for text, place in self.links if place in ANCHORS)
         return self.has_script and all(_LEADS_NOWHERE.match(text) for text in anchors)
 
 

@@ -77,7 +77,7 @@ class Crawl:
             unread=unread_links_of(account, origin, stop_cause),
             problems=problems_of(account, aftermath, options),
             warnings=warnings_of(account, aftermath, options.ways_out),
-            remarks=remarks_of(account),
+            remarks=remarks_of(account, options.ways_out),
             ways_out=options.ways_out,
         )
         if self._baseline is None:
@@ -139,7 +139,7 @@ class Crawl:
             return effect_of(entry, await self._visitor.visit(turn))
         except Stopped as error:
             if entry.kind >= LinkKind.PAGE and self._ledger.is_required(entry):
-                raise Stopped(f"{entry.link}: {error}") from None
+                raise Stopped(f"{entry.shown}: {error}") from None
             return _NOT_TRIED._replace(why_busy=str(error))
 
     async def _adopt_other_names(self) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..site.addresses import Addresses
 from .entries import Entry
-from .links import ANCHOR, LISTED_PAGE, LinkKind
+from .links import ANCHORS, LISTED_PAGE, LinkKind
 from .sightings import Sighting, Sightings, Suspicion
 
 PATHS_TO_TRY = 5
@@ -91,7 +91,7 @@ class OtherNames:
     def see_start_page(self, target: str, claimed: Iterable[str], links: Sightings) -> None:
         for host in claimed:
             self._claim(host)
-        anchors = [sighting for sighting, _ in links if sighting.place is ANCHOR]
+        anchors = [sighting for sighting, _ in links if sighting.place in ANCHORS]
         own = (each for each in anchors if each.host in self._addresses.hosts)
         if not any(_is_other_page(each, target) for each in own):
             self._only_ways_on.update(each.host for each in anchors)
@@ -112,7 +112,8 @@ class OtherNames:
             host.waiting[key] = PutAside(sighting, times, source, parent)
         path = sighting.link.partition("?")[0]
         # Every site has a home page, and a mangled link may be dead on its own host too.
-        if path != "/" and sighting.suspicion < Suspicion.MANGLED and not sighting.place.is_guess:
+        is_telling = path != "/" and sighting.suspicion < Suspicion.MANGLED
+        if is_telling and not (sighting.place.is_guess or sighting.is_action):
             paths = host.pages if sighting.kind >= LinkKind.PAGE else host.files
             paths[path] += times
             if sighting.place is LISTED_PAGE:

@@ -24,6 +24,7 @@ class WaysOut(NamedTuple):
     change_start: str
     start_at_sitemap: str
     be_strict: str
+    follow_actions: str
     update: str
     name_baseline: str
     list_all: str | None

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from ...spelling.legal import escape_unprintable, raw_text
 from ...spelling.readable import readable
+from ...spelling.secrets import without_secrets
 from .account import Account
 from .entries import State
 from .findings import Cause, Finding
@@ -46,6 +47,7 @@ _STATE_NAMES: dict[State | None, str] = {
     "robots": "forbidden by robots.txt",
     "excluded": "excluded",
     "logout": "logout",
+    "action": "action",
     "refused": "refused",
     "dead": "dead",
 }
@@ -157,24 +159,29 @@ class Report:
             summary += ", not complete"
         yield summary
         unread = {
-            name: links
-            for state, name in _STATE_NAMES.items()
+            state: links
+            for state in _STATE_NAMES
             if (links := [link.path for link in self.unread if link.state == state])
         }
-        counts = ", ".join(f"{len(links):,} {name}" for name, links in unread.items())
+        counts = ", ".join(
+            f"{len(links):,} {_STATE_NAMES[state]}" for state, links in unread.items()
+        )
         yield f"{pages} read; not read: {counts or 'none'}"
-        for name, links in unread.items():
-            yield f"  {name}, such as {links[0]}"
+        for state, links in unread.items():
+            way_out = (
+                f"; to request it, {self.ways_out.follow_actions}" if state == "action" else ""
+            )
+            yield f"  {_STATE_NAMES[state]}, such as {links[0]}{way_out}"
 
 
 def unread_links_of(account: Account, origin: str, stop_cause: str | None) -> list[UnreadLink]:
     why_not_reached = "the crawl ended first" if stop_cause else "a limit was reached first"
     return [
         UnreadLink(
-            path=entry.link,
+            path=entry.shown,
             state=state,
             cause=cause if state else why_not_reached,
-            source=entry.source and origin + entry.source,
+            source=entry.source and without_secrets(origin + entry.source),
         )
         for entry, state, cause, _ in account.unread
     ]

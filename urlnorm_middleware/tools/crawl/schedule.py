@@ -76,8 +76,10 @@ class Schedule:
         """If the link is to get no turn, return why."""
         if entry.suspicion is Suspicion.MALFORMED:
             return Standing("excluded") if self._site.is_excluded(entry.target) else _MALFORMED
-        if obstacle := self._site.obstacle(entry.target):
+        if obstacle := self._site.trusting(entry.target).obstacle(entry.target):
             return Standing(obstacle)
+        if entry.is_action:
+            return Standing("action")
         if self._has_nothing_more_to_tell(entry):
             return READ
         when = self._endless.admit(entry)

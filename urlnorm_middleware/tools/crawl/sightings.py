@@ -12,6 +12,7 @@ from ...core.target import MAX_LENGTH
 from ...links import click
 from ...spelling.legal import as_a_browser_reads, escape_path, escape_unprintable, raw_text
 from ...spelling.marks import SPELLINGS, Meaning, find_marks, pattern_of, split_at_leading_blanks
+from ..site.actions import actions_in
 from ..site.addresses import is_malformed, path_of
 from ..site.site import Site
 from .links import Deadline, Link, LinkKind, Place, is_download
@@ -40,6 +41,7 @@ class Sighting(NamedTuple):
     kind: LinkKind
     suspicion: Suspicion = Suspicion.NONE
     starts_with_blank: bool = False
+    is_action: bool = False
 
 
 Sightings = tuple[tuple[Sighting, int], ...]
@@ -84,11 +86,19 @@ class Resolver:
             return None
         # A guess that is dead is no link, so a space in its query is of no interest.
         suspicion = suspicion_of(path if place.is_guess else link, self._site.rules)
+        if place.is_for_scripts and suspicion is Suspicion.NONE:
+            return None
         kind = place.kind
         if kind is LinkKind.PAGE and is_download(path):
             kind = LinkKind.FILE if place.is_guess else LinkKind.DOWNLOAD
         starts_with_blank = suspicion is Suspicion.MANGLED and _starts_with_blank(text)
-        return Sighting(address.host, link, place, kind, suspicion, starts_with_blank)
+        is_action = self._is_action(link, place)
+        return Sighting(address.host, link, place, kind, suspicion, starts_with_blank, is_action)
+
+    def _is_action(self, link: str, place: Place) -> bool:
+        if self._site.follows_actions:
+            return False
+        return place.marks_action or (not place.has_no_actions and bool(actions_in(link)))
 
     def _malformed(self, text: str, place: Place) -> Sighting | None:
         if len(text) > MAX_LENGTH:

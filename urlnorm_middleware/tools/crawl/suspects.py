@@ -3,6 +3,7 @@
 from bisect import insort
 from dataclasses import dataclass, field
 
+from ...spelling.secrets import without_secrets
 from ..offline.verdicts import DEAD, Judgement
 from .links import LinkKind, Place
 from .sightings import Sighting, Suspicion
@@ -81,4 +82,4 @@ class Suspects:
 def path_of_finding(link: str) -> str:
     """A finding is about a path, whatever its query. A raw space there is a fault of its own."""
     path, _, query = link.partition("?")
-    return link if " " in query else path
+    return without_secrets(link if " " in query else path)

@@ -87,6 +87,9 @@ class Visitor:
 
     async def visit(self, turn: Turn) -> Visit:
         entry = turn.entry
+        site = self._site.trusting(entry.target)  # An action gets no turn.
+        if site is not self._site:
+            return await Visitor(site).visit(turn)
         if not entry.is_judged:
             return await self._request(turn, entry.target)
         try:

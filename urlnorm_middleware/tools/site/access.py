@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from turbohtml import tokenize
 
 from ...core.head import is_html
+from ...spelling.secrets import without_secrets
 from ..offline.repairs import stays_on_page
 from .addresses import path_of, target_of
 from .failures import Stopped, Unreadable
@@ -46,9 +47,11 @@ async def find_lock_out(site: Site, served_before: Iterable[str]) -> str | None:
         try:
             page = await site.get(target, no_body)
         except Unreadable as error:
-            raise Stopped(f"{target} could not be requested again: {error}") from None
+            raise Stopped(
+                f"{without_secrets(target)} could not be requested again: {error}"
+            ) from None
         if not page.is_served:
-            return f"{target} was served at first, but now {page.what_happened}"
+            return f"{without_secrets(target)} was served at first, but now {page.what_happened}"
     return None
 
 

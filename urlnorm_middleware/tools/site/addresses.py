@@ -15,6 +15,7 @@ from ...spelling.legal import (
     escape_query,
     escape_query_characters,
 )
+from ...spelling.secrets import without_secrets
 
 # A browser escapes a raw space, but we have to report it. This character holds its place.
 _SPACE, _ESCAPED_SPACE = "\ufdd0", "%EF%B7%90"
@@ -43,7 +44,9 @@ class Addresses:
     def __init__(self, url: str, other_names: Iterable[str] = ()) -> None:
         address = locate(url, url)
         if address is None:
-            raise ValueError(f"{url} is not an http or https URL that a browser could open")
+            raise ValueError(
+                f"{without_secrets(url)} is not an http or https URL that a browser could open"
+            )
         self.origin = address.origin
         self.hosts = frozenset([address.host, *map(_parse_host, other_names)])
         self.root = f"{self.origin}/"
@@ -67,7 +70,8 @@ class Addresses:
         address = locate(self.root, url)
         if address is None or address.origin != self.origin:
             raise ValueError(
-                f"the start pages must be on one site, but {url} is not on {self.origin}"
+                f"the start pages must be on one site, but {without_secrets(url)} is "
+                f"not on {self.origin}"
             )
         return target_of(address.link)
 

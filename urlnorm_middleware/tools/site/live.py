@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from functools import cached_property
 from ssl import SSLContext
@@ -11,9 +11,11 @@ import httpcore
 import httpx
 
 from ...core.steps import raw_answer
+from ...spelling.secrets import without_secrets
 from ..errors import CannotRun
 from .client import LARGE_BYTES, Client, Job, RequestHeaders
 from .failures import REQUEST_SECONDS, NoAnswer, Stopped, network_failure
+from .logins import Logins
 from .pages import Limit, Page
 from .room import Room
 
@@ -21,7 +23,6 @@ _SLOWEST_BYTES_A_SECOND = 500_000  # A large sitemap gets more time, as long as 
 _KEEP_ALIVE_SECONDS = 5
 _NETWORK_ERRORS = httpcore.NetworkError, httpcore.ProtocolError, httpcore.UnsupportedProtocol
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([!-~](?:[\t -~]*[!-~])?)[ \t]*", re.ASCII)
-_LOGIN_HEADER = re.compile("cookie|auth|token|key|session")
 _USUAL_HEADERS = {"User-Agent": "urlnorm", "Accept": "text/html,*/*;q=0.8"}
 
 
@@ -34,7 +35,8 @@ def parse_headers(lines: list[str]) -> httpx.Headers:
 
 
 def parse_url(text: str) -> httpx.URL:
-    shown = re.sub(r"^(\w+://)?.*:.*@", r"\1", text, flags=re.DOTALL)  # No password.
+    # The password may hold a slash, which is why the text is no URL.
+    shown = without_secrets(re.sub(r"^(\w+://)?.*:.*@", r"\1", text, flags=re.DOTALL))
     try:
         url = httpx.URL(text).copy_with(fragment=None)
     except (httpx.InvalidURL, ValueError):
@@ -50,21 +52,10 @@ def without_login(url: httpx.URL) -> httpx.URL:
 
 class LiveClient(Client):
     def __init__(
-        self,
-        urls: Iterable[httpx.URL],
-        headers: httpx.Headers,
-        concurrency: int,
-        delay: float = 0,
-        timeout: float | None = None,
+        self, logins: Logins, concurrency: int, delay: float = 0, timeout: float | None = None
     ) -> None:
         super().__init__(delay)
-        self.secrets: dict[tuple[bytes, int | None], httpx.Headers] = {}
-        """For each host and port that was given, the headers and the login to send there."""
-        for url in urls:
-            secrets = self.secrets.setdefault((url.raw_host, url.port), headers.copy())
-            if url.userinfo:
-                flow = httpx.BasicAuth(url.username, url.password).auth_flow(httpx.Request("", url))
-                secrets["Authorization"] = next(flow).headers["Authorization"]
+        self.logins = logins
         # Each request in flight has a bare connection, which follows no redirect and takes no
         # proxy from the environment. That is a fifth faster than httpx's client and its pool.
         self._idle_connections: list[httpcore.AsyncHTTPConnection] = []
@@ -74,10 +65,6 @@ class LiveClient(Client):
         self._timeouts: set[asyncio.Timeout] = set()  # Of the requests that are on their way.
         self._room = Room()
         self._show_progress: Callable[[], None]
-
-    @property
-    def has_login(self) -> bool:
-        return any(_LOGIN_HEADER.search(name) for each in self.secrets.values() for name in each)
 
     def run(
         self,
@@ -223,7 +210,7 @@ class LiveClient(Client):
     def _usual_request(self, origin: str) -> httpx.Request:
         if origin not in self._prepared:
             request = httpx.Request("GET", origin, headers=_USUAL_HEADERS)
-            request.headers.update(self.secrets[request.url.raw_host, request.url.port])
+            request.headers.update(self.logins.headers_for(request.url))
             request.headers["Accept-Encoding"] = "gzip"
             self._prepared[origin] = request
         return self._prepared[origin]

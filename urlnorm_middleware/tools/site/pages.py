@@ -8,6 +8,7 @@ from ...core.rules import Rules
 from ...core.steps import Answer
 from ...links import click
 from ...spelling.legal import escape_non_ascii, escape_path
+from ...spelling.secrets import without_secrets
 
 MAX_PAGE_BYTES = 5 * 1024 * 1024
 REDIRECTS = (301, 302, 303, 307, 308)
@@ -56,9 +57,9 @@ class Page:
     @property
     def what_happened(self) -> str:
         if self.raised is not None:
-            return f"it raised {self.raised}"
+            return f"it raised {' '.join(map(without_secrets, self.raised.split(' ')))}"
         if self.location:  # Its query may hold a token.
-            return f"it redirects to {self.location.partition('?')[0]}"
+            return f"it redirects to {without_secrets(self.location.partition('?')[0])}"
         return f"it answered {self.answer.status}"
 
     def is_missing(self, rules: Rules) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import partial
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
@@ -13,24 +14,20 @@ from ...core.rules import Rules
 from ...core.steps import Answer
 from ...links import click
 from ...spelling.readable import readable
+from .actions import actions_in, logs_out
 from .addresses import Addresses, locate, target_of
 from .client import Client
 from .failures import NoAnswer, Stopped, Unreadable, is_no_answer
 from .pages import Limit, Page
 from .redirects import Trail, follow
 
-Obstacle = Literal["robots", "excluded", "logout"]
+Obstacle = Literal["robots", "excluded", "logout", "action"]
 
 KEEPS_REDIRECTING = "it keeps redirecting"
 
 _MAX_REDIRECTS = 10
 _ROBOT_NAME = "urlnorm"
 _MAX_ROBOTS_BYTES = 500 * 1024  # RFC 9309 §2.5
-# Following one of these would end the session that the crawl was given. "UserLogout" is one, but
-# "analog-out" is not.
-_LOG_OUT = re.compile(
-    r"(?:log|sign|(?<![a-z])(?:log|sign)[-_])(?:out|off)(?:\.\w+)?/?(?:[?&;=]|\Z)", re.IGNORECASE
-)
 
 
 class Robots(NamedTuple):
@@ -46,11 +43,15 @@ class Site:
         addresses: Addresses,
         rules: Rules,
         excluded: Sequence[re.Pattern[str]] = (),
+        *,
+        follows_actions: bool = False,
     ) -> None:
         self.client = client
         self.addresses = addresses
         self.origin = addresses.origin
         self.rules = rules
+        self.follows_actions = follows_actions
+        self._harmless_actions: set[str] = set()
         self._excluded = excluded
         self._robots: Protego | None = None
 
@@ -58,11 +59,25 @@ class Site:
         """Return why a target must not be requested, if that is so."""
         if self.is_excluded(target):
             return "excluded"
-        if _LOG_OUT.search(target):
+        if logs_out(target):
             return "logout"
+        if not self.follows_actions and actions_in(target) - self._harmless_actions:
+            return "action"
         if self._robots is None or self._robots.can_fetch(self.origin + target, _ROBOT_NAME):
             return None
         return "robots"
+
+    def trusting(self, target: str) -> "Site":
+        """Return the site for a target that is known to be no action, whatever its words.
+
+        Its other spellings, and its redirects, may have the same words.
+        """
+        actions = actions_in(target)
+        if actions <= self._harmless_actions:
+            return self
+        site = copy(self)
+        site._harmless_actions = actions
+        return site
 
     def raise_if_failed(self, trail: Trail) -> None:
         if trail.is_loop:

@@ -17,15 +17,16 @@ class Case(NamedTuple):
     flags: tuple
     says: str  # Somewhere on standard error.
     most_requests: int
+    never: str  # A pattern for the targets, decoded, that must not be requested.
 
 
 SITES = {}
 
 
-def case(code, found=(), flags=(), says="", most_requests=200):
+def case(code, found=(), flags=(), says="", most_requests=200, never="(?!)"):
     return lambda make: (
         SITES.setdefault(
-            make.__name__, Case(make, code, dict(found), flags, says, most_requests)
+            make.__name__, Case(make, code, dict(found), flags, says, most_requests, never)
         ).make
     )
 

@@ -29,7 +29,7 @@ def a_redirect_is_first_seen_as_a_file():
 @case(1, BAD)
 def a_guess_stands_before_the_same_link():
     gallery = "".join(
-        f'<a data-url="/photo?id={n}" href="/photo?id={n}">photo</a>' for n in range(60)
+        f'<a data-href="/photo?id={n}" href="/photo?id={n}">photo</a>' for n in range(60)
     )
     return site(
         {

@@ -3,9 +3,9 @@
 import re
 from functools import lru_cache
 
-Hit = tuple[str, int | None, str, str, str, bool]
-"""The target or URL, the status if it is evidence, the referrer, the origin, the stamp, and whether
-the request is one of our own tools'.
+Hit = tuple[str, int | None, str, str, str, bool, str]
+"""The target or URL, the status if it is evidence, the referrer, the origin, the stamp, whether
+the request is one of our own tools', and the method.
 
 The stamp is the text in which the format has the time, if it has one.
 """
@@ -22,6 +22,7 @@ TARGET = re.compile(r"destin|target|broken|link|\bto\b|ziel|\bnach\b")
 ADDRESS = re.compile(r"^(?:url|address|adresse|dirección)$")
 NO_STATUS = re.compile(r"time|zeit|size|byte|length|duration|sub|win32")
 STATUS = re.compile(r"statu|estado|stato|(?:^|http |resp\w* )code$|^response$")
+METHOD = re.compile("methode?$")
 AGENT = re.compile(r"agent(?: original)?$|\bua$")
 
 # A W3C log has no spaces in its fields.
@@ -43,13 +44,13 @@ def words(name: str) -> str:
 
 def hit_of(url: str) -> Hit | None:
     """For a format that has nothing but URLs."""
-    return (url, None, "", "", "", False) if is_url(url) else None
+    return (url, None, "", "", "", False, "") if is_url(url) else None
 
 
 def merged(hit: Hit, other: Hit) -> Hit:
     """Fill in what one account of a request lacks from another."""
-    target, status, referrer, origin, stamp, is_own = hit
-    _, other_status, other_referrer, other_origin, other_stamp, other_is_own = other
+    target, status, referrer, origin, stamp, is_own, method = hit
+    _, other_status, other_referrer, other_origin, other_stamp, other_is_own, other_method = other
     return (
         target,
         status or other_status,
@@ -57,7 +58,13 @@ def merged(hit: Hit, other: Hit) -> Hit:
         origin or other_origin,
         stamp or other_stamp,
         is_own or other_is_own,
+        method or other_method,
     )
+
+
+def may_be_get(method: str) -> bool:
+    """True for HEAD too, and where a file gives no method."""
+    return method.upper() in ("GET", "HEAD", "", "-")
 
 
 def may_be_log_line(text: str) -> bool:

@@ -27,7 +27,7 @@ def once_each(hits: Iterable[Hit | None]) -> Iterator[Hit | None]:
         if hit is None:
             yield None
             continue
-        target, status, _, _, stamp, _ = hit
+        target, status, _, _, stamp, *_ = hit
         path = unquote(split_origin(target)[1].partition("?")[0])
         is_routers = bool(_ROUTER.search(stamp))
         counterpart = not is_routers, path, status

@@ -99,7 +99,7 @@ class LogReader:
     def read_field(self, text: str, time: str) -> list[Hit]:
         """Read the line in a key or a cell. ``time`` is what stands beside it, if anything."""
         line = text.lstrip("#")  # It is no directive for the lines around it.
-        return [(*hit[:4], time or hit[4], hit[5]) for hit in filter(None, self.read([line]))]
+        return [(*hit[:4], time or hit[4], *hit[5:]) for hit in filter(None, self.read([line]))]
 
     def _excuse_other_fields(self, entry: dict[str, Any], record: Record, url_key: str) -> None:
         """Beside a request that was read with its status stand its ID, its route and the like."""

@@ -25,7 +25,7 @@ _URL_NAMES = (r"request (?:uri|url|path|target)$", r"request(?: line)?$", r"\bur
 _NAMES = {
     "url": [re.compile(name) for name in (*_URL_NAMES, r"target$|address$|\braw\b")],
     "status": [fields.STATUS],
-    "method": [re.compile("method$")],
+    "method": [fields.METHOD],
     "scheme": [re.compile("scheme$|^cs protocol$|forwarded proto$")],
     "agent": [fields.AGENT],
     "referrer": [re.compile("referr?er$")],

@@ -119,7 +119,7 @@ def make_hit(
         target, referrer = (INVALID_BYTE.sub(_escape_byte, text) for text in (target, referrer))
     # A CORS preflight succeeds whether or not the page exists.
     status = None if method == "OPTIONS" else status
-    return target, status, "" if referrer == "-" else referrer, host, stamp, is_own
+    return target, status, "" if referrer == "-" else referrer, host, stamp, is_own, method
 
 
 def _escape_byte(match: re.Match[str]) -> str:

@@ -33,6 +33,7 @@ class Columns:
     status: int | None
     referrer: int | None
     agent: int | None
+    method: int | None
     time: list[int]
     keeps_last_space: bool
 
@@ -139,11 +140,12 @@ def _read_table(file: InputFile, columns: Columns, lines: Iterable[str]) -> Iter
             referrer = "" if columns.referrer is None else _cell(row, columns.referrer)
             stamp = " ".join([_cell(row, each) for each in columns.time]) if columns.time else ""
             is_own = columns.agent is not None and _cell(row, columns.agent) in fields.OWN_AGENTS
+            method = "" if columns.method is None else _cell(row, columns.method)
             if is_url(url):
-                yield url, status, referrer, "", stamp, is_own
+                yield url, status, referrer, "", stamp, is_own, method
             elif file.url_field and fields.may_be_log_line(url):
                 log = log or LogReader(file, is_in_url_field=True)
-                beside = url, status, referrer, "", stamp, is_own
+                beside = url, status, referrer, "", stamp, is_own, method
                 hits = [hit for line in url.split("\n") for hit in log.read_field(line, stamp)]
                 yield from (fields.merged(hit, beside) for hit in hits) if hits else [None]
             else:
@@ -211,12 +213,13 @@ def _choose_columns(table: _Table, file: InputFile, sample: list[str]) -> Column
     file.note(fields.describe("CSV", table.label(url), status_label))
     time = time_fields(names, [_cell(table.body[0], column) for column in range(table.width)])
     agent = next((column for column, name in enumerate(names) if fields.AGENT.search(name)), None)
+    method = next((column for column, name in enumerate(names) if fields.METHOD.search(name)), None)
     keeps_last_space = False
     if search_console.lists_urls(table.header):
         file.notice("shows %20 as a space")
         # There, a space at a URL's end is a %20 too, unless someone has padded all cells.
         keeps_last_space = not _is_padded(table, url, sample)
-    return Columns(table.delimiter, url, status, referrer, agent, time, keeps_last_space)
+    return Columns(table.delimiter, url, status, referrer, agent, method, time, keeps_last_space)
 
 
 def _is_padded(table: _Table, column: int, sample: list[str]) -> bool:

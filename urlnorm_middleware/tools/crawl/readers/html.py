@@ -9,7 +9,9 @@ from functools import partial
 
 from turbohtml import Tokenizer
 
+from ...site.actions import actions_in, is_action_in_data, is_marked_as_action
 from ..links import (
+    ACTING_ANCHOR,
     ANCHOR,
     Deadline,
     Document,
@@ -35,6 +37,7 @@ _TAGS_OF_PAGES = frozenset(["a", "area", "frame", "iframe"])
 _TAGS_THAT_LOAD_SRC = frozenset(
     "audio embed frame iframe image img input script source track video".split()
 )
+_TAGS_THAT_LOAD_HREF = frozenset(["link", "image", "feimage", "script", "use"])
 _TAGS_OF_NOTE = frozenset(["base", "link", "meta", "script", "style", "template"])
 _CARDS = {"og:url": LinkKind.PAGE, "og:image": LinkKind.FILE, "twitter:image": LinkKind.FILE}
 # The tokenizer takes what these hold for text, as a browser with JavaScript and frames does.
@@ -87,7 +90,7 @@ class _Collector:
             return
         for name, value in pairs:
             if name == "href" and tag == "a":  # By far the commonest.
-                self._links.append((value, ANCHOR))
+                self._links.append((value, ACTING_ANCHOR if is_marked_as_action(pairs) else ANCHOR))
             elif name == "class":  # The commonest of all, and no link.
                 continue
             elif name in _LINK_ATTRIBUTES or name.startswith("data-"):
@@ -165,7 +168,10 @@ def _links_in_attribute(tag: str, name: str, value: str, pairs: _Pairs) -> Itera
         return
     if name in _URL_ATTRIBUTES or (tag, name) == ("object", "data"):
         kind = LinkKind.PAGE if tag in _TAGS_OF_PAGES else kind_by(dict(pairs).get("rel", ""))
-        yield value, place_of(_label(tag, name), kind)
+        # Only a script follows the href of a button or of a table's row.
+        is_embedded = name != "href" or tag in _TAGS_THAT_LOAD_HREF
+        acts = not is_embedded and (is_marked_as_action(pairs) or bool(actions_in(value)))
+        yield value, place_of(_label(tag, name), kind, marks_action=acts)
     elif name == "style":
         yield from links_in_css(value, _label(tag, name))
     elif name in ("srcset", "imagesrcset"):
@@ -176,9 +182,16 @@ def _links_in_attribute(tag: str, name: str, value: str, pairs: _Pairs) -> Itera
     elif name.startswith("data-") and "/" in value:
         is_srcset = name.endswith("srcset")
         kind = LinkKind.FILE if is_srcset or tag == "img" else LinkKind.PAGE
+        place = place_of(
+            _label(tag, name),
+            kind,
+            is_guess=True,
+            marks_action=is_action_in_data(tag, name) or is_marked_as_action(pairs),
+            is_for_scripts=name != "data-href",
+        )
         for text in _srcset_urls(value) if is_srcset else [value]:
             if looks_like_a_link(text):
-                yield text, place_of(_label(tag, name), kind, is_guess=True)
+                yield text, place
 
 
 def _srcset_urls(value: str) -> Iterator[str]:

@@ -20,6 +20,7 @@ from ..links import (
     kind_by,
     looks_like_a_link,
     place_of,
+    variant_of,
 )
 from .html import read_html
 
@@ -92,10 +93,7 @@ async def _links_in_item(element: Any, deadline: Deadline) -> list[Link]:
     if not is_html or "<" not in (element.text or ""):
         return []
     links = (await read_html(element.text, deadline)).links
-    return [
-        (text, place_of("feed item", place.kind, place.is_guess, place.forbids_spaces))
-        for text, place in links
-    ]
+    return [(text, variant_of(place, label="feed item")) for text, place in links]
 
 
 def _joined(element: Any, links: list[Link], label: str) -> Iterator[Link]:
@@ -108,7 +106,7 @@ def _joined(element: Any, links: list[Link], label: str) -> Iterator[Link]:
                 yield urljoin(element.base, text), place
         elif label == "feed" and not looks_like_a_link(text):
             # Feed readers disagree on where such a link leads.
-            yield text, place_of(place.label, place.kind, is_guess=True)
+            yield text, variant_of(place, is_guess=True)
         else:
             yield text, place
 
