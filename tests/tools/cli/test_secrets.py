@@ -75,6 +75,7 @@ def test_a_baseline_gets_none_and_a_line_that_has_one_still_matches(crawl, tmp_p
     assert crawl(site, "--baseline", file).json["known"] == ["/export?name=A B&api_key=***"]
     run = crawl(site, "--strict", "--baseline", file, "--update-baseline")
     assert SECRET not in file.read_text() + run.err
+    assert "older" not in file.read_text()
     assert crawl(site, "--strict", "--baseline", file).code == 0
 
 

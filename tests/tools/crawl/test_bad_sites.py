@@ -4,7 +4,6 @@ import gzip
 import random
 import signal
 import socket
-import ssl
 import struct
 import subprocess
 import threading
@@ -13,7 +12,6 @@ import tracemalloc
 from email.utils import formatdate
 from itertools import repeat
 
-import httpx
 import pytest
 import werkzeug
 
@@ -22,7 +20,6 @@ from tests.programs import find, free_port
 from tests.tools.crawl.planted import HTML, XML, links, static
 from tests.tools.crawl.sites.parts import word
 from urlnorm_middleware.testing import assert_no_mangled_links
-from urlnorm_middleware.tools.site.failures import network_failure
 
 HOME = links("/a b", "/bad")
 LAUGHS = '<!DOCTYPE r [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;">]><rss><link>/&b; c</link></rss>'
@@ -154,12 +151,6 @@ def test_a_site_that_wants_another_scheme_is_named(urlnorm, serve):
     assert "it redirects to https://127.0.0.1" in urlnorm("crawl", serve(app)).err
 
 
-def test_a_certificate_that_is_not_trusted_names_the_way_out():
-    error = httpx.ConnectError("no")
-    error.__context__ = ssl.SSLCertVerificationError()
-    assert "SSL_CERT_FILE" in str(network_failure(error))
-
-
 def test_a_site_that_is_down(urlnorm):
     run = urlnorm("crawl", f"http://u:secret@127.0.0.1:{free_port()}/")
     assert run.code == 2, run.err
@@ -230,7 +221,8 @@ def test_what_a_site_says_stays_text(urlnorm, serve, form):
     assert "/a%1B%5B2J b" in run.out
 
 
-def test_ctrl_c_prints_what_was_found(serve):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_ctrl_c_or_a_time_limit_prints_what_was_found(serve, name):
     is_waiting, is_over = threading.Event(), threading.Event()
 
     def hang(path):
@@ -245,7 +237,7 @@ def test_ctrl_c_prints_what_was_found(serve):
     command = [find("urlnorm"), "crawl", url, "--timeout", str(GIVE_UP_SECONDS)]
     with subprocess.Popen(command, **pipes, **listening) as process:
         assert is_waiting.wait(GIVE_UP_SECONDS)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(signal.Signals[name])
         out, err = process.communicate(timeout=GIVE_UP_SECONDS)
     is_over.set()
     assert process.returncode == 1

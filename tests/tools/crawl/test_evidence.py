@@ -307,12 +307,21 @@ def test_a_folder_for_each_language_makes_one_group(crawl):
     assert "1 link under /js/ in a[href]" in out
 
 
-def test_the_sources_do_not_depend_on_the_order_of_answers(crawl):
-    site = {f"/{name}": links("/a b") for name in "abcdefghijklmno"}
-    runs = [crawl(site | {"/": links(*order)}) for order in (site, reversed(site))]
-    for run in runs:
-        [sources] = run.each("sources").values()
-        assert [each["url"].removeprefix(run.url) for each in sources] == [*site][:10]
+@pytest.mark.parametrize("order", ["abcdefghijklmno", "onmlkjihgfedcba"])
+def test_the_sources_come_in_the_order_of_reading(crawl, order):
+    site = {f"/{name}": links("/a b") for name in order}
+    run = crawl(site | {"/": links(*site)})
+    [sources] = run.each("sources").values()
+    assert [each["url"].removeprefix(run.url) for each in sources] == [*site][:10]
+
+
+def test_the_page_to_edit_stands_before_its_feed_and_its_old_revisions(crawl):
+    revisions = {f"/+show/{number}": links("/a b") for number in range(12)}
+    feed = typed("application/rss+xml", "<rss><item><link>/a b</link></item></rss>")
+    site = {"/": links("/+feed", "/page"), "/+feed": feed, "/page": links("/a b", *revisions)}
+    run = crawl(site | revisions)
+    [sources] = run.each("sources").values()
+    assert [sources[at]["url"] for at in (0, -1)] == [f"{run.url}/page", f"{run.url}/+feed"]
 
 
 @pytest.mark.parametrize("action", ["redirect", "rewrite"])

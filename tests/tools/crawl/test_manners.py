@@ -117,7 +117,9 @@ def test_a_reset_is_tried_once_more(urlnorm, hurried):
             with listener.accept()[0] as connection:
                 connection.recv(9999)
                 if number % 2:
-                    connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n")
+                    connection.sendall(
+                        b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n<img src=a>"
+                    )
                 else:
                     linger = struct.pack("ii", 1, 0)
                     connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
@@ -130,8 +132,8 @@ def test_a_connection_is_kept_for_the_next_request(urlnorm):
     def answer(listener):
         with listener.accept()[0] as connection:
             while connection.recv(9999):
-                head = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 2\r\n\r\n"
-                connection.sendall(head + b"Hi")
+                head = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: 11\r\n\r\n"
+                connection.sendall(head + b"<img src=a>")
 
     run = crawl_a_socket(urlnorm, answer)
     assert run.code == 0, run.err
@@ -187,7 +189,7 @@ def test_a_large_file_that_is_read_first_takes_no_room_from_the_pages(crawl, mon
 
     monkeypatch.setattr(room.Room, "claim", counted_claim)
     padding = " " * (client.LARGE_BYTES + 1)
-    run = crawl({"/": f"Home{padding}", path: typed("text/xml", f"<urlset>{padding}</urlset>")})
+    run = crawl({"/": links("/") + padding, path: typed("text/xml", f"<urlset>{padding}</urlset>")})
     assert (run.code, holders) == (0, {1}), run.err
 
 
@@ -286,7 +288,7 @@ def test_an_address_in_another_spelling(urlnorm, serve, host):
 
     def app(environ, start_response):
         logins.add(environ["HTTP_AUTHORIZATION"])
-        return static({"/": ""})(environ, start_response)
+        return static({"/": links("/")})(environ, start_response)
 
     run = urlnorm("crawl", serve(app).replace("127.0.0.1", f"u:p@{host}"))
     if ":" in host and "the request failed" in run.err:
@@ -319,3 +321,16 @@ def test_a_pause_gives_no_deadline_to_a_request_that_waits_for_room():
             return timeout.when()
 
     assert asyncio.run(deadline_after_a_pause()) is None
+
+
+def test_an_action_is_counted_and_its_raw_space_is_a_finding(crawl):
+    site = {"/": links("/Old Barn/delete", "/7/delete")}
+    run = crawl(site, "--strict")
+    assert (run.each("verdict"), run.json["unread"]) == (
+        {"/Old Barn/delete": "literal"},
+        {"action": 2},
+    )
+    assert (
+        "  action, such as /7/delete; to request it, pass --follow-actions"
+        in crawl(site, form=None).out
+    )

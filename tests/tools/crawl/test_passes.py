@@ -62,19 +62,25 @@ def test_each_link_ends_in_one_state(crawl):
     ]
 
 
+HOME = links("/")
 ORDINARY = {
-    "one page with no link": {"/": "Hello"},
+    "one page that links to itself": {"/": HOME},
     "one page with a script and a mail link": {"/": SCRIPT + links("mailto:a@example.org")},
-    "one page whose only script is data": {"/": "<script type=application/ld+json>{}</script>"},
+    "one page whose only script is data": {
+        "/": "<script type=application/ld+json>{}</script><img src=/a>"
+    },
     "one page with a dead sheet and image": {"/": "<link rel=stylesheet href=/s><img src=/a+b>"},
     "one page with a download and a logout": {"/": links("/cv.pdf", "/cv", "/logout")}
     | {"/cv": typed("application/pdf")},
     "one page that names itself": {"/": '<link rel=canonical href="ORIGIN/">'},
     "one page that a redirect leads to": {"/": redirect("/en/"), "/en/": links("/", "/en/")},
-    "a password field on every page": {"/": redirect("/authors/"), "/authors/": PASSWORD},
-    "a page about sessions": {"/": redirect("/sessions/2026"), "/sessions/2026": "Talks"},
-    "an API for sessions": {"/": redirect("/sessions"), "/sessions": as_json({"type": "password"})},
-    "a page that only takes POST": TWO_PAGES | {"/2": links("/vote"), "/vote": status(405)},
+    "a password field on every page": {"/": redirect("/authors/"), "/authors/": PASSWORD + HOME},
+    "a page about sessions": {"/": redirect("/sessions/2026"), "/sessions/2026": HOME},
+    "an API for sessions": {
+        "/": redirect("/sessions"),
+        "/sessions": as_json({"type": "password", "up": "/"}),
+    },
+    "a page that only takes POST": TWO_PAGES | {"/2": links("/form"), "/form": status(405)},
     "a home page, a login and a members' area": {"/": links("/account", "/login")}
     | {"/account": redirect("/login"), "/login": PASSWORD},
     "an app beside a plain page": {"/": links("/app"), "/app": SCRIPT},

@@ -170,7 +170,7 @@ NO_LINKS = {
 
 @pytest.mark.parametrize("site", NO_LINKS.values(), ids=NO_LINKS)
 def test_text_that_is_no_link_leaves_no_trace(crawl, site):
-    run = crawl(site | {"/a b": FILE})
+    run = crawl(site | {"/": links("/") + site["/"], "/a b": FILE})
     assert (run.code, run.json["unread"], run.err) == (0, {}, "")
 
 

@@ -24,9 +24,12 @@ class Census:
     starts_with_html: bool = True
     is_api: bool = False
     """It starts with JSON, whose links are all guesses. So here those have to count."""
+    has_links: bool = False
     has_links_without_scripts: bool = False
 
     def count(self, target: str, entry: Entry, contents: Contents) -> None:
+        if contents.links:
+            self.has_links = True
         if not contents.is_stylesheet:
             self.documents += 1
         if contents.is_html and not contents.needs_scripts:

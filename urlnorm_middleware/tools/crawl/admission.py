@@ -16,14 +16,20 @@ from .suspects import Suspects
 
 class Admission:
     def __init__(
-        self, site: Site, register: Register, schedule: Schedule, *, is_exhaustive: bool
+        self,
+        site: Site,
+        register: Register,
+        schedule: Schedule,
+        suspects: Suspects,
+        *,
+        is_exhaustive: bool,
     ) -> None:
         self._site = site
         self._register = register
         self._schedule = schedule
         self._is_exhaustive = is_exhaustive
         self._stylesheets: dict[str, str] = {}  # For each path, the link that stands for it.
-        self.suspects = Suspects()
+        self._suspects = suspects
         self.other_names = OtherNames(site.addresses)
 
     def admit_start_pages(self, links: Iterable[str]) -> None:
@@ -62,7 +68,7 @@ class Admission:
             and self._register.entry_of(link)
             and self._register.state_of(link) != "excluded"
         ):
-            self.suspects.note_sighting(sighting, source, count)
+            self._suspects.note_sighting(sighting, source, count)
 
     def _is_always_requested(self, kind: LinkKind) -> bool:
         if kind is LinkKind.DOWNLOAD:
@@ -98,7 +104,7 @@ class Admission:
             is_guess=sighting.place.is_guess,
             suspicion=sighting.suspicion,
             is_action=sighting.is_action,
-            is_judged=is_suspect and self.suspects.admit_to_judging(sighting),
+            is_judged=is_suspect and self._suspects.admit_to_judging(sighting),
             starts_with_blank=sighting.starts_with_blank,
             source=source,
             holder=parent.holder,

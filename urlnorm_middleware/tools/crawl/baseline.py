@@ -1,132 +1,123 @@
-"""The file that lists a site's known findings. It belongs to its user, who edits and commits it."""
+"""Take the known findings out of a report, and tell which of them are fixed.
+
+A link that the crawl no longer sees may only be out of its sight. So a line is fixed only on the
+evidence of the page that it names.
+"""
 
 import os
-import re
-import shutil
-from collections.abc import Iterable, Set
+from collections.abc import Mapping, Set
 from dataclasses import replace
-from io import StringIO
-from pathlib import Path
 
-from ...spelling.legal import raw_text
-from ...spelling.secrets import without_secrets
-from ..site.addresses import is_malformed
+from ...spelling.secrets import MASK, without_secrets
+from .baseline_file import BaselineFile, KnownLink, key_of
+from .findings import Finding
+from .holders import Holder
 from .options import Options
-from .report import Report, as_text
+from .report import Report
 
-_BYTE_ORDER_MARK = "\ufeff"
-_ESCAPE = re.compile("%([0-9A-Fa-f]{2})")
-# With one of these, a link that has the escape is another than the one that has the character.
-_TELLING_CHARACTERS = " +%/?#&="
+_NO_EVIDENCE = Holder()
 
 
 class Baseline:
     def __init__(self, name: str | os.PathLike[str], options: Options) -> None:
-        """Raise ``ValueError`` if the file cannot be used."""
-        self._file = Path(name)
-        self._ways_out = options.ways_out
-        self._updates = options.updates_baseline
-        self._text = self._read()
-        if self._updates and not os.access(os.path.dirname(os.path.realpath(name)), os.W_OK):
-            raise self._error("cannot be written: its folder is missing or read-only")
+        self._file = BaselineFile(name, options)
+        self._options = options
+        self._pages = {key_of(link.page) for link in self._file.links if link.page}
 
-    def apply(self, report: Report, not_known_to_be_right: Set[str]) -> Report:
+    def names_page(self, target: str) -> bool:
+        return key_of(target) in self._pages
+
+    def pages_to_ask(self, not_known_to_be_right: Set[str]) -> set[str]:
+        """Return the pages of the lines whose fault the crawl has not seen."""
+        seen = set(map(key_of, not_known_to_be_right))
+        return {page for path, page in self._file.links if page and key_of(path) not in seen}
+
+    def apply(
+        self, report: Report, not_known_to_be_right: Set[str], holders: Mapping[str, Holder]
+    ) -> Report:
         """Return the report without the known findings, and update the file if that was asked."""
-        if self._updates:
-            self._text = self._read()  # Its user may have edited it during the crawl.
-        listed = {_key(path): path for path in filter(None, map(_path_in, _lines(self._text)))}
-        found = sorted({finding.path for finding in report.findings})
-        still_there = set(map(_key, not_known_to_be_right))
-        gone = {key: path for key, path in listed.items() if key not in still_there}
-        fixed = {} if report.problems else gone
-        remarks = [f"fixed: {path}" for path in fixed.values()]
-        if self._updates and report.problems:
-            remarks.append(f"{self._file} is not updated, since the crawl is not complete")
-        elif self._updates:
-            new = {_key(path): path for path in found if _key(path) not in listed}
-            self._write(_updated(self._text, fixed.keys(), new.values()))
-            listed |= new
-            remarks.append(f"{self._file} is updated: {len(new):,} added, {len(fixed):,} dropped")
-        elif fixed:
-            remarks.append(f"to drop what is fixed from {self._file}, {self._ways_out.update}")
+        if self._options.updates_baseline:
+            self._file.read()  # Its user may have edited it during the crawl.
+        links, seen = self._file.links, set(map(key_of, not_known_to_be_right))
+        unseen = [link for link in links if key_of(link.path) not in seen]
+        problems = report.problems + self._hidden(unseen, holders)
+        in_doubt = {
+            key_of(each.path) for each in unseen if each.page and not _is_lost(each, holders)
+        }
+        fixed = [] if problems else [each for each in unseen if key_of(each.path) not in in_doubt]
+        fixed_paths = list({key_of(path): without_secrets(path) for path, _ in fixed}.values())
+
+        found = {key_of(finding.path): finding for finding in report.findings}
+        listed = {key_of(link.path) for link in links}
+        remarks = [f"fixed: {path}" for path in fixed_paths]
+        if self._options.updates_baseline and problems:
+            remarks.append(f"{self._file.path} is not updated, since the crawl is not complete")
+        elif self._options.updates_baseline:
+            remarks += self._update(found, listed, fixed, holders)
+            listed.update(found)
+        elif any(link.page for link in fixed):
+            way_out = self._options.ways_out.update
+            remarks.append(f"to drop what is fixed from {self._file.path}, {way_out}")
+        if not all(link.page for link in fixed):
+            remarks.append(
+                "a line that names no page may only be out of sight, so no update drops it. "
+                f"If it is fixed, delete it from {self._file.path}"
+            )
         return replace(
             report,
-            findings=[each for each in report.findings if _key(each.path) not in listed],
-            known=[path for path in found if _key(path) in listed],
-            fixed=list(fixed.values()),
+            findings=[each for each in report.findings if key_of(each.path) not in listed],
+            known=sorted({each.path for each in report.findings if key_of(each.path) in listed}),
+            fixed=fixed_paths,
+            problems=problems,
             remarks=report.remarks + remarks,
         )
 
-    def _read(self) -> str:
-        try:
-            text = self._file.read_bytes().decode()
-        except FileNotFoundError:
-            if self._updates:
-                return ""
-            raise self._error(f"does not exist; to make it, {self._ways_out.update}") from None
-        except OSError as error:
-            raise self._error(f"cannot be read: {error.strerror}") from None
-        except UnicodeDecodeError:
-            text = None
-        if text is None or "\0" in text:  # UTF-16 can be valid UTF-8.
-            raise self._error("is not UTF-8 text; save it as that")
-        # An update would drop every line of a file that was named by mistake.
-        for number, path in enumerate(map(_path_in, _lines(text)), 1):
-            if path and not (path.startswith("/") or is_malformed(path)):
-                raise self._error(f"has no path in line {number}; start it with / or with #")
-        return text
+    def _hidden(self, unseen: list[KnownLink], holders: Mapping[str, Holder]) -> list[str]:
+        hidden = [link for link in unseen if _holder_of(link, holders).why_hidden]
+        if not hidden:
+            return []
+        holder = _holder_of(hidden[0], holders)
+        way_out = f"; {self._options.ways_out.log_in}" if holder.is_refused else ""
+        return [
+            f"{len(hidden):,} of the known links stand on pages that could not be read, such as "
+            f"{without_secrets(hidden[0].page or '')}: {holder.why_hidden}{way_out}"
+        ]
 
-    def _write(self, text: str) -> None:
-        """Replace the file in one step, so that it is whole whatever happens."""
-        file = self._file.resolve()  # A symbolic link is to stay one.
-        draft = file.with_name(f".{file.name}.{os.getpid()}")
-        try:
-            with draft.open("wb") as stream:
-                stream.write(text.encode())
-                stream.flush()
-                os.fsync(stream.fileno())
-            if file.exists():
-                shutil.copymode(file, draft)
-            draft.replace(file)
-        except OSError as error:
-            raise self._error(f"cannot be written, and is unchanged: {error.strerror}") from None
-        finally:
-            draft.unlink(missing_ok=True)
+    def _update(
+        self,
+        found: Mapping[str, Finding],
+        listed: Set[str],
+        fixed: list[KnownLink],
+        holders: Mapping[str, Holder],
+    ) -> list[str]:
+        dropped = {link for link in fixed if link.page}
 
-    def _error(self, what: str) -> ValueError:
-        return ValueError(f"the baseline {self._file} {what}")
+        def change(link: KnownLink) -> KnownLink | None:
+            if link in dropped:
+                return None
+            finding, page = found.get(key_of(link.path)), link.page
+            if finding and (page is None or _is_lost(link, holders)):
+                page = _page_of(finding)
+            return KnownLink(without_secrets(link.path), page)
+
+        new = [
+            KnownLink(each.path, _page_of(each)) for key, each in found.items() if key not in listed
+        ]
+        self._file.update(change, new)
+        summary = f"{self._file.path} is updated: {len(new):,} added, {len(dropped):,} dropped"
+        return [*sorted(f"accepted: {link.path}" for link in new), summary]
 
 
-def _lines(text: str) -> list[str]:
-    """Each keeps its line break. ``splitlines`` would also split at what a comment may hold."""
-    return StringIO(text.removeprefix(_BYTE_ORDER_MARK), newline="").readlines()
+def _holder_of(link: KnownLink, holders: Mapping[str, Holder]) -> Holder:
+    return holders.get(key_of(link.page), _NO_EVIDENCE) if link.page else _NO_EVIDENCE
 
 
-def _path_in(line: str) -> str | None:
-    text = line.strip()
-    return None if not text or text.startswith("#") else text.removesuffix("#")
+def _is_lost(link: KnownLink, holders: Mapping[str, Holder]) -> bool:
+    """Tell whether a line's page was read or is gone, and does not have the fault."""
+    faults = _holder_of(link, holders).faults
+    return faults is not None and key_of(link.path) not in faults
 
 
-def _line_for(path: str) -> str:
-    """Blanks around a line do not count, so a ``#`` keeps a space at the end of a path."""
-    return as_text(f"{path}#" if path.endswith((" ", "#")) else path)
-
-
-def _key(path: str) -> str:
-    """Return the same for a letter and its escape, but not for two spellings of a space."""
-    return _ESCAPE.sub(_byte_unless_telling, raw_text(without_secrets(path)))
-
-
-def _byte_unless_telling(escape: re.Match[str]) -> str:
-    byte = chr(int(escape[1], 16))
-    return escape[0].upper() if byte in _TELLING_CHARACTERS else byte
-
-
-def _updated(text: str, fixed_keys: Set[str], new: Iterable[str]) -> str:
-    line_break = "\r\n" if "\r\n" in text else "\n"
-    lines = [line for line in _lines(text) if _key(_path_in(line) or "") not in fixed_keys]
-    added = [line + line_break for line in sorted(map(_line_for, new))]
-    if added and lines and not lines[-1].endswith(("\r", "\n")):
-        lines[-1] += line_break
-    mark = _BYTE_ORDER_MARK if text.startswith(_BYTE_ORDER_MARK) else ""
-    return mark + "".join(lines + added)
+def _page_of(finding: Finding) -> str | None:
+    """A page with a masked value could not be requested."""
+    return next((page for page in finding.pages if MASK not in page), None)

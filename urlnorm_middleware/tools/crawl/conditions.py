@@ -168,6 +168,11 @@ def _too_little_seen(account: Account, aftermath: Aftermath, ways_out: WaysOut) 
             "no page has links without JavaScript, which the crawl does not run; "
             f"{ways_out.start_at_sitemap}"
         )
+    elif account.pages and not census.has_links:
+        yield (
+            "the crawl saw no link at all, as on a page that stands in for a site that is down; "
+            f"{ways_out.change_start}, or {ways_out.start_at_sitemap}"
+        )
 
 
 def _mismatch_of(stranger: Stranger, aftermath: Aftermath) -> Mismatch | None:

@@ -10,12 +10,14 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
-from urllib.parse import unquote_plus
+from urllib.parse import quote, unquote_plus
 
+from ...spelling.escapes import decode_all_layers
 from ...spelling.secrets import MASK, without_secrets
 from ..site.access import WAY_BACK
 from .entries import Entry
 from .links import LinkKind
+from .sightings import has_space_in_query
 
 _MAX_IDLE_HOPS = 100
 _HOPS_BEFORE_WATCHING = 10
@@ -69,7 +71,10 @@ class Endless:
         if not query:
             return "now"
         listing = _listing_of(entry)
-        filters, terms = self._filters.setdefault(listing, _Filters()), set(_terms(query))
+        filters, terms = (
+            self._filters.setdefault(listing, _Filters()),
+            {*_terms(query), *_spaced_ways_back(query)},
+        )
         if not filters.terms.issuperset(terms):
             filters.terms.update(terms)
             return "now"
@@ -188,8 +193,24 @@ def _parameters(query: str) -> Iterator[tuple[str, str]]:
     """
     for parameter in _PARAMETER_BREAK.split(query):
         name, _, value = parameter.partition("=")
-        text = unquote_plus(value)
-        yield name, "" if "=" in text or WAY_BACK.match(f"={value}") else text
+        yield name, "" if _is_way_back(value) else unquote_plus(value)
+
+
+def _is_way_back(value: str) -> bool:
+    return "=" in unquote_plus(value) or bool(WAY_BACK.match(f"={value}"))
+
+
+def _spaced_ways_back(query: str) -> Iterator[str]:
+    """Yield the parts of such values that have a space, as they may name a file after all."""
+    if not has_space_in_query(query):
+        return
+    for parameter in _PARAMETER_BREAK.split(query):
+        name, _, value = parameter.partition("=")
+        if _is_way_back(value):
+            path, _, rest = unquote_plus(value).partition("?")
+            # A way back in a way back is encoded once more each time, and is nothing new for that.
+            parts = [*_PARAMETER_BREAK.split(path), *re.split("[?&;]", decode_all_layers(rest))]
+            yield from (f"{name}={each}" for each in parts if has_space_in_query(quote(each, "%+")))
 
 
 def _patience_for(entry: Entry) -> int:
@@ -197,7 +218,8 @@ def _patience_for(entry: Entry) -> int:
 
     A way back seldom changes a page, and Django's admin adds one to each row under each filter.
     """
-    has_values = any(value for _, value in _parameters(entry.target.partition("?")[2]))
+    query = entry.target.partition("?")[2]
+    has_values = any(value for _, value in _parameters(query)) or has_space_in_query(query)
     return _MAX_IDLE_COMBINATIONS if has_values else _MAX_IDLE_WAYS_BACK
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from typing import Literal, NamedTuple, get_args
 
 from ...spelling.candidates import MarkedPath
@@ -41,6 +41,11 @@ class Finding(NamedTuple):
     """True if neither the link nor any repair of it leads to a page."""
     places: Counter[str]
     sources: list[Source]
+
+    @property
+    def pages(self) -> list[str]:
+        """The targets of its sources."""
+        return ["/" + source.url.split("/", 3)[3] for source in self.sources]
 
     @property
     def hits(self) -> int:
@@ -186,16 +191,23 @@ def _places(suspects: list[Suspect]) -> Counter[str]:
 
 
 def _sources(suspects: list[Suspect], origin: str) -> list[Source]:
-    """Take one from each place, and then another, so that each place gets an example."""
-    by_place: dict[str, set[str]] = {}
-    for suspect in suspects:
-        for place, uses in suspect.uses.items():
-            by_place.setdefault(place.label, set()).update(uses.pages)
-    columns = [
-        [Source(without_secrets(origin + page), label) for page in sorted(pages)[:MAX_SOURCES]]
-        for label, pages in sorted(by_place.items())
-    ]
-    return list(filter(None, chain.from_iterable(zip_longest(*columns))))[:MAX_SOURCES]
+    """Return some in the order of reading, so that a page stands before its old revisions.
+
+    Each place gets an example. A feed only repeats a page, so it comes last.
+    """
+    ranked = sorted(
+        (place.is_in_feed, number, Source(without_secrets(origin + page), place.label))
+        for suspect in suspects
+        for place, uses in suspect.uses.items()
+        for page, number in uses.pages.items()
+    )
+    in_order = list(dict.fromkeys(source for _, _, source in ranked))
+    by_place: dict[str, list[Source]] = {}
+    for source in in_order:
+        by_place.setdefault(source.place, []).append(source)
+    in_turns = filter(None, chain.from_iterable(zip_longest(*by_place.values())))
+    chosen = set(islice(in_turns, MAX_SOURCES))
+    return [source for source in in_order if source in chosen]
 
 
 def _separators(path: str) -> int:

@@ -7,31 +7,41 @@ its entry grows to cover each role, and gets another turn whenever it has grown.
 is remembered about a link must hold for every role, or be kept by role.
 """
 
+from collections.abc import Callable, Set
+
 from ..site.addresses import path_of
 from ..site.site import Site
 from .account import Account, Census, Line
 from .admission import Admission
+from .baseline_file import key_of
 from .effect import READ, Effect
 from .endless import Endless
 from .entries import Budget, Entry, Standing, Turn
+from .holders import Holder, holder_by_state, keys_of
 from .links import LinkKind
 from .options import Options
 from .patience import Patience
 from .register import Register
 from .schedule import Schedule
 from .sightings import Sightings, Suspicion
+from .suspects import Suspects
 from .visit import Contents
 
 
 class Ledger:
-    def __init__(self, site: Site, options: Options) -> None:
+    def __init__(
+        self, site: Site, options: Options, is_watched: Callable[[str], bool] = lambda page: False
+    ) -> None:
+        """``is_watched`` tells the pages for which ``holders`` is to answer."""
         self._site = site
         self._options = options
+        self._is_watched = is_watched
         self._register = Register(options.max_pages)
         self._endless = Endless(is_exhaustive=options.is_exhaustive)
         self.schedule = Schedule(site, self._register, self._endless, options.max_pages)
+        self._suspects = Suspects(is_watched)
         self.admission = Admission(
-            site, self._register, self.schedule, is_exhaustive=options.is_exhaustive
+            site, self._register, self.schedule, self._suspects, is_exhaustive=options.is_exhaustive
         )
         self._patience = Patience()
         self._census = Census()
@@ -66,7 +76,7 @@ class Ledger:
             self._record_state(entry, link, standing, source)
             source = link
         if effect.judgement is not None:
-            self.admission.suspects.note_judgement(entry.link, effect.judgement)
+            self._suspects.note_judgement(entry.link, effect.judgement)
         if any(standing.state == "refused" for standing in effect.states.values()):
             if self._counts(Line(entry, "refused")):
                 self._last_refused = entry
@@ -144,6 +154,22 @@ class Ledger:
         """How many documents were read, and how many links are queued."""
         return self._census.documents, len(self.schedule)
 
+    def holders(self, faults: Set[str]) -> dict[str, Holder]:
+        """Return what the crawl has learned of the watched pages, by their keys."""
+        links: dict[str, list[str]] = {}
+        for link, suspect in self._suspects.by_link.items():
+            for page in suspect.watched_pages:
+                links.setdefault(page, []).append(link)
+        holders, keys = {}, set(map(key_of, faults))
+        for entry in self._register.entries:
+            if not self._is_watched(entry.link):
+                continue
+            if self._register.has_document(entry.link):
+                holders[key_of(entry.link)] = Holder(keys_of(links.get(entry.link, ())) & keys)
+            elif holder := holder_by_state(self._register.standing_of(entry.link)):
+                holders.setdefault(key_of(entry.link), holder)
+        return holders
+
     def pages_to_ask_again(self) -> list[str]:
         """If the crawl was locked out, these pages are no longer served."""
         last_ones = (self._last_refused, self._last_turned_away)
@@ -175,9 +201,9 @@ class Ledger:
             requested=self.schedule.requested_pages,
             max_links=register.max_links,
             is_full=register.is_full,
-            suspects=self.admission.suspects.by_link,
-            working=self.admission.suspects.working,
-            has_too_many_suspects=self.admission.suspects.has_too_many,
+            suspects=self._suspects.by_link,
+            working=self._suspects.working,
+            has_too_many_suspects=self._suspects.has_too_many,
             hosts=self.admission.other_names.hosts(),
         )
 

@@ -57,6 +57,7 @@ class Place:
     """The site says that links in this place are its own."""
     marks_action: bool = False
     """The markup says that a request may change something."""
+    is_in_feed: bool = False
     is_for_scripts: bool = False
     """A browser would not request it by itself, so the crawl does only if it has a space."""
 

@@ -13,10 +13,12 @@ from ..site.client import Job
 from ..site.failures import Stopped
 from ..site.site import Site
 from .baseline import Baseline
+from .baseline_file import key_of
 from .conditions import Aftermath, problems_of, remarks_of, warnings_of
 from .effect import Effect, effect_of, effect_of_unnamed_sitemap
 from .entries import Entry, Turn
 from .findings import dead_links_of, findings_of, paths_not_known_to_be_right
+from .holders import Holder, ask_holder
 from .ledger import Ledger
 from .links import Deadline, LinkKind, Place
 from .options import Options
@@ -37,7 +39,8 @@ class Crawl:
         self._starts = list(dict.fromkeys(map(site.addresses.resolve_start, starts)))
         self._options = options
         self._baseline = None if options.baseline is None else Baseline(options.baseline, options)
-        self._ledger = Ledger(site, options)
+        self._ledger = Ledger(site, options, self._is_named_in_baseline)
+        self._holders: dict[str, Holder] = {}
         self._visitor = Visitor(site)
         self._trials = Trials(site)
         self._unrecorded: deque[Turn] = deque()  # All turns that are out, in their order.
@@ -64,6 +67,7 @@ class Crawl:
         self._lock_out = await find_lock_out(self._site, self._ledger.pages_to_ask_again())
         if self._lock_out is None:
             self._mismatches = await self._trials.find_mismatches(self._ledger.account())
+            await self._ask_holders()
 
     def report(self, stop_cause: str | None) -> Report:
         """Return what has been found so far, and update the baseline if that was asked for."""
@@ -82,7 +86,27 @@ class Crawl:
         )
         if self._baseline is None:
             return report
-        return self._baseline.apply(report, paths_not_known_to_be_right(account, origin))
+        return self._baseline.apply(
+            report, paths_not_known_to_be_right(account, origin), self._holders
+        )
+
+    def _is_named_in_baseline(self, target: str) -> bool:
+        return self._baseline is not None and self._baseline.names_page(target)
+
+    async def _ask_holders(self) -> None:
+        """Find out whether the baseline's links that were not seen are fixed, or out of sight."""
+        if self._baseline is None:
+            return
+        paths = paths_not_known_to_be_right(self._ledger.account(), self._site.origin)
+        self._holders = self._ledger.holders(paths)
+        unknown = (
+            page for page in self._baseline.pages_to_ask(paths) if key_of(page) not in self._holders
+        )
+        jobs = (partial(self._ask_holder, page) for page in sorted(unknown))
+        await self._site.client.work(lambda: next(jobs, None))
+
+    async def _ask_holder(self, page: str) -> None:
+        self._holders[key_of(page)] = await ask_holder(self._site, page)
 
     async def _begin(self) -> None:
         site, ledger = self._site, self._ledger

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ...core.rules import Rules
 from ...core.target import MAX_LENGTH
 from ...links import click
+from ...spelling.candidates import MarkedPath
 from ...spelling.legal import as_a_browser_reads, escape_path, escape_unprintable, raw_text
 from ...spelling.marks import SPELLINGS, Meaning, find_marks, pattern_of, split_at_leading_blanks
 from ..site.actions import actions_in
@@ -126,9 +127,11 @@ def has_space_in_query(query: str) -> bool:
 
 
 def has_space(link: str) -> bool:
-    """True for a space in any spelling. A letter that is encoded twice is suspicious, but none."""
+    """True for a space in any spelling. ``c++``, and a letter that is encoded twice, have none."""
     path = path_of(link)
-    return "%20" in path or any(find_marks(path)) or has_space_in_query(link.partition("?")[2])
+    if "%20" in path or has_space_in_query(link.partition("?")[2]):
+        return True
+    return any(find_marks(path)) and not MarkedPath(path).has_only_known_pluses()
 
 
 def _starts_with_blank(text: str) -> bool:

@@ -1,6 +1,6 @@
 """The links that have a space or may be mangled: where each stands, and how it was judged."""
 
-from bisect import insort
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ...spelling.secrets import without_secrets
@@ -19,26 +19,29 @@ class Uses:
     """How often a link stands in one kind of place, and on which pages."""
 
     count: int = 0
-    pages: list[str] = field(default_factory=list)
-    """The first in the alphabet, so that they do not depend on the order of the links."""
+    pages: dict[str, int] = field(default_factory=dict)
+    """The first that were read, each with a number that tells the order of reading."""
 
-    def add(self, page: str, count: int) -> None:
+    def add(self, page: str, count: int, number: int) -> None:
         self.count += count
-        if page not in self.pages:
-            insort(self.pages, page)
-            del self.pages[MAX_SOURCES:]
+        if len(self.pages) < MAX_SOURCES:
+            self.pages.setdefault(page, number)
 
 
 @dataclass(slots=True)
 class Suspect:
     uses: dict[Place, Uses] = field(default_factory=dict)
     judgement: Judgement | None = None
+    watched_pages: list[str] = field(default_factory=list)
+    """All pages that have it and that a baseline names."""
 
 
 class Suspects:
     """Each link is judged by its own answer, since a path may work under one query only."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_watched: Callable[[str], bool]) -> None:
+        self._is_watched = is_watched
+        self._sightings = 0
         self.by_link: dict[str, Suspect] = {}
         self.working: set[str] = set()
         """The links that proved to be right as they are. Nothing else is kept of them."""
@@ -60,7 +63,10 @@ class Suspects:
         if sighting.link not in self.by_link and sighting.link not in self.working:
             self._add(sighting)
         if suspect := self.by_link.get(sighting.link):
-            suspect.uses.setdefault(sighting.place, Uses()).add(source, count)
+            suspect.uses.setdefault(sighting.place, Uses()).add(source, count, self._sightings)
+            self._sightings += 1
+            if self._is_watched(source):
+                suspect.watched_pages.append(source)
 
     def note_judgement(self, link: str, judgement: Judgement) -> None:
         if judgement.verdict == "working" and " " not in link:

@@ -43,6 +43,8 @@ class Reply(NamedTuple):
     what_happened: str = ""
     destination: Sighting | None = None
     header_links: Sightings = ()
+    is_permanent: bool = False
+    """True for a redirect that says that the page has moved for good."""
 
 
 class Contents(NamedTuple):
@@ -187,7 +189,8 @@ class Visitor:
             place = place_of("Location header", entry.kind, entry.is_guess)
             sighting = self._resolver.sighting(page.url, page.location or "", place)
         kind = self._kind_of(page) if destination is None else ReplyKind.REDIRECT
-        return Reply(page.target, kind, page.what_happened, sighting, links)
+        is_permanent = page.answer.status in (301, 308)
+        return Reply(page.target, kind, page.what_happened, sighting, links, is_permanent)
 
     def _kind_of(self, page: Page) -> ReplyKind:
         if page.is_served:

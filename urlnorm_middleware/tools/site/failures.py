@@ -14,6 +14,15 @@ _IS_RETRIED = {408: False, 429: False, 502: True, 503: True, 504: True}
 # By name, since httpx and its fork httpx2 each have their own classes.
 _RESETS = {"ReadError", "WriteError", "RemoteProtocolError"}
 _SHOWN_FAILURES = 10
+# By the numbers that OpenSSL gives its X509_V_ERR_ codes.
+_ADVICE_BY_CODES = {
+    (2, 18, 19, 20, 21): "to trust it, name its CA in SSL_CERT_FILE",
+    (62, 64): "use a host name that it is made for",
+    (79, 81, 85, 86, 89, 92): (
+        "Python 3.13 and newer check strictly, so make the CA and the certificate again, with the "
+        "extensions keyUsage, basicConstraints and key identifiers"
+    ),
+}
 
 
 class Unreadable(Exception):
@@ -50,9 +59,16 @@ def network_failure(error: BaseException) -> NoAnswer:
     cause: BaseException | None = error
     while cause is not None:
         if isinstance(cause, SSLCertVerificationError):
-            return NoAnswer(f"{message}; to trust its certificate, name the CA in SSL_CERT_FILE")
+            return NoAnswer(f"its certificate is refused: {_what_is_wrong(cause)}")
         cause = cause.__cause__ or cause.__context__
     return Reset(message) if name in _RESETS else NoAnswer(message)
+
+
+def _what_is_wrong(error: SSLCertVerificationError) -> str:
+    for codes, advice in _ADVICE_BY_CODES.items():
+        if error.verify_code in codes:
+            return f"{error.verify_message.rstrip('.')}; {advice}"
+    return error.verify_message
 
 
 def too_many_failures(last_cause: str) -> str:

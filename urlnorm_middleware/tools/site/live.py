@@ -1,9 +1,12 @@
 """The command's client. Its requests go only to the hosts that were given."""
 
 import asyncio
+import os
 import re
-from collections.abc import Awaitable, Callable
-from contextlib import aclosing
+import signal
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import aclosing, contextmanager
 from functools import cached_property
 from ssl import SSLContext
 
@@ -50,6 +53,20 @@ def without_login(url: httpx.URL) -> httpx.URL:
     return url.copy_with(username="", password="")
 
 
+@contextmanager
+def _cancelled_by_sigterm() -> Iterator[None]:
+    """A CI job's time limit is to end the work as Ctrl-C does."""
+    task, loop = asyncio.current_task(), asyncio.get_running_loop()
+    if task is None or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(task.cancel))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
 class LiveClient(Client):
     def __init__(
         self, logins: Logins, concurrency: int, delay: float = 0, timeout: float | None = None
@@ -76,8 +93,9 @@ class LiveClient(Client):
 
         async def run_and_close() -> None:
             try:
-                async with asyncio.timeout(seconds):
-                    await main()
+                with _cancelled_by_sigterm():
+                    async with asyncio.timeout(seconds):
+                        await main()
             finally:
                 for connection in self._idle_connections:
                     await connection.aclose()
@@ -87,9 +105,9 @@ class LiveClient(Client):
             asyncio.run(run_and_close())
         except TimeoutError:
             return f"the site took over {seconds:g} s"
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, asyncio.CancelledError):
             return "it was interrupted"
-        except Stopped as error:
+        except (CannotRun, Stopped) as error:
             return str(error)
         except Exception as error:
             return f"cannot go on: {type(error).__name__}: {error}"
@@ -171,7 +189,13 @@ class LiveClient(Client):
     @cached_property
     def _ssl_context(self) -> SSLContext:
         """Loading the certificates takes as long as dozens of requests."""
-        return httpx.create_ssl_context()
+        try:
+            return httpx.create_ssl_context()
+        except OSError as error:
+            file = os.environ.get("SSL_CERT_FILE")
+            raise CannotRun(
+                f"cannot load the certificates in SSL_CERT_FILE={file}: {error}"
+            ) from None
 
     async def _read(
         self, response: httpcore.Response, limit: int, timeout: asyncio.Timeout

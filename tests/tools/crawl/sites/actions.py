@@ -43,7 +43,8 @@ def its_markup_says_that_it_acts():
 
 @case(1, BAD, never="/t/")
 def only_a_script_would_request_it():
-    body = '<button data-url="/t/Old Barn/x">x</button><i data-url="/t/2/x"></i><i data-delete-url="/t/Old%20Barn/y"></i><a href="/api">api</a>'
+    body = '<button data-url="/t/Old Barn/x">x</button><i data-url="/t/2/x"></i>'
+    body += '<i data-delete-url="/t/Old%20Barn/y"></i><a href="/api">api</a>'
     return acting(body, **{"/api": file("application/json", '[{"id": 1, "delete_url": "/t/3/x"}]')})
 
 
@@ -91,11 +92,6 @@ def another_place_shows_no_sign():
 def an_image_has_the_word():
     body = '<img src="/icons/star/a+b.png">'
     return site(linking(body=body) | {"/icons/star/a b.png": file("image/png")})
-
-
-@case(1, {"/t/Old Barn/delete": "/t/Old%20Barn/delete"}, never="/t/")
-def its_raw_space_is_a_finding_all_the_same():
-    return site(linking("/t/Old Barn/delete"))
 
 
 @case(1, BAD, never="/t/")

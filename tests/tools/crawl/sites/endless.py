@@ -4,8 +4,10 @@ from urllib.parse import quote, urlencode
 
 from tests.tools.crawl.sites.parts import (
     BAD,
+    STRICT,
     case,
     file,
+    linking,
     page,
     posts,
     site,
@@ -209,3 +211,21 @@ def only_one_product_has_a_review():
         {"/": page(*(f"/hat/{n}" for n in range(80)))}
         | {f"/hat/{n}": product(n) for n in range(80)}
     )
+
+
+@case(1, {"/download?file=/docs/Zoo%2520Map.pdf": None}, flags=STRICT)
+def downloads_have_their_path_in_the_query():
+    links = [f"/download?file=/docs/{word(n)}%20plan.pdf" for n in range(20)]
+    routes = {
+        "/download": lambda query: status(404) if "%" in query[0][1] else file("application/pdf")
+    }
+    return site(linking(*links, "/download?file=/docs/Zoo%2520Map.pdf") | routes)
+
+
+@case(0, flags=STRICT, most_requests=60)
+def each_login_page_has_a_way_back_to_itself():
+    def login(query):
+        here = f"/login?{urlencode(query)}"
+        return page(f"/login?{urlencode({'next': here})}")
+
+    return site(linking("/login?next=/tags/New%2520York") | {"/login": login})

@@ -193,3 +193,26 @@ def a_feed_in_a_folder_has_links_that_are_meant_for_the_root():
             "/lib/rss.xml": feed(*items),
         }
     )
+
+
+@case(1, {"/user/Mira Holt": "/user/Mira%20Holt"})
+def a_space_cuts_an_attribute_that_has_no_quotes():
+    return site(linking(body="<a href=/user/Mira Holt>Mira</a>") | {"/user/Mira Holt": page()})
+
+
+@case(0, flags=STRICT)
+def minified_html_has_attributes_with_no_value():
+    return site(linking(body="<a href=/post-0 download>a</a><script src=/app.js defer></script>"))
+
+
+@case(1, {"/img/Red Shoe.png": "/img/Red%20Shoe.png", "/img/a & b.png": "/img/a%20&%20b.png"})
+def a_space_cuts_a_style_and_a_src_that_have_no_quotes():
+    body = "<p style=background:url(/img/Red Shoe.png) hidden><img src=/img/a &amp; b.png/>"
+    images = {f"/img/{name}.png": file("image/png") for name in ("Red Shoe", "a & b")}
+    return site(linking(body=body) | images)
+
+
+@case(0, flags=STRICT)
+def an_unknown_attribute_follows_a_link_on_a_route_that_serves_any_name():
+    body = '<a href=/any/Mira v-cloak>a</a><a href="/any/b" Holt><!-- <a href=/tags/New York> -->'
+    return site(linking(body=body), lambda path, query: page(body=f"This is {path}"))

@@ -3,6 +3,7 @@
 from tests.tools.crawl.sites.parts import (
     BAD,
     LOGIN,
+    STRICT,
     case,
     feed,
     file,
@@ -207,3 +208,8 @@ def a_feed_has_half_an_emoji():
         | routes
         | {"/feed": feed("<description>Hi &#55357;&#56832;</description>")}
     )
+
+
+@case(2, flags=STRICT)
+def the_start_page_has_no_link():
+    return site({"/": page(body="<h1>Back soon</h1>")})

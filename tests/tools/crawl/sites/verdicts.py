@@ -83,3 +83,8 @@ def a_dead_link_is_trimmed_by_the_middleware():
         linking("/list/Hats%20/Wool%20caps")
         | {"/list/Hats /Wool caps": status(301, Location="/list/Hats/Wool%20caps")}
     )
+
+
+@case(0, flags=STRICT)
+def a_dead_link_lies_below_a_real_plus():
+    return site(linking("/C++", "/C++/Discussion") | {"/C++": page()})

@@ -6,6 +6,7 @@ It reads the tokens and builds no tree: that takes quadratic time on deeply nest
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import pairwise
 
 from turbohtml import Tokenizer
 
@@ -21,9 +22,11 @@ from ..links import (
     looks_like_a_link,
     place_of,
     refresh_link,
+    variant_of,
 )
 from .css import links_in_css
 from .json import links_in_json_ld
+from .unquoted import CUT_ATTRIBUTES, Unquoted
 
 Attributes = Mapping[str, str]
 _Pairs = list[tuple[str, str]]
@@ -52,7 +55,7 @@ _BLANKS = " \t\n\f\r"
 
 async def read_html(text: str, deadline: Deadline, *, wants_text: bool = False) -> Document:
     text = _FALLBACK.sub("<x-", text)
-    tokenizer, collector = Tokenizer(), _Collector(wants_text=wants_text)
+    tokenizer, collector = Tokenizer(), _Collector(Unquoted(text), wants_text=wants_text)
     for start in range(0, len(text), _CHARACTERS_AT_A_TIME):
         tokenizer.feed(text[start : start + _CHARACTERS_AT_A_TIME])
         tokenizer.dispatch(collector)
@@ -70,7 +73,8 @@ def xhtml_as_html(text: str) -> str:
 class _Collector:
     """The tokenizer calls its ``handle_`` methods."""
 
-    def __init__(self, *, wants_text: bool) -> None:
+    def __init__(self, unquoted: Unquoted, *, wants_text: bool) -> None:
+        self._unquoted = unquoted
         self.document = Document(is_page=True, is_html=True)
         self._links = self.document.links
         self._has_base = False
@@ -88,13 +92,27 @@ class _Collector:
             self._note_tag(tag, dict(pairs))
         if not pairs or self._open_templates or tag == "base":
             return
+        has_flags = False
         for name, value in pairs:
+            if not value:
+                has_flags = True
             if name == "href" and tag == "a":  # By far the commonest.
                 self._links.append((value, ACTING_ANCHOR if is_marked_as_action(pairs) else ANCHOR))
             elif name == "class":  # The commonest of all, and no link.
                 continue
             elif name in _LINK_ATTRIBUTES or name.startswith("data-"):
                 self._links += _links_in_attribute(tag, name, value, pairs)
+        if has_flags:
+            self._links += self._links_that_are_cut(tag, pairs)
+
+    def _links_that_are_cut(self, tag: str, pairs: _Pairs) -> Iterator[Link]:
+        """A browser never gets there. But only the site can tell that the link is meant so."""
+        for (name, value), (next_name, next_value) in pairwise(pairs):
+            if name in CUT_ATTRIBUTES and not next_value:
+                for whole in self._unquoted.joined(value, next_name):
+                    for text, place in _links_in_attribute(tag, name, whole, pairs):
+                        if " " in text:
+                            yield text, variant_of(place, is_guess=True, forbids_spaces=True)
 
     def handle_endtag(self, tag: str) -> None:
         if self._code_start is not None:

@@ -51,7 +51,9 @@ async def read_xml(body: bytes, deadline: Deadline, encoding: str | None) -> Doc
                 links = _links_of(element, label)
                 if _name(element) in _USUAL_TYPES:
                     links += await _links_in_item(element, deadline)
-                document.links += _joined(element, links, label)
+                if label == "feed":
+                    links = [(text, variant_of(place, is_in_feed=True)) for text, place in links]
+                document.links += _joined(element, links)
                 _discard(element)
                 await deadline.check()
     if label is None:
@@ -96,7 +98,7 @@ async def _links_in_item(element: Any, deadline: Deadline) -> list[Link]:
     return [(text, variant_of(place, label="feed item")) for text, place in links]
 
 
-def _joined(element: Any, links: list[Link], label: str) -> Iterator[Link]:
+def _joined(element: Any, links: list[Link]) -> Iterator[Link]:
     for written, place in links:
         text = as_a_browser_reads(written)
         if not text:
@@ -104,7 +106,7 @@ def _joined(element: Any, links: list[Link], label: str) -> Iterator[Link]:
         if element.base:
             with suppress(ValueError):
                 yield urljoin(element.base, text), place
-        elif label == "feed" and not looks_like_a_link(text):
+        elif place.is_in_feed and not looks_like_a_link(text):
             # Feed readers disagree on where such a link leads.
             yield text, variant_of(place, is_guess=True)
         else:
