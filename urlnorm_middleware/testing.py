@@ -11,7 +11,7 @@ from .core.rules import Rules
 from .coroutines import run_sync
 from .policy import Policy
 from .tools.crawl.options import MAX_PAGES, Options, WaysOut, compile_exclusions
-from .tools.errors import PACKAGES_TO_READ_A_SITE, missing_extra, problem_lines
+from .tools.errors import missing_extra, problem_lines
 from .tools.site.failures import Stopped
 from .tools.site.in_process import InProcessClient
 
@@ -61,7 +61,7 @@ def assert_no_mangled_links(
     requests links that look like actions, such as ``/post/7/delete``.
     """
     __tracebackhide__ = True  # pytest then shows the report, and not this function.
-    if message := missing_extra("assert_no_mangled_links", *PACKAGES_TO_READ_A_SITE):
+    if message := missing_extra("assert_no_mangled_links"):
         raise ImportError(message)
     from .tools.crawl.loop import Crawl
     from .tools.crawl.report import as_text

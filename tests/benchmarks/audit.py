@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+from itertools import chain
 from pathlib import Path
 from statistics import median
 
@@ -25,6 +26,18 @@ def json_line(target, status, referrer):
 
 def csv_row(target, status, referrer):
     return f"https://example.org{target};{status}\n"
+
+
+def csv_row_with_referrer(target, status, referrer):
+    return f"https://example.org{target};{status};{referrer.replace('from', 'my%20page')}\n"
+
+
+def json_item(target, status, referrer):
+    return f"{json_line(target, status, referrer)},"
+
+
+# What stands before and after the lines.
+FRAMES = {csv_row_with_referrer: ("URL;Status;Referrer\n", ""), json_item: ("[", "[]]")}
 
 
 def requests(count):
@@ -60,19 +73,20 @@ def audit(write, requests, program=baseline.COMMAND):
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log")
         with log.open("w") as file:
-            file.writelines(write(*request) for request in requests)
+            head, tail = FRAMES.get(write, ("", ""))
+            file.writelines(chain([head], (write(*request) for request in requests), [tail]))
         output, *cost = measure([*program, "audit", "--json", log])
         return json.loads(output), *cost
 
 
 def compare(revision):
     old = baseline.command(revision)
-    for write in (combined, json_line, csv_row):
+    for write in (combined, json_line, json_item, csv_row, csv_row_with_referrer):
         ratios = [
             audit(write, requests(200_000))[1] / audit(write, requests(200_000), old)[1]
             for _ in range(7)
         ]
-        print(f"{write.__name__:10}{median(ratios):5.2f}x the time of {revision}")
+        print(f"{write.__name__:22}{median(ratios):5.2f}x the time of {revision}")
 
 
 def main():
@@ -83,11 +97,12 @@ def main():
         (combined, 10**7),
         (json_line, 10**6),
         (csv_row, 10**6),
+        (csv_row_with_referrer, 10**6),
     ]:
         result, seconds, megabytes = audit(write, requests(count))
         assert result["requests"] == count
         assert [finding["verdict"] for finding in result["findings"]] == ["repairable"] * 1000
-        print(f"{write.__name__:10}{count:11,} lines {seconds:5.1f} s, peak {megabytes:.0f} MB")
+        print(f"{write.__name__:22}{count:11,} lines {seconds:5.1f} s, peak {megabytes:.0f} MB")
     result, seconds, megabytes = audit(combined, distinct(60_000))
     assert len(result["findings"]) == 60_000
     print(f"60,000 suspicious paths     {seconds:5.1f} s, peak {megabytes:.0f} MB")

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-PACKAGES_TO_READ_A_SITE = ("ada_url", "lxml", "protego", "tinycss2", "turbohtml", "w3lib")
+_EXTRA = "ada_url chardet httpx ijson lxml protego python_calamine tinycss2 turbohtml w3lib xopen"
 
 
 class CannotRun(Exception):
@@ -13,8 +13,8 @@ def problem_lines(problems: list[str]) -> list[str]:
     return [f"not complete: {problem}" for problem in problems]
 
 
-def missing_extra(user: str, *packages: str) -> str | None:
-    """Return the error message if one of these packages is not installed."""
-    if all(map(find_spec, packages)):
+def missing_extra(user: str) -> str | None:
+    """Return the error message if a package of the extra is not installed."""
+    if all(map(find_spec, _EXTRA.split())):
         return None
     return f'{user} needs the extra: pip install "urlnorm-middleware[cli]"'

@@ -48,6 +48,8 @@ class Maker:
             is_whole = self.origin.startswith("https")  # Else it could be an ID or prose.
             columns = [at for at, make in enumerate(kinds) if make == self.url or is_whole]
             value = self.mangled()
+            if " one" in value:  # In a column of prose, a raw space ends a URL.
+                columns = [at for at in columns if kinds[at] == self.url]
             if self.maybe(0.15):
                 value = f"{self.url()}\n{value}\n{self.url()}"
             self.chance.choice(rows)[self.chance.choice(columns)] = value

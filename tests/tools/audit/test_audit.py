@@ -1,7 +1,9 @@
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
 import random
 import re
 import sys
@@ -79,6 +81,8 @@ SAVED_AS = {
     "utf-8": str.encode,
     "bom and crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     "blank lines": lambda text: text.replace("\n", "\n\n").encode(),
+    "bzip2": lambda text: bz2.compress(text.encode()),
+    "xz": lambda text: lzma.compress(text.encode()),
     "gzip": lambda text: gzip.compress(text.encode("utf-16")),
     **{
         name: lambda text, name=name: text.encode(name)
@@ -103,8 +107,10 @@ def test_every_format_however_it_is_saved(audit, name, save):
     assert run.json["findings"][0]["referrers"] == referrers
 
 
-@pytest.mark.parametrize("name", FORMATS)
-def test_a_cut_off_last_line_is_counted(audit, name):
+@pytest.mark.parametrize(
+    "name", [name for name in FORMATS if "https://example.org/50" not in written(name)]
+)
+def test_a_cut_off_last_line_of_a_log_is_counted(audit, name):
     text = written(name)
     last = text.splitlines()[-1]
     run = audit(text + last[: last.rindex("/50")])
@@ -113,8 +119,9 @@ def test_a_cut_off_last_line_is_counted(audit, name):
 
 
 def test_a_cut_off_gzip_is_counted(audit):
-    run = audit(gzip.compress(written("combined").encode())[:-6])
-    assert (summary(run), run.json["skipped"]) == (FINDINGS, 1)
+    text = written("combined") + log(*[("/", 200)] * 500)
+    run = audit(gzip.compress(text.encode())[:-6])
+    assert (summary(run), run.json["complete"]) == (FINDINGS, False)
 
 
 def test_bytes_that_are_not_utf8(audit):
@@ -169,7 +176,7 @@ def test_standard_input_and_files_are_one_body_of_evidence(urlnorm, tmp_path, mo
         (b"Dear diary,\n", "found no request"),
         (b"Address,Status Code\n", "found no request"),
         (bytes(range(256)), "found no request"),
-        (b"PK\x03\x04", "save it as CSV"),
+        (b"PK\x03\x04", "is not a zip file"),
         (b"\x1f\x8b" + b"\xff" * 20, "cannot read"),
         (b"/" * (1024 * 1024 + 1), "found no request"),
         (random.Random(1).randbytes(2**20), "expected an access log"),
@@ -354,7 +361,7 @@ def test_the_policy_says_what_is_missing(audit):
 def test_a_sitemap_and_an_array_may_be_one_long_line(audit):
     padding = "x" * 2000
     urls = "".join(f"<url><loc>\n/{n}</loc><!--{padding}--></url>" for n in range(1500))
-    last = "<loc>/a&amp;+b</loc><loc><![CDATA[/c+d]]></loc><loc></loc>"
+    last = "<url><loc>/a&amp;+b</loc><loc><![CDATA[/c+d]]></loc><loc></loc></url>"
     run = audit(f'<?xml version="1.0"?><urlset>{urls.replace(chr(10), " ")}{last}')
     assert (run.json["requests"], [*verdicts(run)]) == (1502, ["/a&+b", "/c+d"])
     entries = [{"uri": f"/{n}", "status": 200, padding[: n + 1]: padding} for n in range(1500)]
@@ -418,6 +425,11 @@ def test_a_sitemap_that_is_no_xml_is_an_error(audit, text, cause):
     run = audit(text)
     assert run.code == 2, run.err
     assert cause in run.err
+
+
+def test_a_sitemap_has_a_limit(audit, monkeypatch):
+    monkeypatch.setattr("urlnorm_middleware.tools.audit.formats.sitemaps.MAX_SITEMAP_BYTES", 9)
+    assert "which no sitemap may" in audit("<urlset></urlset>").err
 
 
 def test_the_new_spellings_and_a_slug(audit):

@@ -208,3 +208,16 @@ def test_a_raw_key_comes_before_a_decoded_one(audit, raw):
     ]
     run = audit("\n".join(map(json.dumps, records)))
     assert verdicts(run) == {"/a%2520b": "repairable", "/50%25+off": "working"}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_a_string_of_3_mb(audit, layout):
+    rows = records()
+    rows[0]["body"] = "x" * 3_000_000
+    run = audit(layout(rows))
+    assert (counts(run), "complete" in run.json) == ((FOUND, 3, 0), False)
+
+
+def test_url_field_may_name_a_list_of_urls(audit):
+    run = audit(lines({"urls": ["/", BAD, ["/a+b"]]}), flags=["--url-field", "urls"])
+    assert (run.json["requests"], sorted(run.each("hits"))) == (3, ["/a+b", BAD])

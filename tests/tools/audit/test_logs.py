@@ -1,6 +1,9 @@
 """Access logs: their request lines, and what their writers do to a path."""
 
+from urllib.parse import quote
+
 import pytest
+from django.test import Client, override_settings
 
 from tests.tools.audit.writers import (
     BLOG,
@@ -159,3 +162,18 @@ def test_a_log_that_turns_out_to_be_decoded(audit, line, served):
 def test_a_w3c_log_that_holds_the_path_as_sent(audit):
     run = audit("#Fields: cs-uri-stem sc-status\n/a%20b 200\n/a%2520b 404\n")
     assert verdicts(run) == {"/a%2520b": "repairable"}
+
+
+@pytest.mark.parametrize(
+    "path", ["/a+b", "/Köln\xa0Hbf", "/a%20b", "/a b ", "/a\nb", "/a+b?\\x41", "/😀+a"], ids=ascii
+)
+@override_settings(MIDDLEWARE=[])
+def test_djangos_own_warnings(audit, caplog, path):
+    Client().get(quote(path, "/+"), **{"test.view": lambda seen: (404, {}, b"")})
+    run = audit(f"Started\nWARNING 2026-03-01 10:00:00,100 log {caplog.messages[-1]}\n")
+    assert run.each("hits") == {quote(path, "/+"): 1}
+
+
+def test_djangos_warning_beside_its_request_line_is_not_counted_again(audit):
+    run = audit('Not Found: /a+b\n[01/Mar/2026 10:00:00] "GET /a+b HTTP/1.1" 404 12\n')
+    assert run.each("hits") == {"/a+b": 1}

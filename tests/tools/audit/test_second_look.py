@@ -1,7 +1,9 @@
 """`audit` passes only a file whose suspicious URLs it has read."""
 
 import json
+import os
 import re
+import shlex
 import tracemalloc
 from pathlib import Path
 
@@ -12,7 +14,8 @@ from tests.tools.audit.writers import BAD, FINE, lines, log_line, table
 from urlnorm_middleware.tools.audit.formats import detection
 from urlnorm_middleware.tools.audit.formats.second_look import SecondLook
 
-FILES = Path(__file__).with_name("second_look")
+FILES = Path(__file__).with_name("exports")
+SEEDS = range(int(os.environ.get("GENERATED_FILES", 250)))
 RIGHT = json.loads((FILES / "right.json").read_text())
 
 
@@ -31,7 +34,7 @@ def test_a_small_export(urlnorm, command):
 
 
 @pytest.mark.parametrize("form", ["table", "json"])
-@pytest.mark.parametrize("seed", range(250))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_mangled_url_anywhere_is_listed_or_named(audit, seed, form):
     text = getattr(Maker(seed), form)(is_mangled=True)
     run = audit(text)
@@ -41,7 +44,7 @@ def test_a_mangled_url_anywhere_is_listed_or_named(audit, seed, form):
 
 
 @pytest.mark.parametrize("form", ["table", "json"])
-@pytest.mark.parametrize("seed", range(250))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_file_with_nothing_suspicious_raises_no_alarm(audit, seed, form):
     text = getattr(Maker(seed), form)(is_mangled=False)
     assert "was not read" not in audit(text).err, text
@@ -77,17 +80,32 @@ ALARMS = {
     ),
     "a sparse column": (table(["URL", "Final"], *[["/", ""]] * 300, ["/", BAD]), "in 'Final'"),
     "a few lines among others": (
-        table(["URL", "Text"], *[["/", "started"]] * 20, ["/", log_line(BAD)]),
+        table(["URL", "Status", "Text"], *[["/", 200, "started"]] * 20, ["/", 200, log_line(BAD)]),
         "in 'Text'",
     ),
     "pairs in a cell": (
-        table(["URL", "Text"], ["/", f'at=info path="{BAD}" status=404']),
+        table(["URL", "Status", "Text"], ["/", 200, f'at=info path="{BAD}" status=404']),
         "'Text'",
     ),
     "a table that is read as a log": (f"Line\tFinal\n{log_line('/', 200)}\t{BAD}\n", "in 'Final'"),
     "a row that starts like a comment": (
         table(["Number", "URL", "Final"], ["#1", "/", BAD]),
         "in 'Final'",
+    ),
+    "a row that lacks its last cell": (
+        table(["URL", "Final", "Note"], ["/", "/", "a"], ["/", "/", "a"], ["/", BAD]),
+        "pass --url-field Final",
+    ),
+    "a nested key": (lines({"url": "/", "a b": {"to": BAD}}), "pass --url-field 'a b.to'"),
+    "a path with no slash in a table": (
+        table(["URL", "Status"], ["/", 200], [f"x{BAD}", 404]),
+        "skipped",
+    ),
+    "a path with no slash in a list": (f"/\nx{BAD}\n", "skipped"),
+    "a path with no slash in JSON": (lines(OK, OK | {"url": f"x{BAD}"}), "skipped"),
+    "a mangled URL in prose": (
+        table(["URL", "Title"], *[["/", "Hat"]] * 3, ["/", f"https://a.example{BAD} is it"]),
+        f"{BAD} in 'Title'",
     ),
     "a second one": (table(["URL", "Final"], ["/", BAD], ["/", "/a+b"]), "not read, and 1 more"),
     "Windows-1252": (b"URL,Final\n/,/K\xf6ln\xa0Hbf\n", "/Köln%C2%A0Hbf in 'Final'"),
@@ -120,6 +138,10 @@ CALM = {
     "an ID that looks like words": lines(
         *(OK | {"t": [i]} for i in ["/Ab3+xQ9z="] * 2 + ["/abcdefgh+ijklmn/oP1q"])
     ),
+    "prose that starts with a URL": table(
+        ["URL", "Title"], *[["/", "Hat"]] * 3, ["/", "https://a.example/b is it"]
+    ),
+    "a footer": table(["URL", "Status"], ["/", 200], ["Q1+Q2 in total", ""]),
     "a pattern": lines(OK | {"routes": ["/p/[0-9]+/x", "/(.+)/x", "/\\d+/x"]}),
     "a comment in a list": f"/a\n#\t{BAD}\n/b\n",
     "text between lines of JSON": lines(OK, OK) + f'cannot open "{BAD}"\n',
@@ -164,9 +186,32 @@ def test_with_url_field_a_url_elsewhere_is_only_a_note(audit, text, field):
     assert (run.code, f"{BAD} in '" in run.err) == (0, True)
 
 
-def test_with_url_field_a_url_in_that_field_still_has_to_be_read(audit):
-    run = audit(lines({"urls": ["/", BAD], "status": 200}), flags=["--url-field", "urls"])
-    assert (run.code, "cut out one URL a line" in run.err) == (2, True)
+@pytest.mark.parametrize(
+    ("text", "field"),
+    [
+        (lines({"a": {"urls": {BAD: 1}}, "b": {"urls": "/"}}), "b.urls"),
+        (lines(OK, {"x": "x" * 2**21, "a": {"url": BAD}}, OK), "a.url"),
+        (table(["N", "URL"], [1, "/"], [2, "/"]) + f'3,"/a\n4,{BAD}\n5,/\n', "URL"),
+    ],
+    ids=["a key", "a line that is too long", "behind a broken quote"],
+)
+def test_with_url_field_a_url_that_may_be_in_that_field_is_no_mere_note(audit, text, field):
+    run = audit(text, flags=["--url-field", field])
+    assert (run.code, "was not read; cut out one URL a line" in run.err) == (2, True), run.err
+
+
+@pytest.mark.parametrize("form", ["table", "json"])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_following_the_advice_leads_to_the_finding(audit, seed, form):
+    text = getattr(Maker(seed), form)(is_mangled=True)
+    if advice := re.search("pass (--url-field .*)", audit(text).err):
+        run = audit(text, flags=shlex.split(advice[1]))
+        is_decoded = " one" in text and "each path is decoded" in run.err  # Then it was a %20.
+        assert "/p/mangled" in run.out or is_decoded, text + run.err
+
+
+def test_the_advice_names_a_nested_key_in_a_file_with_no_other_url(urlnorm):
+    assert "--url-field protoPayload.resource" in urlnorm("audit", FILES / "app-engine.jsonl").err
 
 
 def test_a_long_list_keeps_its_key(audit):
@@ -176,7 +221,9 @@ def test_a_long_list_keeps_its_key(audit):
 
 @pytest.mark.no_cover
 @pytest.mark.slow
-def test_ids_and_fields_that_are_excused_take_no_memory(audit):
+def test_ids_and_fields_that_are_excused_take_no_memory(audit, monkeypatch):
+    monkeypatch.setattr("urlnorm_middleware.tools.audit.formats.opening._SAMPLE_BYTES", 2**16)
+
     def peak(count):
         maker = Maker(0)
         text = lines(*(OK | {"id": maker.id(), "next": f"/a+b/{n}"} for n in range(count))).encode()

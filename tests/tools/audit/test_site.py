@@ -73,7 +73,7 @@ def test_audit_of_a_site_that_does_not_tell_is_not_complete(audit_site, hurried,
 
 @pytest.mark.parametrize(("page", "is_login"), [("Talks", False), (PASSWORD, True)])
 def test_audit_and_crawl_agree_on_what_a_login_page_is(audit_site, crawl, page, is_login):
-    site = {"/": redirect("/sessions/"), "/sessions/": page}
+    site = {"/": redirect("/sessions/"), "/sessions/": page + links("/")}
     assert crawl(site).json["complete"] != is_login
     assert audit_site(site, "/a+b").json["complete"] != is_login
 

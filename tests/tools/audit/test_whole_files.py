@@ -16,7 +16,7 @@ IN_PART = {
     "a broken record": json.dumps(CLEAN).replace('"/page/3"', "/page/3"),
     "nested too deep": json.dumps(CLEAN)[:-1] + ", " + "[" * 100,
     "a sitemap": f"<urlset>{URLS}",
-    "gzip": gzip.compress(log(*[("/", 200)] * 5).encode())[:-6],
+    "gzip": gzip.compress(log(*[("/", 200)] * 500).encode())[:-6],
 }
 
 

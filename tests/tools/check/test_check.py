@@ -202,7 +202,7 @@ def test_pages_from_a_sitemap(urlnorm, serve, monkeypatch, ending):
     pages = [result["page"].removeprefix(url) for result in run.json["results"]]
     assert pages == ["/1+1", "/a%201", "/c++"]
     assert "leaving out 4" in run.err
-    assert ("the XML is cut off" in run.err) == (not ending)
+    assert ("its XML is broken" in run.err) == (not ending)
 
 
 def test_headers_a_login_and_cookies_are_sent_and_never_printed(urlnorm, serve):

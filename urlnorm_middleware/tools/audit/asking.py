@@ -1,4 +1,4 @@
-"""Judge the paths in a log or an export by asking the site. This needs the extra."""
+"""Judge the paths in a log or an export by asking the site."""
 
 from collections import deque
 from collections.abc import Iterable

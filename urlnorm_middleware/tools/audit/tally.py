@@ -1,6 +1,7 @@
 """Tally the requests in files. Memory grows only with the suspicious paths."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
@@ -21,6 +22,7 @@ from ..site.pages import REDIRECTS
 from .formats.detection import EXPECTED, read_hits
 from .formats.fields import SERVED, may_be_get, split_origin
 from .formats.input_file import HasNoUrls, InputFile
+from .formats.opening import open_input
 from .formats.respelling import as_sent, habits_of
 from .formats.second_look import Unread
 from .progress import Narrator
@@ -125,11 +127,15 @@ class Traffic:
         self._missing.close()
         self._answered.close()
 
-    def read(self, file: InputFile, progress: Narrator) -> None:
+    def read(self, given: InputFile, progress: Narrator) -> None:
+        for file, pieces in open_input(given):
+            self._read_file(file, pieces, progress)
+
+    def _read_file(self, file: InputFile, pieces: Iterator[str], progress: Narrator) -> None:
         # Only the whole file shows how its writer spells a path.
         with closing(Spool[_AsLogged]()) as put_aside:
             try:
-                self._sort(file, put_aside, progress)
+                self._sort(file, pieces, put_aside, progress)
             except HasNoUrls as error:
                 progress.warn(f"{error}, so it is skipped")
                 return
@@ -188,7 +194,13 @@ class Traffic:
                 if (name := unquote(path)) in names:
                     yield name, Seen(origin, status, self._timeline.moment(number, stamp))
 
-    def _sort(self, file: InputFile, put_aside: Spool[_AsLogged], progress: Narrator) -> None:
+    def _sort(
+        self,
+        file: InputFile,
+        pieces: Iterator[str],
+        put_aside: Spool[_AsLogged],
+        progress: Narrator,
+    ) -> None:
         """Count the requests, and put aside those whose path may be respelled or suspicious."""
         lines = skipped = 0
         has_status = has_host = False
@@ -196,7 +208,7 @@ class Traffic:
         stamp, clues, second_look = "", file.clues, file.second_look
         second_look.look_for(self._is_suspicious_url)
         unread = second_look.unread
-        for lines, hit in enumerate(read_hits(file), 1):
+        for lines, hit in enumerate(read_hits(file, pieces), 1):
             if lines % 10_000 == 0:
                 progress.show(f"{file.name}: {lines:,} lines")
             if hit is None:
@@ -230,6 +242,8 @@ class Traffic:
         _tell_of_unread_urls(file)
         if not (lines or file.losses):
             raise HasNoUrls(f"{file.name} has no records")
+        if lines == skipped and file.is_part and not file.losses:
+            raise HasNoUrls(f"{file.name} lists no URLs")
         if lines == skipped:
             cause = "; ".join(file.losses) or EXPECTED
             raise CannotRun(f"found no request in {file.name}: {cause}")
@@ -278,10 +292,14 @@ class Traffic:
 
 def _tell_of_unread_urls(file: InputFile) -> None:
     """A user who has named a field has chosen, so a URL in another one is no loss."""
-    unread = file.second_look.result()
-    lost = [each for each in unread if not file.url_field or each.field.is_named(file.url_field)]
+    if url := without_secrets(file.second_look.skipped_url)[:MAX_LENGTH]:
+        file.notice_loss(f"the suspicious {url} was skipped; start it with a slash or a host")
+    unread, named = file.second_look.result(), file.url_field
+    lost = [each for each in unread if not named or each.field.may_be(named)]
     if lost:
-        way_out = "name the column or key with --url-field, or else cut out one URL a line"
+        field, way_out = lost[0].field, "cut out one URL a line"
+        if field.name_to_pass and not named:
+            way_out = f"to audit it, pass --url-field {shlex.quote(field.name_to_pass)}"
         file.notice_loss(f"{_described(lost)}; {way_out}")
     elif unread:
         file.note(_described(unread))

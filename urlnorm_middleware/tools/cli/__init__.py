@@ -2,7 +2,6 @@
 
 import os
 import sys
-from argparse import Namespace
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -11,7 +10,7 @@ from operator import attrgetter
 from pkgutil import resolve_name
 
 from ...policy import Policy, policy_from_options
-from ..errors import PACKAGES_TO_READ_A_SITE, CannotRun, missing_extra
+from ..errors import CannotRun, missing_extra
 from .arguments import parse
 from .output import warn
 
@@ -26,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             arguments = parse(argv)
         finally:
             sys.stdout.flush()  # For --help and --version, which exit.
-        if message := _missing_extra(arguments):
+        if arguments.verb != "explain" and (message := missing_extra(arguments.verb)):
             raise CannotRun(message)
         policy = _load_policy(arguments.policy) if arguments.policy else Policy()
         has_findings = import_module(f"{__name__}.{arguments.verb}").run(arguments, policy)
@@ -37,13 +36,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         _complain(error)
         return 2
     return int(has_findings)
-
-
-def _missing_extra(arguments: Namespace) -> str | None:
-    if arguments.verb == "crawl" or getattr(arguments, "site", None):
-        user = "crawl" if arguments.verb == "crawl" else "--site"
-        return missing_extra(user, "httpx", *PACKAGES_TO_READ_A_SITE)
-    return missing_extra("check", "httpx") if arguments.verb == "check" else None
 
 
 def _complain(error: Exception) -> None:

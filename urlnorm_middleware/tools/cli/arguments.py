@@ -21,8 +21,7 @@ _VERBS: dict[str, tuple[str, int | str, str, str]] = {
         "find mangled links in your traffic",
         "+",
         "FILE",
-        "an access log, a sitemap, a URL list or a CSV export, gzipped or not; "
-        "- is standard input. Lines of over 1,048,576 characters are skipped.",
+        "an access log, a sitemap, a list of URLs, CSV, a workbook or a zip; - is standard input",
     ),
     "explain": ("say what happens to a link", "+", "URL", "a link or a path, as it was pasted"),
     "check": (

@@ -12,6 +12,7 @@ from ..audit.statuses import judge_by_statuses
 from ..audit.tally import Traffic
 from ..errors import CannotRun
 from ..offline.verdicts import Judgement, Verdict
+from ..site.failures import problems_from
 from .ending import conclude
 from .output import Progress, print_csv, print_json, print_table, say, shortened, warn
 
@@ -75,8 +76,7 @@ def _ask_site(
     arguments: Namespace, traffic: Traffic, rules: Rules, progress: Progress
 ) -> tuple[list[Judgement], list[str]]:
     """Return a judgement for each path, and why some may lack evidence."""
-    from ..audit.asking import Inquiry  # These need the extra.
-    from ..site.failures import problems_from
+    from ..audit.asking import Inquiry  # These take long to import.
     from .connecting import connect
 
     client, site, _ = connect([arguments.site], arguments, rules)

@@ -1,6 +1,7 @@
 """``urlnorm check``: does my deployment work?"""
 
 from argparse import Namespace
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import chain, zip_longest
@@ -10,8 +11,9 @@ import httpx
 from ...policy import Policy
 from ...spelling.secrets import without_secrets
 from ..audit.formats.detection import read_hits
-from ..audit.formats.fields import may_be_get
-from ..audit.formats.input_file import InputFile
+from ..audit.formats.fields import Hit, may_be_get
+from ..audit.formats.input_file import HasNoUrls, InputFile
+from ..audit.formats.opening import open_input
 from ..check.checking import Check, CheckedLink
 from ..errors import CannotRun
 from ..site.actions import actions_in, logs_out
@@ -78,8 +80,8 @@ def _pick_pages(name: str, room: int) -> tuple[list[httpx.URL], list[httpx.URL]]
     first: list[httpx.URL] = []
     with_space: dict[httpx.URL, None] = {}
     with_plus: dict[httpx.URL, None] = {}
-    file, listed = InputFile(name), 0
-    for url, status, *_, method in filter(None, read_hits(file)):
+    listed = 0
+    for url, status, *_, method in _hits_in(name):
         listed += 1
         with suppress(CannotRun):
             first = first or [parse_url(url)]
@@ -87,8 +89,6 @@ def _pick_pages(name: str, room: int) -> tuple[list[httpx.URL], list[httpx.URL]]
             alike = with_space if " " in page.path else with_plus
             if len(alike) < room and status in (None, 200) and _only_reads(method, page):
                 alike[page] = None
-    for loss in file.losses:
-        warn(f"{name}: {loss}")
     alternating = chain.from_iterable(zip_longest(with_space, with_plus))
     pages = [page for page in alternating if page is not None][:room]
     warn(
@@ -96,6 +96,16 @@ def _pick_pages(name: str, room: int) -> tuple[list[httpx.URL], list[httpx.URL]]
         f" (a page needs a host and a space or a plus, and is no action; the limit is {MAX_PAGES})"
     )
     return pages, first
+
+
+def _hits_in(name: str) -> Iterator[Hit]:
+    for file, pieces in open_input(InputFile(name)):
+        try:
+            yield from filter(None, read_hits(file, pieces))
+        except HasNoUrls as error:
+            warn(f"{error}, so it is skipped")
+        for loss in file.losses:
+            warn(f"{file.name}: {loss}")
 
 
 def _only_reads(method: str, page: httpx.URL) -> bool:

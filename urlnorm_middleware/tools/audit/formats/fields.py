@@ -1,6 +1,7 @@
 """What a field holds, told by its name: a column's heading, or a key in JSON or a log."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
 Hit = tuple[str, int | None, str, str, str, bool, str]
@@ -28,13 +29,15 @@ AGENT = re.compile(r"agent(?: original)?$|\bua$")
 # A W3C log has no spaces in its fields.
 OWN_AGENTS = frozenset(["urlnorm", "urlnorm check", "urlnorm+check", "urlnorm%20check"])
 DELIMITERS = ",;\t|"
+DELIMITER = re.compile(f"[{DELIMITERS}]")
 SERVED = frozenset([*range(200, 300), 304])
 BARE_HOST = r"(?:[\w-]++(?:\.[\w-]++)++|localhost|[\w-]++(?=:[0-9]))(?::[0-9]++)?"
 
 _URL = re.compile(f"/(?!/ )|https?://|(?![0-9]++[.:][0-9]++/){BARE_HOST}/", re.IGNORECASE)
 _ORIGIN = re.compile(rf"\w+://[^/?#]*|{BARE_HOST}(?=/)|", re.IGNORECASE)
 _STATUS = re.compile(r"([1-5][0-9]{2})(?:[.,]0+)?(?: [^0-9]*)?")
-_LOG_LINE = re.compile(r'[A-Z]{3} (?:/|https?://)|="?/|\{ *"')
+_LOG_LINE = re.compile(r'[A-Z]{3} (?:/|https?://)|="?/|\{ *"|Not Found: /')
+_BETWEEN_URLS = re.compile(r"(?<![ ,;|>])[ ,;|>]++(?=https?://|/)")
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
 
@@ -68,11 +71,17 @@ def may_be_get(method: str) -> bool:
 
 
 def may_be_log_line(text: str) -> bool:
-    return _LOG_LINE.search(text) is not None
+    return _LOG_LINE.search(text) is not None and not is_url(text)
 
 
 def is_url(value: str) -> bool:
     return _URL.match(value) is not None
+
+
+def urls_in(text: str) -> Iterator[str]:
+    """A cell may list several."""
+    for line in filter(is_url, text.split("\n")):
+        yield from _BETWEEN_URLS.split(line)
 
 
 def split_origin(url: str) -> tuple[str, str]:

@@ -1,9 +1,15 @@
 """One input file, and what its readers notice of it."""
 
-from typing import Literal
+import codecs
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from ...errors import CannotRun
 from .second_look import SecondLook
+
+MAX_LINE = 1024 * 1024
+AS_SENT = "urlnorm.as_sent"
+"""For decoding: a byte that is no text is escaped, as in the request that it is from."""
 
 Clue = Literal[
     "is a log",
@@ -15,27 +21,33 @@ Clue = Literal[
 ]
 
 
+def _escape_bytes(error: Any) -> tuple[str, int]:
+    return "".join(f"%{byte:02X}" for byte in error.object[error.start : error.end]), error.end
+
+
+codecs.register_error(AS_SENT, _escape_bytes)
+
+
 class HasNoUrls(CannotRun):
     """The file is sound and lists no URL, so it may be skipped."""
 
 
+@dataclass
 class InputFile:
     """Readers only add to what is known of a file. ``respelling`` draws the conclusions."""
 
-    def __init__(
-        self, name: str, url_field: str | None = None, status_field: str | None = None
-    ) -> None:
-        self.name = name
-        self.url_field = url_field
-        self.status_field = status_field
-        self.notes: dict[str, None] = {}  # Each once, in their order.
-        self.clues: set[Clue] = set()
-        self.losses: list[str] = []  # Why only a part of it was read.
-        self.second_look = SecondLook()
+    name: str
+    url_field: str | None = None
+    status_field: str | None = None
+    is_part: bool = False  # A sheet of a workbook, or a member of a zip.
+    encoding: str = "utf-8"
+    notes: dict[str, None] = field(default_factory=dict)  # Each once, in their order.
+    clues: set[Clue] = field(default_factory=set)
+    losses: dict[str, None] = field(default_factory=dict)  # Why only a part of it was read.
+    second_look: SecondLook = field(default_factory=SecondLook)
 
-    def blank_copy(self) -> "InputFile":
-        """Return one on which a format can be tried, with no trace left here."""
-        return InputFile(self.name, self.url_field, self.status_field)
+    def part(self, name: str) -> "InputFile":
+        return InputFile(f"{self.name}: {name}", self.url_field, self.status_field, is_part=True)
 
     def note(self, text: str) -> None:
         self.notes[text] = None
@@ -44,4 +56,4 @@ class InputFile:
         self.clues.add(clue)
 
     def notice_loss(self, cause: str) -> None:
-        self.losses.append(cause)
+        self.losses[cause] = None

@@ -2,15 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 from .fields import ASIDE, Hit, words
 from .input_file import InputFile
-from .records import Keys, Lists, Record, RecordReader, flatten, stamp_of
-from .request_lines import read_loosely, read_status_first, read_status_last
+from .records import Keys, Lists, Record, RecordReader, flatten, keys_named, stamp_of
+from .request_lines import read_loosely, read_not_found, read_status_first, read_status_last
 from .respelling import refusal_of_iis
+from .second_look import Field
 
 JSON = json.JSONDecoder(strict=False)
 OBJECT_START = re.compile(r'\{ *+"')
@@ -19,23 +20,29 @@ _PAIR = re.compile(r'(?<!\S)([\w.-]++)=(?:"((?:[^"\\]++|\\.)*+)"|(\S*+))')
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
+def request_finder(file: InputFile) -> Callable[[str], bool]:
+    """Return a function that tries lines, and leaves no trace in the file's notes."""
+    reader = LogReader(file.part(""), has_statuses=True)
+    return lambda line: any(reader.read([line]))
+
+
 class LogReader:
     def __init__(
-        self, file: InputFile, *, has_statuses: bool = False, is_in_url_field: bool = False
+        self, file: InputFile, *, has_statuses: bool = False, is_in_field: bool = False
     ) -> None:
         """Where other lines have a status, one without is cut short or is an error message.
 
-        ``is_in_url_field`` is true for the lines in the column or key that the user has named.
+        ``is_in_field`` is true for the lines in a column, or in the key that the user has named.
         """
-        self._file = file
-        file.notice("is a log")
+        self.file = file
         self._has_statuses = has_statuses
-        self._url_field = None if is_in_url_field else file.url_field
+        self._url_field = None if is_in_field else file.url_field
         self._records = RecordReader(file, self._url_field)
         self._field_names: list[str] = []
 
     def read(self, lines: Iterable[str]) -> Iterator[Hit | None]:
         """Yield each hit, and ``None`` for each unreadable line."""
+        self.file.notice("is a log")
         for line in lines:
             if "\x1b" in line:
                 line = _COLOUR.sub("", line)
@@ -43,7 +50,7 @@ class LogReader:
                 self._read_directive(line)
             elif self._field_names and (record := self._name_fields(line)):
                 yield self._read_record(record, "a W3C log")
-            elif hit := read_status_last(self._file, line):
+            elif hit := read_status_last(self.file, line):
                 yield hit
             elif not line.isspace():
                 yield from self._read_json_in(line) or [self._read_other_line(line)]
@@ -55,21 +62,27 @@ class LogReader:
         keys = self._records.keys_by_role(record)
         hits, url_key = self._read_request(record, keys, prefix)
         is_request = _has_status(hits)
-        if is_request and self._file.second_look.unread:
-            self._excuse_other_fields(entry, record, url_key)
+        if self.file.second_look.unread:
+            self._place_other_urls(record, lists, url_key if is_request else None)
         for key, items in lists.items():
-            if not (is_request and self._are_details(key, items)):
-                listed = [each for item in items for each in self._read_item(item, prefix)]
-                hits += listed if any(listed) else []
+            if self._url_field and keys_named(self._url_field, [key]):
+                unread = items[1:] if key in record else items
+                items = [{key: item} if type(item) is str else item for item in unread]
+            elif key in record and len(items) == 1:  # A shortcut for most headers.
+                continue
+            listed = [each for item in items for each in self._read_item(item, key, prefix)]
+            if any(listed) and not (is_request and self._are_details(key, listed)):
+                hits += listed
         return hits or [None]
 
-    def _read_item(self, item: Any, prefix: str) -> list[Hit | None]:
+    def _read_item(self, item: Any, key: str, prefix: str) -> list[Hit | None]:
+        if type(item) is list:
+            return self.read_json({key: item}, prefix)
         return self.read_json(item, prefix) if type(item) is dict else [None]
 
-    def _are_details(self, key: str, items: list[Any]) -> bool:
-        """Tell whether a list only says more of a request, such as its headers or its redirects."""
-        first = flatten(items[0], {}, {})
-        return not self._records.keys_by_role(first)["status"] or bool(ASIDE.search(words(key)))
+    def _are_details(self, key: str, listed: list[Hit | None]) -> bool:
+        """Tell whether a list only says more of a request, such as its links or its redirects."""
+        return not self._url_field and (not _has_status(listed) or bool(ASIDE.search(words(key))))
 
     def _read_request(
         self, record: Record, keys: Keys, prefix: str
@@ -94,25 +107,32 @@ class LogReader:
 
     @cached_property
     def _reader_of_url_field(self) -> "LogReader":
-        return LogReader(self._file, is_in_url_field=True)
+        return LogReader(self.file, is_in_field=True)
 
     def read_field(self, text: str, time: str) -> list[Hit]:
         """Read the line in a key or a cell. ``time`` is what stands beside it, if anything."""
         line = text.lstrip("#")  # It is no directive for the lines around it.
         return [(*hit[:4], time or hit[4], *hit[5:]) for hit in filter(None, self.read([line]))]
 
-    def _excuse_other_fields(self, entry: dict[str, Any], record: Record, url_key: str) -> None:
-        """Beside a request that was read with its status stand its ID, its route and the like."""
-        look = self._file.second_look
-        beside = list(_strings_beside(entry, url_key, look.names))
-        if beside and not _may_be_several(record, url_key):
-            for name, value in beside:
-                look.excuse(name, value)
+    def _place_other_urls(self, record: Record, lists: Lists, request_key: str | None) -> None:
+        """Give the second look the whole key of what it has seen under the last part of one."""
+        look = self.file.second_look
+        for key in [*record, *lists.keys() - record.keys()]:
+            name = key.rpartition(".")[2]
+            if key == request_key or name not in look.names:
+                continue
+            # Beside a request that was read with its status stand its ID, its route and the like.
+            if key not in lists and request_key and _stands_beside(key, request_key, record):
+                look.move(record[key], Field(name), None)
+                continue
+            for value in lists[key] if key in lists else [record[key]]:
+                if type(value) is str:
+                    look.move(value, Field(name), Field(key, name_to_pass=key))
 
     def _read_directive(self, line: str) -> None:
         """Of the W3C's extended log format."""
         if line.startswith("#Software: Microsoft"):
-            raise refusal_of_iis(self._file)
+            raise refusal_of_iis(self.file)
         if line.startswith("#Fields:"):
             self._field_names = line.split()[1:]
 
@@ -124,9 +144,10 @@ class LogReader:
 
     def _read_other_line(self, line: str) -> Hit | None:
         return (
-            read_status_first(self._file, line)
+            read_status_first(self.file, line)
             or self._read_pairs(line)
-            or read_loosely(self._file, line, needs_status=self._has_statuses)
+            or read_loosely(self.file, line, needs_status=self._has_statuses)
+            or (None if self._has_statuses else read_not_found(self.file, line))
         )
 
     def _read_json_in(self, line: str) -> list[Hit | None]:
@@ -157,18 +178,9 @@ def _has_status(hits: list[Hit | None]) -> bool:
     return bool(hits and hits[0] and hits[0][1] is not None)
 
 
-def _strings_beside(
-    entry: dict[str, Any], url_key: str, names: set[str]
-) -> Iterator[tuple[str, str]]:
-    """Lists, and objects that are not on the way to the URL, may hold other requests."""
-    for name, value in entry.items():
-        if name in names and name != url_key and type(value) is str:
-            yield name, value
-        elif type(value) is dict and url_key.startswith(f"{name}."):
-            yield from _strings_beside(value, url_key.removeprefix(f"{name}."), names)
-
-
-def _may_be_several(record: Record, url_key: str) -> bool:
-    """With "url" and "next.url", the status that was read may be that of the other."""
+def _stands_beside(key: str, url_key: str, record: Record) -> bool:
+    """Objects that are not on the way to the URL may be other requests."""
     ending = "." + url_key.rpartition(".")[2]
-    return any(key.endswith(ending) and key != url_key for key in record)
+    # With "url" and "next.url", the status that was read may be that of the other.
+    may_be_several = any(each.endswith(ending) and each != url_key for each in record)
+    return url_key.startswith(key[: key.rfind(".") + 1]) and not may_be_several

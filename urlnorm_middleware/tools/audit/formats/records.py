@@ -1,6 +1,7 @@
 """Read a record of named values: from JSON, from ``key=value`` pairs, or under ``#Fields``."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
@@ -41,17 +42,17 @@ _IP_ADDRESS = re.compile(r"[0-9.:]++|[^:]*+:[^:]*+:.*")
 
 
 def flatten(entry: dict[str, Any], record: Record, lists: Lists, prefix: str = "") -> Record:
-    """Give nested values dotted keys, and put each list of objects into ``lists``.
+    """Give nested values dotted keys, and put each list into ``lists``.
 
-    Of any other list, such as a header's values, the first counts.
+    The first item of a list of plain values, such as a header's, is also the value of its key.
     """
     for key, value in entry.items():
         kind = type(value)
         if kind is list:
-            if value and type(value[0]) is dict:
-                lists[prefix + key] = value
+            lists[prefix + key] = value
+            if not value or type(value[0]) in (dict, list):
                 continue
-            value = value[0] if value else ""
+            value = value[0]
             kind = type(value)
         if kind is str:  # Most are.
             record[prefix + key] = value
@@ -85,6 +86,8 @@ class RecordReader:
             if status := fields.read_status(record[status_key]):
                 break
         if not url or (form == "key=value pairs" and not (method or status_key)):
+            for key in keys["url"] if status else ():
+                self._file.second_look.see_skipped(record[key], has_status=True)
             return None, ""  # Any program may log a path.
         file = self._file
         file.note(_describe(form, url_key, status_key))
@@ -112,14 +115,14 @@ class RecordReader:
             roles["url"] = [key for key in roles["url"] if not key.endswith("file.path")]
         for role, key in (("url", self._url_field), ("status", self._file.status_field)):
             if key:
-                roles[role] = _keys_named(key, keys)
+                roles[role] = keys_named(key, keys)
         times = time_fields(names, list(record.values()))
         roles["time"] = [keys[index] for index in times]
         self._shapes[keys] = roles
         return roles
 
 
-def _keys_named(name: str, keys: tuple[str, ...]) -> list[str]:
+def keys_named(name: str, keys: Iterable[str]) -> list[str]:
     """A name may start with the key of the list that holds the records, as in "results.url"."""
     return sorted((key for key in keys if f".{name}".endswith(f".{key}")), key=len)[-1:]
 

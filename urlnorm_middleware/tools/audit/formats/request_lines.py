@@ -4,9 +4,9 @@ import codecs
 import re
 from http import HTTPMethod
 
+from ....spelling.legal import escape_decoded, raw_text
 from .fields import Hit, describe, read_status
-from .input_file import InputFile
-from .lines import INVALID_BYTE
+from .input_file import AS_SENT, InputFile
 
 # In these patterns, "(?:x|)" means "(?:x)?", and is much faster.
 _VERSION = r" HTTP/[0-9.]++| 1\.[01]| [23]"
@@ -44,6 +44,8 @@ _UNQUOTED_REQUEST = re.compile(
     rf"(?: ++{_STATUS})?"
 )
 _OWN_AGENT = re.compile(r'["{|]urlnorm(?: check)?["|}]')  # HAProxy puts headers in braces.
+_NOT_FOUND = re.compile(r"\bNot Found: (/.*)")
+_PYTHON_ESCAPE = re.compile(r"\\(?:[\\nrt]|(?:x|u[0-9a-f]{2}|U000[0-9a-f]{3})[0-9a-f]{2})")
 _UVICORN = re.compile(r':[0-9]++ - "')
 # nginx and Apache escape odd bytes so. Not \t or \n: gunicorn logs a backslash as it came.
 _LOG_ESCAPE = re.compile(r'(?:\\x[0-9A-Fa-f]{2}|\\[\\"])+')
@@ -103,24 +105,28 @@ def read_loosely(file: InputFile, line: str, *, needs_status: bool) -> Hit | Non
     return make_hit(match["method"], match["target"], None, "", "", stamp, _is_own(line))
 
 
+def read_not_found(file: InputFile, line: str) -> Hit | None:
+    """Django logs each 404 like this, with the path decoded and then written as in Python."""
+    match = _NOT_FOUND.search(line)
+    if match is None:
+        return None
+    file.note("read as Django's warnings of a 404; each path is decoded, so %2B looks like +")
+    path = _PYTHON_ESCAPE.sub(lambda each: codecs.decode(each[0], "unicode_escape"), match[1])
+    return make_hit("", escape_decoded(raw_text(path)), 404, "", "", line[: match.start()], False)
+
+
 def _is_own(line: str) -> bool:
     return "urlnorm" in line and _OWN_AGENT.search(line) is not None
 
 
 def _unescape(match: re.Match[str]) -> str:
     raw = codecs.decode(match[0], "unicode_escape").encode("latin-1")
-    return raw.decode("utf-8", "surrogateescape")
+    return raw.decode("utf-8", AS_SENT)
 
 
 def make_hit(
     method: str, target: str, status: int | None, referrer: str, host: str, stamp: str, is_own: bool
 ) -> Hit:
-    if not (target.isascii() and referrer.isascii()):
-        target, referrer = (INVALID_BYTE.sub(_escape_byte, text) for text in (target, referrer))
     # A CORS preflight succeeds whether or not the page exists.
     status = None if method == "OPTIONS" else status
     return target, status, "" if referrer == "-" else referrer, host, stamp, is_own, method
-
-
-def _escape_byte(match: re.Match[str]) -> str:
-    return f"%{ord(match[0]) - 0xDC00:02X}"

@@ -79,7 +79,7 @@ def as_sent(file: InputFile, habits: Habits, path: str, referrer: str) -> tuple[
     if habits.reads_as_latin_1:
         path = from_raw_text(path)
     if habits.shows_escaped_spaces_raw and " " in path:
-        file.note("Search Console shows %20 as a raw space, so a raw space is read as %20")
+        file.note("Google shows %20 as a raw space, so a raw space is read as %20")
         path = path.replace(" ", "%20")
     return path.partition("#")[0], referrer
 

@@ -1,51 +1,38 @@
-"""Read the URLs of a sitemap."""
+"""Read the URLs of a sitemap, with the crawl's reader."""
 
-import re
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import chain
-from xml.parsers import expat
 
+from ....coroutines import run_sync
+from ...crawl.links import LISTED_PAGE, Deadline, LinkKind
+from ...crawl.readers import MAX_SITEMAP_BYTES
+from ...crawl.readers.xml import read_xml
 from ...errors import CannotRun
+from ...site.failures import Unreadable
 from .fields import Hit, describe, hit_of
 from .input_file import InputFile
-
-_WIDE_ENCODING = re.compile(r"<\?xml[^>]*utf-?(?:16|32)", re.IGNORECASE)
 
 
 def read_sitemap(file: InputFile, pieces: Iterator[str]) -> Iterator[Hit | None]:
     file.note(describe("a sitemap", "<loc>", None))
-    names, text, urls = list[str](), list[str](), list[str]()
-
-    def start(name: str, attributes: object) -> None:
-        names.append(name)
-        text.clear()
-        if name.endswith("sitemapindex"):
-            raise CannotRun(f"{file.name} is an index: give the sitemaps that it lists")
-
-    def end(name: str) -> None:
-        if name == names[0].removesuffix("urlset") + "loc":  # With another prefix, it is an image.
-            urls.append("".join(text).strip(" \t\n"))
-        names.pop()
-
-    def refuse(*entity: object) -> None:
-        raise ValueError("it declares entities, which are not expanded")
-
-    first = next(piece for piece in pieces if not piece.isspace()).lstrip()
-    # It gets the file's own bytes and reads them as declared, unless they were decoded already.
-    parser = expat.ParserCreate("utf-8" if _WIDE_ENCODING.match(first) else None)
-    parser.StartElementHandler, parser.EndElementHandler = start, end
-    parser.CharacterDataHandler, parser.EntityDeclHandler = text.append, refuse
+    text, size = [], 0
+    for piece in pieces:
+        text.append(piece)
+        size += len(piece)
+        if size > MAX_SITEMAP_BYTES:
+            raise CannotRun(f"{file.name} has over 50 MiB, which no sitemap may; split it")
+    body = "".join(text).lstrip().encode(file.encoding)  # It may declare another encoding.
     try:
-        for piece in chain([first], pieces, [""]):
-            if piece:
-                parser.Parse(piece.encode("utf-8", "surrogateescape"))
-            else:
-                with suppress(expat.ExpatError):  # The file may be cut off.
-                    parser.Parse(b"", True)
-            yield from map(hit_of, urls)
-            urls.clear()
-    except (expat.ExpatError, LookupError, ValueError) as error:
-        raise CannotRun(f"cannot read {file.name} as XML: {error}") from None
-    if names:
-        file.notice_loss("the XML is cut off")
+        document = run_sync(read_xml(body, Deadline(_go_on), None))
+    except Unreadable as error:
+        raise CannotRun(f"cannot read {file.name}: {error}") from None
+    if document and document.problem:
+        file.notice_loss(document.problem)
+    for url, place in document.links if document else ():
+        if place.kind is LinkKind.SITEMAP:
+            raise CannotRun(f"{file.name} is an index: give the sitemaps that it lists")
+        if place is LISTED_PAGE:
+            yield hit_of(url)
+
+
+async def _go_on(seconds_worked: float) -> None:
+    pass

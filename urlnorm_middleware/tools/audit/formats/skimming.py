@@ -7,31 +7,26 @@ text on its way to the readers, and only the few places at which it stops are lo
 import csv
 import json
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from http import HTTPMethod
-from itertools import chain
+from itertools import chain, repeat
 from urllib.parse import unquote
 
-from .fields import DELIMITERS, is_url, may_be_log_line
-from .lines import MAX_LINE, as_typed
-from .second_look import Field, SecondLook
+from .columns import Table, cell_of
+from .fields import DELIMITER, DELIMITERS, is_url, may_be_log_line
+from .input_file import MAX_LINE
+from .second_look import NO_FIELD, PLAIN_NAME, Field, SecondLook
 
 _BATCH_SIZE = 32 * 1024
 _NEARBY = 2000
 _LONGEST_ROW = 20_000
 
-# Visible ASCII, less "/", what may start a mangled space (+ % \) and what ends a path (? # ").
-_PLAIN = r"!$&-*,-.0-9:->@-\[\]-~"
 _MARK = r'[^?#"/\n\t]'
 _VERSION_IN_AN_AGENT = r"[0-9]++\.[0-9.]++ (?:\(|[A-Z][a-z]++/)"  # As in "Mozilla/5.0 (".
 # Any mangled URL has this, and so has a date. Looking for a slash is fast.
-_MARKED_SEGMENT = re.compile(rf'/(?!{_VERSION_IN_AN_AGENT})[{_PLAIN}]*+{_MARK}[^"\n]*+')
+_MARKED_SEGMENT = re.compile(rf'/(?!{_VERSION_IN_AN_AGENT}){PLAIN_NAME}{_MARK}[^"\n]*+')
 _URL_START = r"(?:/|[\w-]++[.:][\w.:-]*+/)"
-_MARKED_URL = re.compile(rf'{_URL_START}[/{_PLAIN}]*+(?!\\"){_MARK}')
-_METHOD = re.compile(rf"(?:{'|'.join(HTTPMethod)})\Z")
-_TARGET = re.compile(rf' (?=/|https?:)(?=[/{_PLAIN}]*+[^?#"\s])((?:[^\s"\\]|\\[^"])++)', re.ASCII)
+_MARKED_URL = re.compile(rf'{_URL_START}(?:{PLAIN_NAME}/)*+{PLAIN_NAME}(?!\\"){_MARK}')
 _ESCAPED_SLASH = re.compile(r"\\(?:/|u002[Ff])")
 # A string in a string ends in an escaped quote.
 _JSON_STRING = re.compile(r'((?:[^"\\\n]++|\\[^"\n])*+)(\\?"\s*+:)?')
@@ -45,18 +40,18 @@ def skim_json(pieces: _Pieces, look: SecondLook, *, has_lines_of_text: bool) -> 
     return _skimmed(pieces, _JsonSkimmer(look, has_lines_of_text=has_lines_of_text).skim)
 
 
-def skim_table(pieces: _Pieces, sample: list[str], look: SecondLook) -> Iterator[str]:
-    return _skimmed(pieces, _TableSkimmer(sample, look).skim)
+def skim_table(pieces: _Pieces, table: Table | None, look: SecondLook) -> Iterator[str]:
+    """With no table, it is a list."""
+    return _skimmed(pieces, _TableSkimmer(table, look).skim)
 
 
-def is_table(sample: list[str]) -> bool:
-    """Tell whether a file starts with headings, and most of its rows have as many cells."""
-    _, rows = _split(sample)
-    if 2 * len(rows) <= len(sample) or not _are_headings(rows[0]):
-        return False
-    # A log may seem to have cells. Its lines start with a time, or with the name of a service.
-    first, *others = (row[0] for row in rows)
-    return not first[:1].isdigit() and first not in others
+def fields_of(table: Table) -> list[Field]:
+    fields = []
+    for at in range(table.width):
+        name = cell_of(table.header, at)
+        name_to_pass = name if name and table.find(name) == at else str(at + 1)
+        fields.append(Field(name, at + 1, name_to_pass, _is_text(table.cells(at))))
+    return fields
 
 
 def _skimmed(pieces: _Pieces, skim: Callable[[str], None]) -> Iterator[str]:
@@ -86,7 +81,7 @@ class _JsonSkimmer:
     def __init__(self, look: SecondLook, *, has_lines_of_text: bool) -> None:
         self._look = look
         self._has_lines_of_text = has_lines_of_text
-        self._key = Field()  # Of the last string that was looked at, or of the list that holds it.
+        self._key = NO_FIELD  # Of the last string that was looked at, or of the list that holds it.
 
     def skim(self, text: str) -> None:
         if "\\" in text:
@@ -105,18 +100,16 @@ class _JsonSkimmer:
 
     def _skim_string(self, text: str, start: int) -> None:
         raw, colon = _JSON_STRING.match(text, start).groups()  # type: ignore[union-attr]
-        for found in _request_lines(raw):
-            self._look.see(_unescaped(found[1]), self._key)
         value = _unescaped(raw)
         if not (" " in value and _is_decoded_copy(value, _object_around(text, start))):
-            self._look.see(value, Field() if colon else self._key)
+            self._look.see(value, NO_FIELD if colon else self._key)
 
     def _pass_over(self, text: str) -> None:
         before, colon, after = text.rpartition('":')
         if colon:
             self._key = Field(before.rpartition('"')[2].removesuffix("\\"))
         if _END_OF_VALUE.search(after):
-            self._key = Field()
+            self._key = NO_FIELD
 
 
 def _is_in_plain_line(text: str, position: int) -> bool:
@@ -140,12 +133,6 @@ def _object_around(text: str, position: int) -> str:
     return before.rpartition("{")[2] + after.partition("}")[0]
 
 
-def _request_lines(text: str) -> Iterator[re.Match[str]]:
-    for found in _TARGET.finditer(text):
-        if _METHOD.search(text, max(found.start() - 10, 0), found.start()):
-            yield found
-
-
 def _is_decoded_copy(url: str, record: str) -> bool:
     """Many formats have a path twice. A raw space is no fault if ``%20`` stands beside it."""
     path = url.partition("?")[0]
@@ -153,17 +140,11 @@ def _is_decoded_copy(url: str, record: str) -> bool:
 
 
 class _TableSkimmer:
-    def __init__(self, sample: list[str], look: SecondLook) -> None:
+    def __init__(self, table: Table | None, look: SecondLook) -> None:
         self._look = look
-        self._delimiter, rows = _split([*map(as_typed, sample)])
-        headings = rows.pop(0) if rows and _are_headings(rows[0]) else []
-        columns = list(zip(*rows, strict=True))
-        names = headings or [""] * len(columns)
-        self._fields = [Field(name.strip(), number) for number, name in enumerate(names, 1)]
-        self._has_no_urls = {
-            field for field, cells in zip(self._fields, columns, strict=False) if _is_text(cells)
-        }
-        end = re.escape(self._delimiter)
+        self._delimiter = table.delimiter if table else "\t"
+        self._fields = fields_of(table) if table else []
+        end = re.escape(self._delimiter if table else DELIMITERS)
         # A URL, or what starts like one, in a cell with quotes or in one without.
         self._url = re.compile(
             rf'" *+({_URL_START}[^?#"]*+)|(?:\A|(?<=[ {end}]))({_URL_START}[^?#"{end}]*+)'
@@ -174,58 +155,35 @@ class _TableSkimmer:
         while stop := _MARKED_SEGMENT.search(text, position):
             start = text.rfind("\n", 0, stop.start()) + 1
             position = text.find("\n", stop.start()) + 1 or len(text)
-            line = as_typed(text[start:position].rstrip("\n"))
+            line = text[start:position].rstrip("\n")
             is_comment = line.startswith("#") and not self._fields  # Only a list has comments.
             urls = (quoted or bare for quoted, bare in self._url.findall(line))
             if not is_comment and any(map(self._look.has_news, urls)):
                 self._skim_line(line)
 
     def _skim_line(self, line: str) -> None:
-        try:
-            cells = next(_reader([line], self._delimiter, strict=True))
-        except csv.Error:  # It has a stray quote, or is a part of a row.
-            cells = line.split(self._delimiter)
-        fields = self._fields if len(cells) == len(self._fields) else [Field()] * len(cells)
-        for cell, field in zip(cells, fields, strict=True):
+        # It may be only a part of a row. In a list, any delimiter may hide another URL.
+        cells = line.split(self._delimiter) if self._fields else DELIMITER.split(line)
+        fields: list[Field] = []
+        with suppress(csv.Error):
+            [row] = csv.reader([f"{line}\n"], delimiter=self._delimiter, skipinitialspace=True)
+            if row[-1].endswith("\n"):  # A cell goes on in the next line, or a quote is stray.
+                cells, fields = (
+                    [*row[:-1], *row[-1].split(self._delimiter)],
+                    self._fields[: len(row)],
+                )
+            elif len(row) == len(self._fields):
+                cells, fields = row, self._fields
+        for cell, field in zip(cells, chain(fields, repeat(NO_FIELD)), strict=False):
             if "/" in cell:
-                self._skim_cell(cell.strip(' \t"'), field, line)
+                self._skim_cell(cell.strip(' \t\n"'), field, line)
 
     def _skim_cell(self, cell: str, field: Field, line: str) -> None:
-        for found in _request_lines(cell):
-            self._look.see(found[1], field)
-        # In a column of IDs or of prose, only a whole URL is sure to be one.
-        if field in self._has_no_urls and not cell.startswith(("http://", "https://")):
-            return
         if may_be_log_line(cell):
             for quoted in _QUOTED.findall(cell):
                 self._look.see(quoted, field)
         if not (" " in cell and _is_decoded_copy(cell, line[:_LONGEST_ROW])):
             self._look.see(cell, field)
-
-
-def _reader(lines: list[str], delimiter: str, *, strict: bool = False) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-
-
-def _split(sample: list[str]) -> tuple[str, list[list[str]]]:
-    """Return the delimiter that gives the most rows of one width, and those rows."""
-    tables: dict[str, list[list[str]]] = {}
-    for delimiter in DELIMITERS:
-        rows: list[list[str]] = []
-        with suppress(csv.Error):
-            rows.extend(_reader(sample, delimiter))
-        for width, _ in Counter(map(len, rows)).most_common(1):
-            if width > 1:
-                tables[delimiter] = [row for row in rows if len(row) == width]
-    return max(tables.items(), key=lambda each: _size_of(each[1]), default=("\t", []))
-
-
-def _size_of(rows: list[list[str]]) -> tuple[int, int]:
-    return len(rows), len(rows[0])
-
-
-def _are_headings(row: list[str]) -> bool:
-    return not any(is_url(cell.strip()) or may_be_log_line(cell) for cell in row)
 
 
 def _is_text(cells: Iterable[str]) -> bool:

@@ -1,0 +1,194 @@
+"""Find a table's delimiter, its header, and what each of its columns holds."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from http import HTTPStatus
+
+from ...errors import CannotRun
+from . import fields
+from .fields import DELIMITER, DELIMITERS, is_url, may_be_log_line, read_status
+from .input_file import InputFile
+from .logs import request_finder
+
+PADDING = " \t\n"
+
+_XPATH = re.compile(r"//(?![\w-]+\.)|/html/(?:body|head)\b")  # Where a link stands in its page.
+_KNOWN_STATUSES = frozenset(HTTPStatus)
+# In a table, a column must also hold statuses, so its name may be vaguer.
+_STATUS_NAME = re.compile(f"{fields.STATUS.pattern}|http|response|antwort")
+
+
+@dataclass
+class Table:
+    """The first lines of a file, as one delimiter splits them."""
+
+    file: InputFile
+    delimiter: str
+    width: int
+    header: list[str]
+    body: list[list[str]]
+    is_padded: bool
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [fields.words(cell_of(self.header, column)) for column in range(self.width)]
+
+    @cached_property
+    def requests(self) -> list[int]:
+        """How many lines of a log each column has."""
+        has_request = request_finder(self.file)
+        return [sum(map(has_request, self.cells(column))) for column in range(self.width)]
+
+    def cells(self, column: int) -> list[str]:
+        return [cell_of(row, column) for row in self.body]
+
+    def label(self, column: int) -> str:
+        return repr(cell_of(self.header, column)) if self.header else f"column {column + 1}"
+
+    def is_named(self, name: str | None) -> bool:
+        return bool(name and self.header and self._columns_called(name))
+
+    def has_log(self, lines_if_unsplit: int) -> bool:
+        """A log may seem to have cells. Its lines start with a time, or with a service's name."""
+        first = cell_of(self.header, 0)
+        has_headings = first[:1].isalpha() or first[:1] == "@"
+        if has_headings and first not in self.cells(0):
+            return max(self.requests) >= max(lines_if_unsplit, 1)
+        return max(self.requests) > lines_if_unsplit
+
+    def find(self, name: str) -> int:
+        """Return the column that has this heading or number."""
+        if columns := self._columns_called(name):
+            return columns[0]
+        known = ", ".join(map(self.label, range(min(self.width, 100))))
+        raise CannotRun(f"there is no column {name!r}, only {known}")
+
+    def named_like(self, pattern: re.Pattern[str]) -> list[int]:
+        return [column for column, name in enumerate(self.names) if pattern.search(name)]
+
+    def _columns_called(self, name: str) -> list[int]:
+        names = ((cell_of(self.header, at).lower(), str(at + 1)) for at in range(self.width))
+        return [column for column, both in enumerate(names) if name.lower() in both]
+
+
+def cell_of(row: list[str], column: int | None) -> str:
+    return row[column].strip(PADDING) if column is not None and column < len(row) else ""
+
+
+def count_urls(sample: Iterable[str]) -> int:
+    """How many of a file's first lines are a URL, or have a cell that is."""
+    return sum(any(is_url(cell.strip(' "')) for cell in DELIMITER.split(line)) for line in sample)
+
+
+def has_only_headings(lines: list[str]) -> bool:
+    """Tell whether a short file ends in the header of a table. A title above has fewer cells."""
+    split = ([cell.strip(f'"{PADDING}') for cell in DELIMITER.split(line)] for line in lines)
+    *titles, header = [[*filter(None, row)] for row in split if any(row)] or [[""]]
+    if any(len(title) >= len(header) for title in titles):
+        return False
+    is_table = len(header) > 1 or fields.ADDRESS.match(fields.words(header[0]))
+    return bool(is_table) and _is_header(header) and _count_names(header) > len(header) / 2
+
+
+def find_table(file: InputFile, sample: list[str]) -> Table | None:
+    def weight(table: Table) -> tuple[int, int]:
+        return len(table.body) * (2 if table.header else 1), table.width
+
+    # A broken quote can join all these lines. The rest of the file is a table all the same.
+    for lines in (sample, [line for line in sample if line.count('"') % 2 == 0]):
+        if tables := [*filter(None, (_split_by(each, file, lines) for each in DELIMITERS))]:
+            return max(tables, key=weight)
+    return None
+
+
+def _split_by(delimiter: str, file: InputFile, sample: list[str]) -> Table | None:
+    written: list[list[str]] = []
+    with suppress(csv.Error):  # A cell is too long.
+        written.extend(csv.reader(sample, delimiter=delimiter, skipinitialspace=True))
+    all_rows = [[cell.strip(PADDING) for cell in row] for row in written]
+    rows = [row for row in all_rows if any(row) and (len(row) > 1 or may_be_log_line(row[0]))]
+    body = [row for row in rows if any(is_url(cell) or may_be_log_line(cell) for cell in row)]
+    # Some URLs of a list hold commas too, but in a table nearly every row has the delimiter.
+    if not body or len(body) < 0.8 * count_urls(map(delimiter.join, all_rows)) - 1:
+        return None
+    width = Counter(map(len, body)).most_common(1)[0][0]
+    # A title above the header may hold a URL too, so look above the middle row, not the first.
+    middle = next(number for number, row in enumerate(rows) if row is body[len(body) // 2])
+    headers = [row for row in rows[:middle] if len(row) >= width - 1 and _is_header(row)]
+    if any(may_be_log_line(cell) for row in body for cell in row):
+        headers = [row for row in headers if len(row) >= width][:1]  # The rest are messages.
+    header = max(reversed(headers), key=_count_names, default=[])
+    is_padded = 2 * sum(row[0].endswith(" ") for row in written if row) > len(rows) + 1
+    table = Table(file, delimiter, max(width, len(header)), header, body, is_padded)
+    is_list = not header and delimiter != "\t" and guess_status(table) is None
+    return None if is_list and _url_columns(table) == [0] and not any(table.requests) else table
+
+
+def _url_columns(table: Table) -> list[int]:
+    columns = map(table.cells, range(table.width))
+    counts = [sum(is_url(cell) and not _XPATH.match(cell) for cell in each) for each in columns]
+    enough = max(counts) / 2
+    return [column for column, count in enumerate(counts) if count >= enough]
+
+
+def find_url(table: Table) -> int:
+    def rank(column: int) -> tuple[bool, bool]:
+        name = table.names[column]
+        return bool(fields.ASIDE.search(name)), not (
+            fields.TARGET.search(name) or fields.ADDRESS.search(name)
+        )
+
+    if max(table.requests) and not table.named_like(_STATUS_NAME):
+        return table.requests.index(max(table.requests))
+    columns = _url_columns(table)
+    best = [column for column in columns if rank(column) == min(map(rank, columns))]
+    # A list of links has few sources and many targets, so take the most varied column.
+    url = max(best, key=lambda column: len(set(table.cells(column))))
+    if len(best) > 1:
+        labels = " and ".join(map(table.label, best[:5]))
+        table.file.note(f"warning: {labels} hold URLs; if the guess is wrong, use --url-field")
+    return url
+
+
+def _is_header(row: list[str]) -> bool:
+    return not any(is_url(cell) or read_status(cell) or may_be_log_line(cell) for cell in row)
+
+
+def _count_names(row: list[str]) -> int:
+    return sum(cell[:1].isalpha() for cell in row)
+
+
+def find_status(table: Table, url: int, referrer: int | None) -> int | None:
+    names = table.names
+
+    def is_referrers(column: int) -> bool:
+        """In a list of links, a status that names no end belongs to the URL on its left."""
+        is_near = referrer is not None and referrer < column < url
+        is_unnamed = not fields.TARGET.search(names[column])
+        return (is_near and is_unnamed) or fields.is_referrers_status(names[column], names)
+
+    counts = {
+        column: sum(read_status(cell) is not None for cell in table.cells(column))
+        for column, name in enumerate(names)
+        if _STATUS_NAME.search(name)
+        and not (fields.NO_STATUS.search(name) or fields.ASIDE.search(name) or is_referrers(column))
+    }
+    return max(
+        filter(counts.get, counts),
+        key=lambda column: (bool(fields.TARGET.search(names[column])), counts[column]),
+        default=None,
+    )
+
+
+def guess_status(table: Table) -> int | None:
+    """With no header to go by, only a column of nothing but real statuses counts."""
+    rows = [row for row in table.body if len(row) == table.width]
+    for column in range(table.width):
+        if rows and all(read_status(row[column]) in _KNOWN_STATUSES for row in rows):
+            return column
+    return None

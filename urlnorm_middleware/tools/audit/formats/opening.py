@@ -1,0 +1,123 @@
+"""Open an input as text, however it was packed and encoded."""
+
+import codecs
+import csv
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from io import BufferedReader, RawIOBase, StringIO, TextIOWrapper
+from tempfile import TemporaryFile
+from typing import IO, Any
+from zipfile import ZipFile
+
+import chardet
+from python_calamine import CalamineWorkbook
+from xopen import xopen
+
+from ...errors import CannotRun
+from .input_file import AS_SENT, MAX_LINE, InputFile
+
+MAX_UNPACKED_BYTES = 2**30
+
+_SAMPLE_BYTES = 2**20
+_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1252".split()
+_ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_IN_A_WORKBOOK = {"[Content_Types].xml", "mimetype"}
+
+_Opened = Iterator[tuple[InputFile, Iterator[str]]]
+
+
+def open_input(file: InputFile) -> _Opened:
+    """Yield a file, or each of its sheets or members, with its lines. Long ones come in pieces."""
+    if file.name == "-" and sys.stdin is None:
+        raise CannotRun("standard input is closed")
+    with ExitStack() as stack, _reading(file):
+        stream = (
+            sys.stdin.buffer if file.name == "-" else stack.enter_context(open(file.name, "rb"))
+        )
+        yield from _Unpacker().open(file, stream)
+
+
+@contextmanager
+def _reading(file: InputFile) -> Iterator[None]:
+    try:
+        yield
+    except CannotRun:
+        raise
+    except Exception as error:  # Each format's library has errors of its own.
+        cause = getattr(error, "strerror", "") or error
+        raise CannotRun(f"cannot read {file.name}: {cause}") from None
+
+
+class _Unpacker:
+    _unpacked_bytes = 0
+
+    def open(self, file: InputFile, stream: Any) -> _Opened:
+        stream = BufferedReader(_Content(file, stream))
+        if not stream.peek().startswith((_ZIP, _OLD_WORKBOOK)):
+            yield file, _pieces_of(file, stream)
+            return
+        with TemporaryFile() as copy:  # These are read from their end, which a pipe has not.
+            is_zip = stream.peek().startswith(_ZIP)
+            shutil.copyfileobj(stream, copy)
+            yield from self._open_zip(file, copy) if is_zip else _sheets_of(file, copy)
+
+    def _open_zip(self, file: InputFile, stream: IO[bytes]) -> _Opened:
+        with ZipFile(stream) as archive:
+            members = [each for each in archive.infolist() if not each.is_dir()]
+            self._unpacked_bytes += sum(each.file_size for each in members)
+            if self._unpacked_bytes > MAX_UNPACKED_BYTES:
+                raise CannotRun(f"{file.name} unpacks to over 1 GiB; unpack it, or save it as CSV")
+            if broken := archive.testzip():  # This also holds each member to its stated size.
+                raise CannotRun(f"cannot read {file.name}: {broken} in it is broken")
+            if _IN_A_WORKBOOK.intersection(archive.namelist()):
+                yield from _sheets_of(file, stream)
+                return
+            for member in members:
+                with archive.open(member) as content:
+                    yield from self.open(file.part(member.filename), content)
+
+
+def _sheets_of(file: InputFile, stream: IO[bytes]) -> _Opened:
+    stream.seek(0)
+    workbook = CalamineWorkbook.from_filelike(stream)
+    for name in workbook.sheet_names:
+        text = StringIO(newline=None)
+        csv.writer(text).writerows(workbook.get_sheet_by_name(name).to_python())
+        text.seek(0)
+        yield file.part(name), text
+
+
+def _pieces_of(file: InputFile, stream: IO[bytes]) -> Iterator[str]:
+    with _reading(file), xopen(stream, "rb", threads=0) as unpacked:
+        content = BufferedReader(_Content(file, unpacked), _SAMPLE_BYTES)
+        found = chardet.detect(
+            content.peek(), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS
+        )
+        file.encoding = codecs.lookup(found["encoding"] or "utf-8").name
+        read_line = TextIOWrapper(content, file.encoding, AS_SENT).readline
+        while piece := read_line(MAX_LINE + 1):
+            yield piece
+
+
+class _Content(RawIOBase):
+    """A stream with no name to mislead, which fills each buffer and ends where it is cut off."""
+
+    def __init__(self, file: InputFile, stream: Any) -> None:
+        self._file = file
+        self._stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = 0
+        try:
+            # In small steps, since the one that meets the cut is lost.
+            while chunk := self._stream.read1(min(len(buffer) - size, 8192)):
+                buffer[size : size + len(chunk)] = chunk
+                size += len(chunk)
+        except EOFError:
+            self._file.notice_loss("the packed data is cut off")
+        return size
