@@ -248,3 +248,12 @@ def long_table(odd_rows, at, quote=""):
 def test_a_table_with_no_column_but_that_of_log_lines(audit):
     run = audit(table(["@message"], *([log_line(*each)] for each in PAIR)))
     assert found(run) == [(BAD, "repairable", 1)]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "rows", "path"),
+    [("utf-8", 20, "/Köln+Hbf"), ("cp1252", 1, "/Köln+Hbf"), ("cp1252", 20, "/K%F6ln+Hbf")],
+)
+def test_the_first_mib_tells_the_encoding(audit, encoding, rows, path):
+    text = table(["URL", "Text"], *[["/", "Some words. " * 5000]] * rows, ["/Köln+Hbf", ""])
+    assert [*audit(text.encode(encoding)).each("hits")] == [path]

@@ -229,8 +229,9 @@ class Traffic:
             self.requests += 1
             # In a decoded path, a ? is part of the name.
             path = (target if "decodes paths" in clues else target.partition("?")[0]) or "/"
+            # Where a writer may have respelled a path, it is looked at once the file is read.
             may_be_respelled = " " in path or "#" in path or not path.isascii()
-            if may_be_respelled or not is_clean(path, "", "", self._rules):
+            if may_be_respelled or "%" in path or "+" in path or not path.isprintable():
                 put_aside.add(
                     (origin, path, status, referrer, self.requests, stamp, is_own, method)
                 )

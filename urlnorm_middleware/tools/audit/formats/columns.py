@@ -57,9 +57,8 @@ class Table:
         """A log may seem to have cells. Its lines start with a time, or with a service's name."""
         first = cell_of(self.header, 0)
         has_headings = first[:1].isalpha() or first[:1] == "@"
-        if has_headings and first not in self.cells(0):
-            return max(self.requests) >= max(lines_if_unsplit, 1)
-        return max(self.requests) > lines_if_unsplit
+        is_table = has_headings and first not in self.cells(0) and len(self.body[0]) == self.width
+        return (is_table or not lines_if_unsplit) and max(self.requests) >= max(lines_if_unsplit, 1)
 
     def find(self, name: str) -> int:
         """Return the column that has this heading or number."""

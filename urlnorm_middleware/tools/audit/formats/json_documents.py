@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from json import JSONDecodeError
 from typing import Any
 
@@ -54,17 +55,17 @@ def _entries_in(pieces: Iterator[str]) -> Iterator[tuple[dict[str, Any], bool]]:
     container: Any = []
     key = ""
     try:
-        for event, value in _events_in(pieces):
+        for event, value in chain.from_iterable(_events_in(pieces)):
             if event == "map_key":
                 key = value
                 continue
-            if event in ("start_map", "start_array"):
-                if len(outer) == _MAX_DEPTH:
-                    raise RecursionError
+            if event == "start_map" or event == "start_array":
                 outer.append((container, key))
                 container = {} if event == "start_map" else []
+                if len(outer) > _MAX_DEPTH:
+                    raise RecursionError
                 continue
-            if event in ("end_map", "end_array"):
+            if event == "end_map" or event == "end_array":
                 value = _with_records_in_a_list(container) if event == "end_map" else container
                 container, key = outer.pop()
             if not outer:
@@ -81,17 +82,17 @@ def _entries_in(pieces: Iterator[str]) -> Iterator[tuple[dict[str, Any], bool]]:
         raise
 
 
-def _events_in(pieces: Iterator[str]) -> Iterator[tuple[str, Any]]:
+def _events_in(pieces: Iterator[str]) -> Iterator[list[tuple[str, Any]]]:
     events = ijson.sendable_list()
     parser = ijson.basic_parse_coro(events, multiple_values=True)
     try:
         for piece in pieces:
             parser.send(piece.encode())
-            yield from events
+            yield events
             events.clear()
         parser.close()
     except ijson.JSONError:
-        yield from events
+        yield events
         raise
 
 
@@ -105,7 +106,8 @@ def _take_most(container: Any, key: str) -> dict[str, Any]:
 
 def _with_records_in_a_list(members: dict[str, Any]) -> dict[str, Any]:
     """An object may map IDs to records."""
-    if len(members) < _FEWEST_ALIKE or set(map(type, members.values())) != {dict}:
-        return members
-    are_alike = set.intersection(*map(set, members.values()))
+    for each in members.values():
+        if type(each) is not dict:
+            return members
+    are_alike = len(members) >= _FEWEST_ALIKE and set.intersection(*map(set, members.values()))
     return {"": list(members.values())} if are_alike else members

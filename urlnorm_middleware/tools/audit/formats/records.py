@@ -48,14 +48,12 @@ def flatten(entry: dict[str, Any], record: Record, lists: Lists, prefix: str = "
     """
     for key, value in entry.items():
         kind = type(value)
-        if kind is list:
-            lists[prefix + key] = value
-            if not value or type(value[0]) in (dict, list):
-                continue
-            value = value[0]
-            kind = type(value)
         if kind is str:  # Most are.
             record[prefix + key] = value
+        elif kind is list:
+            lists[prefix + key] = value
+            if value and type(value[0]) not in (dict, list):
+                record[prefix + key] = str(value[0] or "")
         elif kind is not dict:
             record[prefix + key] = "" if value is None else str(value)
         elif len(prefix) < _MAX_KEY:

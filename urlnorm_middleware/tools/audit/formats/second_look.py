@@ -15,7 +15,7 @@ from .fields import AGENT, DELIMITER, split_origin, urls_in, words
 
 PLAIN = r"""[^/+%\\?#"\x00-\x20\x7f-\U0010ffff]"""
 """Visible ASCII, less the slash, what may start a mangled space, and what ends a path."""
-PLAIN_NAME = rf"(?:{PLAIN}++(?:(?:%20)++{PLAIN}++)*+|)"
+PLAIN_NAME = rf"(?:{PLAIN}++(?:(?:%20)++{PLAIN}++)*+)?+"
 """A ``%20`` inside a name is no fault."""
 
 _HAS_NO_MARK = re.compile(rf"(?:{PLAIN_NAME}/)*+{PLAIN_NAME}(?:\?[^\s,;|>]*+)?\Z")

@@ -106,12 +106,15 @@ def _read_rows(
     log = LogReader(file, has_statuses=table.requests[url_at] > 0, is_in_field=True)
     for row in rows:
         if row is None or not (url_at < len(row) and (url := row[url_at].strip(padding))):
-            yield from [None] if row is None or "".join(row).strip(padding) else []
+            if row is None or "".join(row).strip(padding):  # A blank row is no loss.
+                yield None
             continue
         if look.is_field_missing:
             for cell, column in zip(row, columns, strict=False):
                 look.move(cell, NO_FIELD, column)
-        status = None if status_at is None else read_status(cell_of(row, status_at))
+        status = (
+            read_status(row[status_at]) if status_at is not None and status_at < len(row) else None
+        )
         referrer = "" if referrer_at is None else cell_of(row, referrer_at)
         stamp = " ".join([cell_of(row, each) for each in time]) if time else ""
         is_own = agent_at is not None and cell_of(row, agent_at) in fields.OWN_AGENTS
