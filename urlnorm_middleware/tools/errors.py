@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-_EXTRA = "ada_url chardet httpx ijson lxml protego python_calamine tinycss2 turbohtml w3lib xopen"
+_EXTRA = "ada_url chardet httpx lxml protego python_calamine tinycss2 turbohtml w3lib xopen"
 
 
 class CannotRun(Exception):

@@ -221,3 +221,8 @@ def test_a_string_of_3_mb(audit, layout):
 def test_url_field_may_name_a_list_of_urls(audit):
     run = audit(lines({"urls": ["/", BAD, ["/a+b"]]}), flags=["--url-field", "urls"])
     assert (run.json["requests"], sorted(run.each("hits"))) == (3, ["/a+b", BAD])
+
+
+def test_a_number_that_only_python_writes(audit):
+    rows = [row | {"seconds": float("nan")} for row in records()]
+    assert counts(audit(json.dumps(rows, indent=1))) == (FOUND, 3, 0)

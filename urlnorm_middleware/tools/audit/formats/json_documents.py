@@ -1,21 +1,28 @@
-"""Read JSON in which line breaks mean nothing. Only a small part of it is in memory at a time."""
+"""Read JSON in which line breaks mean nothing. Only a small part of it is in memory at a time.
+
+ijson is no help here. It refuses the NaN that Python and pandas write, and its events are slower
+than decoding each record in one call.
+"""
 
 import re
-from collections.abc import Iterator
-from itertools import chain
-from json import JSONDecodeError
+from collections.abc import Generator, Iterator
+from json import JSONDecodeError, JSONDecoder
 from typing import Any
-
-import ijson
 
 from .fields import Hit
 from .input_file import MAX_LINE, InputFile
 from .logs import JSON, OBJECT_START, LogReader
 
-_MAX_DEPTH = 100
-_MAX_ITEMS = 200  # No record has more in one list or object, so these are records themselves.
-_FEWEST_ALIKE = 3  # Two objects that are alike prove nothing: they may be the ends of one link.
+_MAX_DECODED_AT_ONCE = 16 * 1024
+_MAX_DEPTH = 20
+_MAX_MEMBERS = 1000
 _PLAIN_START = re.compile(r"\[\s*+(?:\{|\]\s*+\Z)|\{(?: *+\n|.*\[ *+\n)")
+_OPENING = re.compile(r"[{\[]")
+_OPEN_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+\\?\Z', re.DOTALL)
+_NO_SEPARATOR = re.compile(r"[^\s,:]")
+
+_Reading = Generator[Hit | None, None, Any]
+"""It yields the hits in the long lists that it meets, and returns the rest of the value."""
 
 
 def is_json_document(start: str) -> bool:
@@ -28,7 +35,7 @@ def is_json_document(start: str) -> bool:
     if "\n" not in start.rstrip():
         return True
     try:
-        _, end = JSON.raw_decode(start)
+        _, end = JSON.raw_decode(start[:_MAX_DECODED_AT_ONCE])
     except JSONDecodeError as error:
         return error.lineno > 2
     except (ValueError, RecursionError):
@@ -38,76 +45,137 @@ def is_json_document(start: str) -> bool:
 
 def read_json_document(file: InputFile, pieces: Iterator[str]) -> Iterator[Hit | None]:
     file.notice("is a log")
-    log = LogReader(file)
     try:
-        for entry, is_whole in _entries_in(pieces):
-            hits = log.read_json(entry)
-            is_empty_wrapper = [] in entry.values()
-            yield from hits if any(hits) or (is_whole and not is_empty_wrapper) else ()
-    except (ijson.JSONError, ValueError, RecursionError):
+        yield from _Document(file, pieces).read()
+    except (ValueError, RecursionError):
         file.notice_loss("the JSON is broken or cut off, and the rest was not read")
         yield None
 
 
-def _entries_in(pieces: Iterator[str]) -> Iterator[tuple[dict[str, Any], bool]]:
-    """Yield each of a file's values, but a long list in parts, and tell which of the two it is."""
-    outer: list[tuple[Any, str]] = []  # What holds the open container, and under which key.
-    container: Any = []
-    key = ""
-    try:
-        for event, value in chain.from_iterable(_events_in(pieces)):
-            if event == "map_key":
-                key = value
-                continue
-            if event == "start_map" or event == "start_array":
-                outer.append((container, key))
-                container = {} if event == "start_map" else []
-                if len(outer) > _MAX_DEPTH:
-                    raise RecursionError
-                continue
-            if event == "end_map" or event == "end_array":
-                value = _with_records_in_a_list(container) if event == "end_map" else container
-                container, key = outer.pop()
-            if not outer:
-                yield value if type(value) is dict else {"": value}, True
-            elif type(container) is list:
-                container.append(value)
-            else:
-                container[key] = value
-            if len(container) > _MAX_ITEMS:
-                yield _take_most(container, outer[-1][1]), False
-    except (ijson.JSONError, RecursionError):
-        lists = (each for each, _ in [*outer, (container, key)] if type(each) is list)
-        yield from (({"": items}, False) for items in lists)
-        raise
-
-
-def _events_in(pieces: Iterator[str]) -> Iterator[list[tuple[str, Any]]]:
-    events = ijson.sendable_list()
-    parser = ijson.basic_parse_coro(events, multiple_values=True)
-    try:
-        for piece in pieces:
-            parser.send(piece.encode())
-            yield events
-            events.clear()
-        parser.close()
-    except ijson.JSONError:
-        yield events
-        raise
-
-
-def _take_most(container: Any, key: str) -> dict[str, Any]:
-    """A few items stay, by which the rest of the container is still known for what it is."""
-    if type(container) is list:
-        return {key: [container.pop(0) for _ in range(_MAX_ITEMS - _FEWEST_ALIKE)]}
-    names = list(container)[:-_FEWEST_ALIKE]
-    return _with_records_in_a_list({name: container.pop(name) for name in names})
-
-
-def _with_records_in_a_list(members: dict[str, Any]) -> dict[str, Any]:
-    """An object may map IDs to records."""
+def _records_in_a_list(members: dict[str, Any]) -> dict[str, Any]:
+    """An object may map IDs to records. Two prove nothing: they may be the ends of one link."""
     for each in members.values():
         if type(each) is not dict:
             return members
-    are_alike = len(members) >= _FEWEST_ALIKE and set.intersection(*map(set, members.values()))
-    return {"": list(members.values())} if are_alike else members
+    are_alike = len(members) > 2 and set.intersection(*map(set, members.values()))
+    return _objects_in_a_list(members) if are_alike else members
+
+
+def _objects_in_a_list(members: dict[str, Any]) -> dict[str, Any]:
+    others = {key: each for key, each in members.items() if type(each) is not dict}
+    return others | {"": [each for each in members.values() if type(each) is dict]}
+
+
+_DECODER = JSONDecoder(strict=False, object_hook=_records_in_a_list)
+
+
+class _Window:
+    """A stretch of the file that reaches a line's length past the position, or to the end."""
+
+    def __init__(self, pieces: Iterator[str]) -> None:
+        self._pieces = pieces
+        self._is_last = False
+        self._text, self._position = "", 0
+
+    def go_to(self, pattern: re.Pattern[str]) -> str:
+        """Return the next character that matches, or an empty string at the end of the file."""
+        while True:
+            match = pattern.search(self._text, self._position)
+            safe = len(self._text) - MAX_LINE
+            if self._is_last or (match and match.start() < safe):
+                self._position = match.start() if match else len(self._text)
+                return match[0] if match else ""
+            self._slide(max(self._position, safe))
+
+    def skip(self, character: str) -> bool:
+        """Move past this character, if it comes next."""
+        is_next = self.go_to(_NO_SEPARATOR) == character
+        if is_next:
+            self._position += 1
+        return is_next
+
+    def decode_if_short(self) -> Any:
+        """Return the object or list that starts here, or ``None`` if it is long or broken."""
+        text = self._text[self._position : self._position + _MAX_DECODED_AT_ONCE]
+        try:
+            value, length = _DECODER.raw_decode(text)
+        except ValueError:
+            return None
+        self._position += length
+        return value
+
+    def decode_scalar(self) -> Any:
+        while not self._is_last and _OPEN_STRING.match(self._text, self._position):
+            self._slide(self._position, len(self._text))  # The string is longer than the window.
+        value, self._position = JSON.raw_decode(self._text, self._position)
+        return value
+
+    def _slide(self, start: int, more: int = MAX_LINE) -> None:
+        pieces, size = [self._text[start:]], 0
+        while size < more and not self._is_last:
+            pieces.append(next(self._pieces, ""))
+            size += len(pieces[-1])
+            self._is_last = not pieces[-1]
+        self._text, self._position = "".join(pieces), 0
+
+
+class _Document:
+    def __init__(self, file: InputFile, pieces: Iterator[str]) -> None:
+        self._window = _Window(pieces)
+        self._log = LogReader(file)
+        self._entries = 0
+
+    def read(self) -> Iterator[Hit | None]:
+        while self._window.go_to(_OPENING):
+            yield from self._read_entry(depth=0)
+
+    def _read_entry(self, depth: int) -> Iterator[Hit | None]:
+        """Read one of the file's values, or one item of a list."""
+        self._entries += 1
+        number = self._entries
+        value = yield from self._read_value(depth)
+        entries = value if type(value) is list else [value]
+        hits = [hit for each in entries if type(each) is dict for hit in self._log.read_json(each)]
+        # What is left around a long list, or an empty one, is no record that we have missed.
+        is_wrapper = self._entries > number or self._is_empty_wrapper(value, number)
+        yield from filter(None, hits) if is_wrapper else hits
+
+    def _is_empty_wrapper(self, value: Any, number: int) -> bool:
+        is_only_value = number == 1 and not self._window.go_to(_OPENING)
+        return is_only_value and type(value) is dict and [] in value.values()
+
+    def _read_value(self, depth: int) -> _Reading:
+        window = self._window
+        if window.go_to(_NO_SEPARATOR) not in ("{", "["):
+            return window.decode_scalar()
+        if (value := window.decode_if_short()) is not None:
+            return value
+        if depth > _MAX_DEPTH:
+            raise RecursionError
+        if window.skip("{"):
+            return (yield from self._read_members(depth + 1))
+        yield from self._read_items(depth + 1)
+        return []
+
+    def _read_items(self, depth: int) -> Iterator[Hit | None]:
+        window = self._window
+        window.skip("[")
+        while (start := window.go_to(_NO_SEPARATOR)) != "]":
+            entry = window.decode_if_short() if start == "{" else None
+            if entry is not None:  # A shortcut for most items.
+                self._entries += 1
+                yield from self._log.read_json(entry)
+            else:
+                yield from self._read_entry(depth)
+        window.skip("]")
+
+    def _read_members(self, depth: int) -> _Reading:
+        members: dict[str, Any] = {}
+        is_too_long = False
+        while not self._window.skip("}"):
+            key = str((yield from self._read_value(depth)))
+            members[key] = yield from self._read_value(depth)
+            if len(members) == _MAX_MEMBERS:  # No record has so many, and there may be more.
+                yield from self._log.read_json(_objects_in_a_list(members))
+                members, is_too_long = {}, True
+        return _objects_in_a_list(members) if is_too_long else _records_in_a_list(members)

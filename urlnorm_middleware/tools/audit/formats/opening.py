@@ -22,7 +22,7 @@ from .input_file import AS_SENT, MAX_LINE, InputFile
 MAX_UNPACKED_BYTES = 2**30
 
 _SAMPLE_BYTES = 2**20
-_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1252"
+_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1252"
 _ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _IN_A_WORKBOOK = {"[Content_Types].xml", "mimetype"}
 
@@ -93,11 +93,12 @@ def _sheets_of(file: InputFile, stream: IO[bytes]) -> _Opened:
 def _pieces_of(file: InputFile, stream: IO[bytes]) -> Iterator[str]:
     with _reading(file), xopen(stream, "rb", threads=0) as unpacked:
         content = BufferedReader(_Content(file, unpacked), _SAMPLE_BYTES)
-        found = chardet.detect(
-            content.peek(), max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS.split()
-        )
-        if (name := found["encoding"]) and name != "ascii":  # Else UTF-8 is likeliest.
-            file.encoding = codecs.lookup(name).name
+        # Plain ASCII tells nothing, and such a file most likely goes on as UTF-8.
+        if not (sample := content.peek()).isascii() or b"\0" in sample:
+            found = chardet.detect(
+                sample, max_bytes=len(sample), include_encodings=_ENCODINGS.split()
+            )
+            file.encoding = codecs.lookup(found["encoding"] or "utf-8").name
         read_line = TextIOWrapper(content, file.encoding, AS_SENT).readline
         yield from iter(partial(read_line, MAX_LINE + 1), "")
 

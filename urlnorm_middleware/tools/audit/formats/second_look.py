@@ -8,14 +8,15 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from http import HTTPMethod
+from string import ascii_letters, digits
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from .fields import AGENT, DELIMITER, split_origin, urls_in, words
 
-PLAIN = r"""[^/+%\\?#"\x00-\x20\x7f-\U0010ffff]"""
-"""Visible ASCII, less the slash, what may start a mangled space, and what ends a path."""
-PLAIN_NAME = rf"(?:{PLAIN}++(?:(?:%20)++{PLAIN}++)*+)?+"
+# Visible ASCII, less the slash, what may start a mangled space, and what ends a path.
+_PLAIN = "[" + re.escape(ascii_letters + digits + "!$&'()*,-.:;<=>@[]^_`{|}~") + "]"
+PLAIN_NAME = rf"(?:{_PLAIN}++(?:(?:%20)++{_PLAIN}++)*+)?+"
 """A ``%20`` inside a name is no fault."""
 
 _HAS_NO_MARK = re.compile(rf"(?:{PLAIN_NAME}/)*+{PLAIN_NAME}(?:\?[^\s,;|>]*+)?\Z")
