@@ -28,6 +28,8 @@ def test_the_report(crawl):
     [report] = examples_under("Read the report", "crawl.md")
     run = crawl(SHOP, form=None)
     assert run.out.replace(run.url, "https://example.org") == report
+    with_middleware = crawl(URLNormWSGIMiddleware(static(SHOP)), form=None).out
+    assert with_middleware.partition("Untidy")[2].count("redirected: /media/") == 2
 
 
 @pytest.mark.parametrize(
@@ -51,12 +53,20 @@ def test_the_commands_for_a_shop_and_a_login(urlnorm, serve):
 
 def test_adopting_the_gate(urlnorm, serve, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    commands, sample = examples_under("A site that has bad links today", "crawl.md")
+    commands, sample, _ = examples_under("A site that has bad links today", "crawl.md")
     site = {"/": links("/wiki/Köln+Hbf", "/wiki/New York"), "/wiki/Köln Hbf": ""}
     commands = commands.replace("https://example.org", serve(static(site)))
     update, gate = (shlex.split(command)[1:] for command in commands.splitlines())
     assert (urlnorm(*update).code, urlnorm(*gate).code) == (0, 0)
     assert (tmp_path / "known-links.txt").read_text("utf-8") == sample.partition("\n")[2]
+
+
+def test_a_wikis_old_revisions_are_left_out(urlnorm, serve):
+    _, _, commands = examples_under("A site that has bad links today", "crawl.md")
+    for command, revision in zip(commands.splitlines(), ["/+show/+1/Home", "/old?oldid=1"], strict=True):
+        url = serve(static({"/": links("/2", revision), "/2": "", "*": links("/a b")}))
+        arguments = shlex.split(command.replace("https://example.org", url), comments=True)[1:]
+        assert (urlnorm(*arguments[:2]).code, urlnorm(*arguments).code) == (1, 0)
 
 
 def write(folder, files):

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+import zipfile
 from types import SimpleNamespace
 from urllib.parse import quote, quote_plus
 
@@ -47,7 +48,7 @@ def site(serve):
 def run(urlnorm, site, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = (f"https://example.org{link},2026-12-01\n" for link in LISTED)
-    (tmp_path / "Table.csv").write_text("URL,Last crawled\n" + "".join(rows))
+    download(tmp_path, "URL,Last crawled\n" + "".join(rows))
 
     def run(command):
         program, *arguments = shlex.split(command.replace("https://example.org", site.url))
@@ -55,6 +56,12 @@ def run(urlnorm, site, tmp_path, monkeypatch):
         return urlnorm(*arguments)
 
     return run
+
+
+def download(folder, table):
+    with zipfile.ZipFile(folder / "download.zip", "w") as archive:
+        archive.writestr("Chart.csv", "Date,Affected pages\n2026-12-01,2\n")
+        archive.writestr("Table.csv", table)
 
 
 def example(code, **names):
@@ -77,7 +84,8 @@ def test_finding_and_fixing(run, site, tmp_path):
     [as_csv] = examples_under("3. Fix them", PAGE)
     assert "/wiki/New+York,repairable,/wiki/New%20York" in run(as_csv).out
 
-    strict_crawl, test = examples_under("4. Keep them out", PAGE)
+    [strict_crawl] = examples_under("4. Keep them out", PAGE)
+    test, _ = examples_under("In a test suite", "crawl.md")
     test_links = example(test)["test_links"]
     with pytest.raises(AssertionError, match="use quote, not quote_plus"):
         test_links(site.app.test_client())
@@ -109,7 +117,7 @@ def test_redirecting(run, site):
 def test_sending_titles_to_slugs(run, site, tmp_path, monkeypatch):
     site.app.get("/blog/käse-brezel/", endpoint="post")(lambda: "Salty.")
     site.app.view_functions["home"] = lambda: '<a href="/blog/Käse%20Brezel/">'
-    (tmp_path / "Table.csv").write_text("URL\nhttps://example.org/blog/K%C3%A4se+Brezel/\n")
+    download(tmp_path, "URL\nhttps://example.org/blog/K%C3%A4se+Brezel/\n")
     [audit] = examples_under("1. See which URLs are mangled", PAGE)
     assert "needs the option slug" in run(audit).out
 

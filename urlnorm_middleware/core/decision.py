@@ -273,7 +273,10 @@ def _is_missing(request: Request, path: str, answer: Answer | None) -> bool:
 
 
 def _leave_path(request: Request, outcome: Outcome, reason: str) -> Decision:
-    """Leave the path as it is, but for the repairs that take no evidence."""
+    """Leave the path as it is, but for the repairs that take no evidence.
+
+    RFC 9112 §3.2 wants a redirect for a literal space. Only ``action="rewrite"`` departs from that.
+    """
     if request.needs_respelling:
         return _make(request, Repair(request.target.path, True), "the repair needs no evidence")
     return Decision(outcome, reason)

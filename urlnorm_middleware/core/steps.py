@@ -40,7 +40,11 @@ def raw_answer(status: int, headers: Iterable[tuple[bytes, bytes]]) -> Answer:
 
 @dataclass(slots=True)
 class Rewrite:
-    """A copy of the request that has another target. As an ending, the app serves this copy."""
+    """A copy of the request that has another target. As an ending, the app serves this copy.
+
+    A probe is a GET, since FastAPI answers HEAD with 405. It offers no ASGI extension that the
+    server did not: many layers lose a response that uses ``pathsend``.
+    """
 
     target: Target
     original: str

@@ -1,7 +1,7 @@
 """Find what looks like a mangled URL in the text of a table or of JSON, for the second look.
 
-It splits the text by itself, so that no reader's fault can hide a URL. A pattern passes over the
-text on its way to the readers, and only the few places at which it stops are looked at closely.
+It must use no reader, so that no reader's fault can hide a URL. A pattern passes over the text on
+its way to the readers, and only the few places at which it stops are looked at closely.
 """
 
 import csv

@@ -1,6 +1,7 @@
 """The links in HTML.
 
-It reads the tokens and builds no tree: that takes quadratic time on deeply nested pages.
+It reads the tokens and builds no tree: that takes quadratic time on deeply nested pages. Unlike
+lxml, turbohtml gives the same tokens on every platform.
 """
 
 import re
