@@ -63,7 +63,9 @@ def test_adopting_the_gate(urlnorm, serve, tmp_path, monkeypatch):
 
 def test_a_wikis_old_revisions_are_left_out(urlnorm, serve):
     _, _, commands = examples_under("A site that has bad links today", "crawl.md")
-    for command, revision in zip(commands.splitlines(), ["/+show/+1/Home", "/old?oldid=1"], strict=True):
+    for command, revision in zip(
+        commands.splitlines(), ["/+show/+1/Home", "/old?oldid=1"], strict=True
+    ):
         url = serve(static({"/": links("/2", revision), "/2": "", "*": links("/a b")}))
         arguments = shlex.split(command.replace("https://example.org", url), comments=True)[1:]
         assert (urlnorm(*arguments[:2]).code, urlnorm(*arguments).code) == (1, 0)

@@ -120,11 +120,9 @@ def _with_files_last(sightings: Sightings) -> Sightings:
 
     Only a file's first queries are judged, and which those are must not depend on a page's order.
     """
-    files, others = [], []
-    for counted in sightings:
-        sighting = counted[0]
-        if sighting.suspicion and sighting.kind < LinkKind.PAGE:
-            files.append(counted)
-        else:
-            others.append(counted)
+    files = [each for each in sightings if each[0].suspicion and each[0].kind < LinkKind.PAGE]
+    if not files:
+        return sightings
+    last = set(files)
+    others = (counted for counted in sightings if counted not in last)
     return (*others, *sorted(files, key=lambda counted: counted[0].link))

@@ -62,7 +62,7 @@ class Resolver:
         found = []
         for number, ((text, place), count) in enumerate(Counter(links).items(), 1):
             # Only these mean the same on every page.
-            if text.startswith(("/", "http://", "https://")):
+            if text[:1] == "/" or text.startswith(("http://", "https://")):
                 sighting = self._remembered(base_of_paths, text, place, charset)
             else:
                 sighting = self.sighting(base, text, place, charset)

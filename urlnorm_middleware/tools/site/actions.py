@@ -37,13 +37,14 @@ def logs_out(target: str) -> bool:
     return bool(_LOG_OUT.search(decode_all_layers(target)))
 
 
-def actions_in(target: str) -> set[str]:
+@lru_cache(1024)  # A link is looked at several times on its way.
+def actions_in(target: str) -> frozenset[str]:
     """Return the segments, and the names and values of the query, that name an action."""
     if not _HINT.search(target.lower()):
-        return set()
+        return frozenset()
     # A value such as "?next=/post/7/delete" only says where to go afterwards.
     names = _NAME_BREAK.split(_WAY_BACK.sub("", decode_all_layers(target)))
-    return set(filter(names_an_action, names))
+    return frozenset(filter(names_an_action, names))
 
 
 @lru_cache(4096)

@@ -51,7 +51,7 @@ class Site:
         self.origin = addresses.origin
         self.rules = rules
         self.follows_actions = follows_actions
-        self._harmless_actions: set[str] = set()
+        self._harmless_actions: frozenset[str] = frozenset()
         self._excluded = excluded
         self._robots: Protego | None = None
 

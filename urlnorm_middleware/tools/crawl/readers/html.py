@@ -35,6 +35,7 @@ _CodeReader = Callable[[str], Iterable[Link]]
 
 _CHARACTERS_AT_A_TIME = 32_768
 _LONGEST_LABEL = 40
+_MOST_ATTRIBUTES = 50  # Looking through them for each one takes quadratic time.
 _URL_ATTRIBUTES = frozenset(["href", "src", "poster", "xlink:href"])
 _LINK_ATTRIBUTES = _URL_ATTRIBUTES | {"data", "srcset", "imagesrcset", "style"}
 _TAGS_OF_PAGES = frozenset(["a", "area", "frame", "iframe"])
@@ -93,24 +94,21 @@ class _Collector:
             self._note_tag(tag, dict(pairs))
         if not pairs or self._open_templates or tag == "base":
             return
-        has_flags = False
         for name, value in pairs:
-            if not value:
-                has_flags = True
-            if name == "href" and tag == "a":  # By far the commonest.
-                self._links.append((value, ACTING_ANCHOR if is_marked_as_action(pairs) else ANCHOR))
-            elif name == "class":  # The commonest of all, and no link.
+            if name == "class":  # The commonest of all, and no link.
                 continue
+            if name == "href" and tag == "a":  # By far the commonest link.
+                self._links.append((value, ACTING_ANCHOR if is_marked_as_action(pairs) else ANCHOR))
             elif name in _LINK_ATTRIBUTES or name.startswith("data-"):
                 self._links += _links_in_attribute(tag, name, value, pairs)
-        if has_flags:
-            self._links += self._links_that_are_cut(tag, pairs)
+            elif not value:
+                self._links += self._links_cut_before(name, tag, pairs)
 
-    def _links_that_are_cut(self, tag: str, pairs: _Pairs) -> Iterator[Link]:
+    def _links_cut_before(self, flag: str, tag: str, pairs: _Pairs) -> Iterator[Link]:
         """A browser never gets there. But only the site can tell that the link is meant so."""
-        for (name, value), (next_name, next_value) in pairwise(pairs):
-            if name in CUT_ATTRIBUTES and not next_value:
-                for whole in self._unquoted.joined(value, next_name):
+        for (name, value), (next_name, _) in pairwise(pairs[:_MOST_ATTRIBUTES]):
+            if next_name == flag and name in CUT_ATTRIBUTES:
+                for whole in self._unquoted.joined(value, flag):
                     for text, place in _links_in_attribute(tag, name, whole, pairs):
                         if " " in text:
                             yield text, variant_of(place, is_guess=True, forbids_spaces=True)
@@ -205,7 +203,8 @@ def _links_in_attribute(tag: str, name: str, value: str, pairs: _Pairs) -> Itera
             _label(tag, name),
             kind,
             is_guess=True,
-            marks_action=is_action_in_data(tag, name) or is_marked_as_action(pairs),
+            marks_action=is_action_in_data(tag, name)
+            or is_marked_as_action(pairs[:_MOST_ATTRIBUTES]),
             is_for_scripts=name != "data-href",
         )
         for text in _srcset_urls(value) if is_srcset else [value]:
