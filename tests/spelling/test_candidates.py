@@ -10,6 +10,8 @@ from urlnorm_middleware.spelling.candidates import MarkedPath
     [
         ("/C+++Primer", "/C++%20Primer"),
         ("/A+++B", "/A%20+%20B"),
+        ("/K%25C3%25B6ln%2B%2BHbf", "/K%C3%B6ln%20%20Hbf"),
+        ("/K%25C3%25B6ln%2BC%2B%2B%2BBuch", "/K%C3%B6ln%20C%2B%2B%20Buch"),
         ("/Spectrum++3", "/Spectrum%20+3"),
         ("/Disney++Hotstar", "/Disney+%20Hotstar"),
         ("/C++/Two+Sum.cpp", "/C++/Two%20Sum.cpp"),

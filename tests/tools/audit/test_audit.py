@@ -8,12 +8,15 @@ import random
 import re
 import sys
 import tracemalloc
+from importlib import import_module
 from itertools import count
 
 import pytest
 
 from tests.tools.audit.writers import BLOG, TRAFFIC, combined, common, log, summary, verdicts
 from urlnorm_middleware.tools.cli import output
+
+zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 REQUESTS = [
     ("/docs/Annual%20Report.pdf", 304, ""),
@@ -82,6 +85,7 @@ SAVED_AS = {
     "bom and crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     "blank lines": lambda text: text.replace("\n", "\n\n").encode(),
     "bzip2": lambda text: bz2.compress(text.encode()),
+    "zstd": lambda text: zstd.compress(text.encode()),
     "xz": lambda text: lzma.compress(text.encode()),
     "gzip": lambda text: gzip.compress(text.encode("utf-16")),
     **{
@@ -409,7 +413,7 @@ def test_a_file_with_no_status_points_to_the_site(audit, text):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "ISO-8859-15", "windows-1250", "UTF-16"])
 def test_a_sitemap_is_read_as_it_declares(audit, encoding):
-    urls = "<url><loc>/š+b</loc><image:loc>/c+d</image:loc></url>"
+    urls = "<url><loc>/š+b</loc><image:image><image:loc>/c+d</image:loc></image:image></url>"
     text = f'\n<?xml version="1.0" encoding="{encoding}"?>\n<urlset>{urls}</urlset>'
     assert [*verdicts(audit(text.encode(encoding)))] == ["/š+b"]
 

@@ -257,3 +257,11 @@ def test_a_table_with_no_column_but_that_of_log_lines(audit):
 def test_the_first_mib_tells_the_encoding(audit, encoding, rows, path):
     text = table(["URL", "Text"], *[["/", "Some words. " * 5000]] * rows, ["/Köln+Hbf", ""])
     assert [*audit(text.encode(encoding)).each("hits")] == [path]
+
+
+def test_a_raw_space_is_repaired_by_its_escape(audit):
+    run = audit(table(["URL", "Status"], ["/a b", 404], ["/a%20b", 200]))
+    assert (run.each("verdict"), run.each("canonical")) == (
+        {"/a b": "repairable"},
+        {"/a b": "/a%20b"},
+    )

@@ -150,6 +150,7 @@ RIGHT, GUESSED = "/d/Q1+Q2%20Results", "/d/Q1%20Q2%20Results"
         ([(RIGHT, 200)], [(GUESSED, 404)], "repairable"),
         ([(RIGHT, 200)], [(RIGHT, 404)], "unconfirmed"),
         ([(GUESSED, 404)], [(RIGHT, 200)], "redirected"),
+        ([], [("/other", 200), (RIGHT, 200), (GUESSED, 404)], "redirected"),
         ([], [(RIGHT, 200), (RIGHT, 404)], "redirected"),
         ([], [("/other", 404), (RIGHT, 200)], "redirected"),
     ],

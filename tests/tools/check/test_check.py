@@ -5,7 +5,7 @@ import httpx
 import pytest
 
 from examples import flask_app, werkzeug_app
-from tests.programs import free_port, running
+from tests.programs import ROOT, free_port, running
 from urlnorm_middleware import Policy, URLNormWSGIMiddleware
 from urlnorm_middleware.tools.check import browsing
 from urlnorm_middleware.tools.cli import check
@@ -404,3 +404,12 @@ def test_it_takes_no_action_from_a_file_and_follows_no_redirect_to_one(urlnorm, 
     (tmp_path / "list").write_text("\n".join(["Method,URL", *rows]))
     assert "which may act" in urlnorm("check", "--from", tmp_path / "list").out
     assert paths == ["/e+f"]
+
+
+def test_pages_from_a_workbook_whose_first_sheet_has_no_urls(urlnorm, serve):
+    workbook = ROOT / "tests/tools/audit/exports/search-console.xlsx"
+    url = serve(site(lambda path: 200))
+    pages = [f"{url}/{number}+1" for number in range(50)]
+    run = urlnorm("check", *pages, "--from", workbook)  # There is no room for the workbook's pages.
+    assert "so it is skipped" in run.err
+    assert "checking 0 of 2 URLs" in run.err

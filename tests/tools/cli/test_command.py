@@ -25,11 +25,12 @@ def test_python_dash_m(monkeypatch):
         runpy.run_module("urlnorm_middleware", run_name="__main__")
 
 
-def test_without_the_extra_it_says_what_to_install(urlnorm, monkeypatch):
-    command = [sys.executable, "-S", "-m", "urlnorm_middleware", "check", "/"]
+@pytest.mark.parametrize("verb", ["audit", "check"])
+def test_without_the_extra_it_says_what_to_install(urlnorm, monkeypatch, verb):
+    command = [sys.executable, "-S", "-m", "urlnorm_middleware", verb, "/"]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     monkeypatch.setitem(sys.modules, "httpx", None)
-    run = urlnorm("check", "/")
+    run = urlnorm(verb, "/")
     assert (run.code, run.err) == (result.returncode, result.stderr)
     assert run.code == 2, run.err
     assert "urlnorm-middleware[cli]" in run.err

@@ -189,7 +189,9 @@ def test_it_waits_as_retry_after_says(urlnorm, serve, retry_after):
     def busy(path):
         times.append(time.monotonic())
         value = formatdate(time.time() + 1, usegmt=True) if retry_after == "date" else retry_after
-        return (429, {"Retry-After": value} if value else {}, b"") if len(times) == 1 else ""
+        return (
+            (429, {"Retry-After": value} if value else {}, b"") if len(times) == 1 else links("/")
+        )
 
     assert urlnorm("crawl", serve(static({"/": busy}))).code == 0
     assert times[1] - times[0] >= 0.99

@@ -248,6 +248,7 @@ def test_a_line_is_fixed_only_on_the_evidence_of_its_page(gate, file, pages, fat
         ("/p", links("/p"), ["--exclude", "^/p"]),
         ("/p/delete", links("/p/delete"), []),
         ("/p/delete", "", []),
+        ("//other.example/p", "", []),
         ("/p", "<a href=/p data-method=post>", []),
     ],
 )
@@ -266,6 +267,12 @@ def test_a_link_that_stands_on_a_page_that_nothing_links_to_is_not_fixed(gate, f
     file.write_text("/a+b <- /p\n")
     run = gate(site() | {"/p": page})
     assert (run.code, run.json["fixed"], run.requests.count("/p")) == (0, [], 1)
+
+
+def test_a_page_that_the_policy_calls_missing_is_gone(gate, file):
+    file.write_text("/a+b <- /p\n")
+    run = gate(site() | {"/p": redirect("/")}, policy={"missing": [302, 404]})
+    assert run.json["fixed"] == ["/a+b"]
 
 
 def test_an_ended_session_names_the_page_and_the_way_out(gate, file):

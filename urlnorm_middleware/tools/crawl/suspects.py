@@ -41,7 +41,7 @@ class Suspects:
 
     def __init__(self, is_watched: Callable[[str], bool]) -> None:
         self._is_watched = is_watched
-        self._sightings = 0
+        self._source, self._sources = "", 0  # The last page, and how many have come so far.
         self.by_link: dict[str, Suspect] = {}
         self.working: set[str] = set()
         """The links that proved to be right as they are. Nothing else is kept of them."""
@@ -62,9 +62,11 @@ class Suspects:
     def note_sighting(self, sighting: Sighting, source: str, count: int) -> None:
         if sighting.link not in self.by_link and sighting.link not in self.working:
             self._add(sighting)
+        if source != self._source:
+            self._source = source
+            self._sources += 1
         if suspect := self.by_link.get(sighting.link):
-            suspect.uses.setdefault(sighting.place, Uses()).add(source, count, self._sightings)
-            self._sightings += 1
+            suspect.uses.setdefault(sighting.place, Uses()).add(source, count, self._sources)
             if self._is_watched(source):
                 suspect.watched_pages.append(source)
 

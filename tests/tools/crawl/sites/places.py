@@ -214,5 +214,6 @@ def a_space_cuts_a_style_and_a_src_that_have_no_quotes():
 
 @case(0, flags=STRICT)
 def an_unknown_attribute_follows_a_link_on_a_route_that_serves_any_name():
-    body = '<a href=/any/Mira v-cloak>a</a><a href="/any/b" Holt><!-- <a href=/tags/New York> -->'
+    body = '<a href=/any/Mira v-cloak>a</a><a href="/any/b" Holt><p style=a:url(/b) c>'
+    body += "<!-- <a href=/tags/New York> -->"
     return site(linking(body=body), lambda path, query: page(body=f"This is {path}"))
