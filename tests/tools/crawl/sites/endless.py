@@ -215,17 +215,18 @@ def only_one_product_has_a_review():
 
 @case(1, {"/download?file=/docs/Zoo%2520Map.pdf": None}, flags=STRICT)
 def downloads_have_their_path_in_the_query():
-    links = [f"/download?file=/docs/{word(n)}%20plan.pdf" for n in range(20)]
+    links = [f"/download?file=/docs/{word(n)}%20plan.pdf" for n in range(60)]
     routes = {
         "/download": lambda query: status(404) if "%" in query[0][1] else file("application/pdf")
     }
     return site(linking(*links, "/download?file=/docs/Zoo%2520Map.pdf") | routes)
 
 
-@case(0, flags=STRICT, most_requests=60)
+@case(0, flags=STRICT, most_requests=120)
 def each_login_page_has_a_way_back_to_itself():
     def login(query):
         here = f"/login?{urlencode(query)}"
         return page(f"/login?{urlencode({'next': here})}")
 
-    return site(linking("/login?next=/tags/New%2520York") | {"/login": login})
+    ways_in = (f"/login?next=/tags/{word(n)}%2520York" for n in range(10))
+    return site(linking(*ways_in) | {"/login": login})
