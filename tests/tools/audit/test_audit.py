@@ -102,6 +102,7 @@ def written(name):
 
 @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
 @pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.sample("save")
 def test_every_format_however_it_is_saved(audit, name, save):
     run = audit(save(written(name)))
     assert (run.code, run.json["requests"], run.json["skipped"]) == (1, 12, 0)
@@ -289,6 +290,7 @@ FINE = {"working", "redirected"}
 
 @pytest.mark.parametrize("save", ["utf-8", "bom and crlf", "gzip"])
 @pytest.mark.parametrize("name", sorted(file.name for file in TRAFFIC.iterdir()))
+@pytest.mark.sample("save")
 def test_the_logs_of_platforms(audit, name, save):
     run = audit(SAVED_AS[save]((TRAFFIC / name).read_text("utf-8")))
     words = {*SPECIAL.get(name, USUAL).values()}

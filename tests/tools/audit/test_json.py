@@ -46,6 +46,7 @@ LAYOUTS = {
 @pytest.mark.parametrize("padding", [0, 1000], ids=["short", "long"])
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
 @pytest.mark.parametrize("wrap", WRAPPERS.values(), ids=WRAPPERS)
+@pytest.mark.sample("layout")
 def test_a_wrapped_list_is_read_whole(audit, wrap, layout, padding):
     assert counts(audit(layout(wrap(records(padding))))) == (FOUND, padding + 3, 0)
 
@@ -211,6 +212,7 @@ def test_a_raw_key_comes_before_a_decoded_one(audit, raw):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+@pytest.mark.sample("layout")
 def test_a_string_of_3_mb(audit, layout):
     rows = records()
     rows[0]["body"] = "x" * 3_000_000

@@ -203,6 +203,7 @@ def test_any_other_file_without_urls_is_an_error(audit):
     ],
     ids=["title", "URL", "status", "closed by another row", "before a long cell", "no fault"],
 )
+@pytest.mark.sample("at")
 def test_a_stray_quote_costs_no_row_in_silence(audit, odd_rows, at, quote):
     run = audit(long_table(odd_rows, at, quote))
     if "a broken quote joins lines" in run.err:

@@ -233,6 +233,7 @@ FATES = {
 
 @pytest.mark.parametrize("is_linked", [True, False], ids=["linked", "not linked"])
 @pytest.mark.parametrize(("pages", "fate"), FATES.values(), ids=FATES)
+@pytest.mark.sample("is_linked")
 def test_a_line_is_fixed_only_on_the_evidence_of_its_page(gate, file, pages, fate, is_linked):
     file.write_text("/a+b <- /p\n")
     run = gate(site("/p" if is_linked else "/2") | pages, "--update-baseline")

@@ -372,6 +372,7 @@ def test_a_link_with_two_slashes_is_requested_with_one(crawl):
 @pytest.mark.parametrize(
     "answer", [status(503), status(429), redirect("/robots.txt")], ids=["503", "429", "loop"]
 )
+@pytest.mark.sample("answer")
 def test_a_robots_txt_that_fails_ends_only_a_crawl_that_obeys_it(crawl, hurried, answer):
     site = TWO_PAGES | {"/robots.txt": answer}
     assert "--ignore-robots" in crawl(site).err

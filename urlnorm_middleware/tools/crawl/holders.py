@@ -64,10 +64,7 @@ async def ask_holder(site: Site, page: str) -> Holder:
 def _is_turned_away(visit: Visit) -> bool:
     """A page that has not moved for good may send only strangers elsewhere."""
     first, last = visit.replies[0], visit.replies[-1]
-    is_here = last.kind is ReplyKind.SERVED and stays_on_page(
-        path_of(first.target), path_of(last.target)
-    )
-    return not (
-        is_here
-        or all(reply.is_permanent for reply in visit.replies if reply.kind is not ReplyKind.SERVED)
-    )
+    if last.kind is ReplyKind.SERVED and stays_on_page(path_of(first.target), path_of(last.target)):
+        return False
+    unserved = [reply for reply in visit.replies if reply.kind is not ReplyKind.SERVED]
+    return not all(reply.is_permanent for reply in unserved)

@@ -68,9 +68,8 @@ class Ledger:
 
     async def _record_effect(self, turn: Turn, effect: Effect) -> None:
         entry = turn.entry
-        is_linked = (
-            effect.document is not None and self._register.entry_of(effect.document[0]) is not None
-        )
+        # Ask first: to record the states makes an entry for the page that a redirect led to.
+        is_linked = effect.document and self._register.entry_of(effect.document[0])
         source = entry.target
         for link, standing in effect.states.items():
             self._record_state(entry, link, standing, source)

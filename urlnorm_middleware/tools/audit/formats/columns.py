@@ -138,9 +138,8 @@ def _url_columns(table: Table) -> list[int]:
 def find_url(table: Table) -> int:
     def rank(column: int) -> tuple[bool, bool]:
         name = table.names[column]
-        return bool(fields.ASIDE.search(name)), not (
-            fields.TARGET.search(name) or fields.ADDRESS.search(name)
-        )
+        is_named_as_url = fields.TARGET.search(name) or fields.ADDRESS.search(name)
+        return bool(fields.ASIDE.search(name)), not is_named_as_url
 
     if max(table.requests) and not table.named_like(_STATUS_NAME):
         return table.requests.index(max(table.requests))
