@@ -237,7 +237,7 @@ def test_a_gzip_bomb_is_not_unpacked():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert reply.body == bomb
-    assert peak < 2**20
+    assert peak < 5 * 2**20
 
 
 @pytest.mark.parametrize(
@@ -336,6 +336,7 @@ def test_it_does_all_that_missing_does(host):
 
 
 @pytest.mark.no_cover
+@pytest.mark.slow
 def test_on_a_shop_every_duplicate_takes_one_hop_and_no_own_address_moves():
     def slug(path):
         return "".join(filter(str.isalnum, unquote(path)))

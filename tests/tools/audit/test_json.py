@@ -129,9 +129,8 @@ def test_a_wrapped_list_takes_no_more_memory_than_a_bare_one(urlnorm, tmp_path, 
 
     rows = [row | {"tags": [[]] * 20} for row in records(5000)]
     bare = peak(rows)  # First, since a first run also fills caches.
-    assert (
-        peak({"results": rows}) < 1.5 * bare
-    )  # All rows at once would take over four times as much.
+    # All rows at once would take over four times as much.
+    assert peak({"results": rows}) < 1.5 * bare
 
 
 def test_a_comment_above_json_is_no_path(audit):

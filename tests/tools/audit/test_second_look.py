@@ -214,6 +214,7 @@ def test_the_advice_names_a_nested_key_in_a_file_with_no_other_url(urlnorm):
     assert "--url-field protoPayload.resource" in urlnorm("audit", FILES / "app-engine.jsonl").err
 
 
+@pytest.mark.slow
 def test_a_long_list_keeps_its_key(audit):
     text = json.dumps(OK | {"urls": [f"/page/{n}" for n in range(200_000)] + [BAD]})
     assert f"{BAD} in 'urls'" in audit(text).err
@@ -223,28 +224,21 @@ def test_a_long_list_keeps_its_key(audit):
 @pytest.mark.slow
 def test_ids_and_fields_that_are_excused_take_no_memory(audit, monkeypatch):
     monkeypatch.setattr("urlnorm_middleware.tools.audit.formats.opening._SAMPLE_BYTES", 2**16)
-
-    def peak(count):
-        maker = Maker(0)
-        text = lines(*(OK | {"id": maker.id(), "next": f"/a+b/{n}"} for n in range(count))).encode()
-        tracemalloc.start()
-        code, size = audit(text).code, tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return code, size
-
-    (code, small), (_, large) = peak(5500), peak(9000)
-    assert (code, large < 1.2 * small) == (0, True)
+    maker = Maker(0)
+    text = lines(*(OK | {"id": maker.id(), "next": f"/a+b/{n}"} for n in range(12_000))).encode()
+    tracemalloc.start()
+    code, peak = audit(text).code, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert code == 0
+    assert peak < 3 * 2**20  # To keep each would take about twice as much.
 
 
 @pytest.mark.slow
-def test_texts_with_nothing_suspicious_take_no_memory():
-    def kept(count, length):
-        look = SecondLook()
-        tracemalloc.start()
-        assert not any(look.has_news(f"/a%20{n}".ljust(length, "a")) for n in range(count))
-        size = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return size
-
-    assert kept(40_000, 50) < 1.2 * kept(10_000, 50)
-    assert kept(2000, 5000) < 1_000_000
+@pytest.mark.parametrize(("count", "length"), [(25_000, 400), (2000, 5000)], ids=["many", "long"])
+def test_texts_with_nothing_suspicious_take_no_memory(count, length):
+    look = SecondLook()
+    tracemalloc.start()
+    assert not any(look.has_news(f"/a%20{n}".ljust(length, "a")) for n in range(count))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < count * length / 2

@@ -103,6 +103,7 @@ def test_audit_follows_a_site_that_adds_a_language(audit_site):
 
 
 @pytest.mark.parametrize("action", [None, "redirect", "rewrite"])
+@pytest.mark.sample("action")
 def test_audit_takes_the_paths_from_the_file_and_the_verdicts_from_the_site(
     urlnorm, serve, tmp_path, action
 ):

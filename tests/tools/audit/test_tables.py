@@ -255,6 +255,7 @@ def test_a_table_with_no_column_but_that_of_log_lines(audit):
     ("encoding", "rows", "path"),
     [("utf-8", 20, "/Köln+Hbf"), ("cp1252", 1, "/Köln+Hbf"), ("cp1252", 20, "/K%F6ln+Hbf")],
 )
+@pytest.mark.slow
 def test_the_first_mib_tells_the_encoding(audit, encoding, rows, path):
     text = table(["URL", "Text"], *[["/", "Some words. " * 5000]] * rows, ["/Köln+Hbf", ""])
     assert [*audit(text.encode(encoding)).each("hits")] == [path]

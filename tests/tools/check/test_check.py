@@ -280,7 +280,7 @@ def test_a_page_that_cannot_be_reached_spoils_no_other(urlnorm, serve):
 
 
 @pytest.mark.parametrize("status", [429, 502, 503])
-@pytest.mark.sample("status")
+@pytest.mark.slow
 def test_a_busy_site_is_not_the_middlewares_fault(urlnorm, serve, hurried, status):
     run = urlnorm("check", serve(site(only_page(lambda path: status))) + "/app/a%20b", "--json")
     assert run.code == 2, run.err

@@ -224,6 +224,7 @@ def test_what_a_site_says_stays_text(urlnorm, serve, form):
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+@pytest.mark.sample("name")
 def test_ctrl_c_or_a_time_limit_prints_what_was_found(serve, name):
     is_waiting, is_over = threading.Event(), threading.Event()
 
@@ -273,6 +274,7 @@ def test_a_reader_that_raises_fails_only_its_own_link(crawl, monkeypatch, html, 
     assert "/bad: it cannot be parsed: ZeroDivisionError" in run.err
 
 
+@pytest.mark.slow
 def test_no_generated_document_ends_a_crawl():
     pieces = [
         *("<rss>", "<feed xml:base='http://[", "<urlset><url><loc>", "<description>", "<link>"),

@@ -397,6 +397,7 @@ def test_flags_that_cannot_work_are_named_before_any_request(crawl, flags, messa
     assert message in run.err
 
 
+@pytest.mark.slow
 def test_whatever_a_site_links_to_gets_one_line_that_is_then_known(file):
     pieces = [
         *"ab +#?/ö한\n\r\t\v\f\0\x1b\x85\u2028\u00a0\u3164\ufeff%",

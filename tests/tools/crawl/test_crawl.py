@@ -18,6 +18,8 @@ BAD = {"/": links("/a+b"), "/a b": "page"}
     ("action", "usual"),
     [(None, "repairable"), ("redirect", "redirected"), ("rewrite", "duplicate")],
 )
+@pytest.mark.sample("action")
+@pytest.mark.sample("usual")
 def test_the_same_links_with_and_without_the_middleware(urlnorm, serve, action, usual):
     run = urlnorm("crawl", serve(planted_site(action)), "--json")
     findings = {each["path"]: each for each in run.json["findings"]}
@@ -69,6 +71,7 @@ def test_a_spelling_that_the_repair_keeps_is_not_the_cause(urlnorm, serve):
     assert "encoded as a form" in urlnorm("crawl", serve(static(pages))).out
 
 
+@pytest.mark.slow
 def test_a_long_report_is_cut_and_csv_lists_all(urlnorm, serve):
     url = serve(static({"/": links(*(f"/{n}/a b" for n in range(53)))}))
     assert "... and 3 more groups" in urlnorm("crawl", url).out

@@ -131,6 +131,7 @@ def test_links_that_differ_only_in_the_way_back_end_sooner():
 
 
 @pytest.mark.parametrize("view", [chain(300), filters()], ids=["series", "filters"])
+@pytest.mark.slow
 def test_exhaustive_turns_both_rules_off(crawl, view):
     assert "/a b" in outcome(view, exhaustive=True)[0]
     assert crawl(by_target(view, []), "--exhaustive").code == 1

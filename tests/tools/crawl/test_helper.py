@@ -319,6 +319,7 @@ def test_without_the_extra_it_says_what_to_install(monkeypatch):
         assert_no_mangled_links(None)
 
 
+@pytest.mark.slow
 def test_djangos_database_sitemaps_and_feeds():
     """The project has its own settings and a database in a file, so it needs its own process."""
     command = [sys.executable, "-W", "error", "-m", "tests.tools.crawl.django_project"]

@@ -90,6 +90,7 @@ def test_the_same_site_gets_the_same_report(crawl, hurried, make, flags):
     assert run.json["pages"] > 3
 
 
+@pytest.mark.slow
 def test_where_a_visit_stops_does_not_depend_on_the_visits_that_ended_meanwhile(crawl):
     def requests(concurrency):
         run = crawl(with_random_delays(redirects(), 0), "--concurrency", concurrency)
@@ -142,6 +143,7 @@ def test_the_order_of_a_pages_links_changes_no_finding(crawl, html, routes, foun
     assert len(reports) == 1
 
 
+@pytest.mark.slow
 def test_a_slow_page_does_not_hold_up_the_requests_behind_it(crawl):
     others, all_were_asked = [], threading.Event()
 

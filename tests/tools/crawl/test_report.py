@@ -43,6 +43,7 @@ def test_letters_are_shown_and_all_else_stays_escaped(link, shown):
     assert readable(link) == shown
 
 
+@pytest.mark.slow
 def test_no_character_that_is_shown_is_a_blank_or_a_control():
     text = "".join(
         map(chr, [*range(0x80, 0xD800), *range(0xE000, 0x20000), *range(0xE0000, 0xE1000)])

@@ -32,6 +32,7 @@ def test_by_the_command(crawl, name):
 
 
 @pytest.mark.parametrize("name", [name for name in SITES if name not in NOT_FOR_THE_HELPER])
+@pytest.mark.slow
 def test_by_the_helper(name):
     case, report = SITES[name], ""
     flags, keywords = iter(case.flags), {}
