@@ -416,7 +416,8 @@ def test_a_file_with_no_status_points_to_the_site(audit, text):
 @pytest.mark.parametrize("encoding", ["utf-8", "ISO-8859-15", "windows-1250", "UTF-16"])
 def test_a_sitemap_is_read_as_it_declares(audit, encoding):
     urls = "<url><loc>/š+b</loc><image:image><image:loc>/c+d</image:loc></image:image></url>"
-    text = f'\n<?xml version="1.0" encoding="{encoding}"?>\n<urlset>{urls}</urlset>'
+    urlset = f'<urlset xmlns:image="urn:images">{urls}</urlset>'
+    text = f'\n<?xml version="1.0" encoding="{encoding}"?>\n{urlset}'
     assert [*verdicts(audit(text.encode(encoding)))] == ["/š+b"]
 
 
