@@ -15,6 +15,8 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: only with --all, as for memory and linear time")
     config.addinivalue_line("markers", "sample(name): its rows take turns with this parameter")
+    # After gc.freeze(), Hypothesis cannot see what refers to its own generator on Python 3.14.
+    config.addinivalue_line("filterwarnings", "ignore:It looks like `register_random` was passed")
     settings.register_profile(
         "seeded",
         derandomize=True,
