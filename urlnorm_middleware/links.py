@@ -41,7 +41,7 @@ def canonicalize(url: str, policy: Policy | None = None) -> str:
     if not is_rooted:
         target = f"/{target}"
     # The repaired path may fall under another override, which may repair it further.
-    while location := _location_unasked(click(target, rules)):
+    while location := _location_unasked(request_for(target, rules)):
         target = location
     return origin + (target if is_rooted else target[1:]) + fragment
 
@@ -69,7 +69,7 @@ def split_url(url: str) -> tuple[str, str, str]:
     return _URL.fullmatch(url).groups()  # type: ignore[union-attr,return-value]
 
 
-def click(target: str, rules: Rules) -> Request:
+def request_for(target: str, rules: Rules) -> Request:
     """Return the request that a click on a link makes."""
     sent, _, query = raw_text(target).partition("?")
     mount = rules.public_mount or ""

@@ -14,7 +14,7 @@ from tests.hard_names import MANGLINGS, NAMES
 from tests.hosts import HOSTS, pages
 from urlnorm_middleware import Policy
 from urlnorm_middleware.core.head import HeadReader
-from urlnorm_middleware.core.steps import Answer
+from urlnorm_middleware.core.response import Response
 
 CANONICAL = Policy(when="canonical")
 HTML = {"Content-Type": "text/html; charset=utf-8"}
@@ -251,14 +251,14 @@ def test_a_gzip_bomb_is_not_unpacked():
     ids=["comment", "tag", "tags", "gzip"],
 )
 def test_an_endless_head_is_given_up(coding, start, chunk, most):
-    reader = HeadReader(Answer(200, [*HTML.items(), ("Content-Encoding", coding)]))
+    reader = HeadReader(Response(200, [*HTML.items(), ("Content-Encoding", coding)]))
     assert reader.feed(start)
     assert not all(reader.feed(chunk) for _ in range(most))
 
 
 def test_a_head_may_be_cut_anywhere():
     body = f"<!-- {'x' * 200} --><link rel=canonical href='/ö b'>".encode()
-    reader = HeadReader(Answer(200, [*HTML.items()]))
+    reader = HeadReader(Response(200, [*HTML.items()]))
     assert all(reader.feed(bytes([byte])) for byte in body[:-1])
     reader.feed(body[-1:])
     assert reader.close() == "/ö b".encode().decode("latin-1")
@@ -380,13 +380,13 @@ def test_the_redirect_carries_the_cookies_of_the_page_and_none_of_its_probes():
 def test_exactly_64_kib_are_read(pack, excess, link, size):
     body = b"<!--\xff-->".ljust(65_536 + excess - len(LINK)) + LINK.encode()
     packed = pack(body[:30_000]) + pack(body[30_000:60_000]) + pack(body[60_000:])
-    reader = HeadReader(Answer(200, [*(HTML if pack is bytes else GZIPPED).items()]))
+    reader = HeadReader(Response(200, [*(HTML if pack is bytes else GZIPPED).items()]))
     assert not all(reader.feed(packed[at : at + size]) for at in range(0, len(packed), size))
     assert reader.close() == link
 
 
 def test_a_broken_gzip_stream_is_given_up_at_once():
-    assert not HeadReader(Answer(200, [*GZIPPED.items()])).feed(b"no gzip")
+    assert not HeadReader(Response(200, [*GZIPPED.items()])).feed(b"no gzip")
 
 
 @pytest.mark.parametrize(

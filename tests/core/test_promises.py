@@ -19,7 +19,7 @@ from urlnorm_middleware.adapters.scope import read_request
 from urlnorm_middleware.core.conclusion import kinds_of
 from urlnorm_middleware.core.rules import Rules
 from urlnorm_middleware.core.sender import Browser
-from urlnorm_middleware.links import click
+from urlnorm_middleware.links import request_for
 from urlnorm_middleware.spelling.always import repair_all
 from urlnorm_middleware.spelling.candidates import MarkedPath
 from urlnorm_middleware.spelling.escapes import has_odd_segment
@@ -298,7 +298,7 @@ def test_work_is_linear_in_the_length(when, unit):
     [
         lambda path: WSGI(path, Policy(slug="-", exists=lambda path: False)),
         lambda path: WSGI(path, Policy(slug="-", when="canonical"), naming("/other")),
-        lambda path: list(repairs_of(click(path, Rules(Policy(slug="-"))))),
+        lambda path: list(repairs_of(request_for(path, Rules(Policy(slug="-"))))),
         lambda path: MarkedPath(path).likeliest(),
     ],
     ids=["exists", "canonical", "the tools' repairs", "the likeliest page"],

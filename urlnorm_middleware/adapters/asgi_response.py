@@ -10,7 +10,8 @@ from typing import Any
 
 from ..core.exchange import Exchange, Sink
 from ..core.head import MAX_HEAD_BYTES
-from ..core.steps import MAX_HELD_BYTES, Answer, Call, Headers, Serve, raw_answer
+from ..core.response import Headers, Response, response_from_bytes
+from ..core.steps import MAX_HELD_BYTES, Call, Serve
 from .eventloop import Flag, running_event_loop
 from .scope import Scope
 
@@ -190,11 +191,11 @@ def encode_headers(headers: Headers) -> list[tuple[bytes, bytes]]:
     return encoded
 
 
-def read_answer(start: Message) -> Answer:
+def read_answer(start: Message) -> Response:
     pairs = start.get("headers", ())
     if isinstance(pairs, Iterator):  # It can be read only once.
         pairs = start["headers"] = list(pairs)
-    return raw_answer(start["status"], pairs)
+    return response_from_bytes(start["status"], pairs)
 
 
 def _start_of_file(path: str) -> bytes:

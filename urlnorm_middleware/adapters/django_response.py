@@ -11,7 +11,8 @@ from typing import Any
 from asgiref.sync import async_to_sync
 from django.http import HttpResponse
 
-from ..core.steps import Answer, Headers, Redirect
+from ..core.response import Headers, Response
+from ..core.steps import Redirect
 from ..events import logger
 from .django_private import close_quietly, has_sync_caller, stream_of
 
@@ -27,7 +28,7 @@ class DjangoResponse:
         self.response = response
         self.cookies = {each.OutputString(): each for each in response.cookies.values()}
         headers = [*response.items(), *(("Set-Cookie", cookie) for cookie in self.cookies)]
-        self.answer = Answer(response.status_code, headers)
+        self.answer = Response(response.status_code, headers)
         self.is_stream: bool = response.streaming
         self.is_async: bool = self.is_stream and response.is_async
         self._stream: Any = stream_of(response) if self.is_stream else None

@@ -6,7 +6,8 @@ from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication
 
 from ..core.exchange import Exchange, NobodyReads, Sink
-from ..core.steps import MAX_HELD_BYTES, TOO_LARGE, Answer, Call, Headers, Serve
+from ..core.response import Headers, Response
+from ..core.steps import MAX_HELD_BYTES, TOO_LARGE, Call, Serve
 from ..events import logger
 from .environ import Environ
 
@@ -122,7 +123,7 @@ class WSGIResponse:
         if not self._head:
             self._exchange.stop(self._call)
             return
-        self._exchange.start(self._call, Answer(int(self._head[0][:3]), self._head[1]))
+        self._exchange.start(self._call, Response(int(self._head[0][:3]), self._head[1]))
         for chunk in self._held:
             self._exchange.feed(self._call, chunk)
 

@@ -10,7 +10,7 @@ from ..spelling.legal import as_a_browser_reads, escape_path, without_line_break
 from ..spelling.matching import match_repair
 from ..spelling.slugs import is_plainer
 from .request import Request
-from .steps import Answer
+from .response import Response
 from .target import MAX_LENGTH
 
 # RFC 8288 §3
@@ -18,14 +18,14 @@ _PARAMETER = re.compile(r'\s*+;\s*+([^\s;,=]*+)\s*+(?:=\s*+("(?:[^"\\]|\\.)*+"|[
 _LINK = re.compile(f"<([^<>]*+)>((?:{_PARAMETER.pattern})*+)")
 
 
-def header_links(answer: Answer) -> Iterator[tuple[str, dict[str, str]]]:
+def header_links(answer: Response) -> Iterator[tuple[str, dict[str, str]]]:
     """Yield each link of the ``Link`` headers, with its parameters in lower case."""
     for link in _LINK.finditer(",".join(answer.values("link"))):
         pairs = reversed(_PARAMETER.findall(link[2].lower()))  # The first of a name counts.
         yield link[1], {name: value.strip('"') for name, value in pairs}
 
 
-def link_in_headers(answer: Answer) -> str | None:
+def link_in_headers(answer: Response) -> str | None:
     for link, parameters in header_links(answer):
         # With an anchor, the link speaks of another resource.
         if "canonical" in parameters.get("rel", "").split() and "anchor" not in parameters:

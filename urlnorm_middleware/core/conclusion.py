@@ -7,7 +7,8 @@ from ..spelling.legal import respell_query
 from ..spelling.marks import Kind
 from .cookies import renewed_cookies
 from .request import SAFE_METHODS, Decision, Request
-from .steps import Answer, Call, Ending, Headers, Redirect, Serve
+from .response import Headers, Response
+from .steps import Call, Ending, Redirect, Serve
 from .target import MAX_LENGTH
 
 _REDIRECT_BY = ("X-Redirect-By", "urlnorm-middleware")
@@ -59,12 +60,12 @@ def _cookies(request: Request, calls: list[Call]) -> Headers:
     return own + renewed_cookies(request, calls, [original]) if own else []
 
 
-def is_our_redirect(answer: Answer) -> bool:
+def is_our_redirect(answer: Response) -> bool:
     name, value = _REDIRECT_BY
     return value in answer.values(name.lower())
 
 
-def is_unasked_redirect(answer: Answer) -> bool:
+def is_unasked_redirect(answer: Response) -> bool:
     """Tell whether we sent this redirect without a call of the app.
 
     Only such a redirect is the same for every client, so only that may go into a shared cache.
@@ -73,7 +74,7 @@ def is_unasked_redirect(answer: Answer) -> bool:
     return is_our_redirect(answer) and "private" not in directives
 
 
-def _carry_over(answers: list[Answer], caching: str) -> tuple[Headers, str]:
+def _carry_over(answers: list[Response], caching: str) -> tuple[Headers, str]:
     """Return the headers and the caching of a redirect that stands in for these answers.
 
     The answer to the original call comes first.

@@ -5,7 +5,8 @@ newest value, and so does the client, whichever response goes out. Probes have n
 """
 
 from .request import Request
-from .steps import Answer, Call, Headers
+from .response import Headers, Response
+from .steps import Call
 
 
 def newest_cookie_header(request: Request, calls: list[Call]) -> dict[str, str]:
@@ -19,7 +20,7 @@ def newest_cookie_header(request: Request, calls: list[Call]) -> dict[str, str]:
     return {"cookie": "; ".join(pairs)}
 
 
-def renewed_cookies(request: Request, calls: list[Call], answers: list[Answer]) -> Headers:
+def renewed_cookies(request: Request, calls: list[Call], answers: list[Response]) -> Headers:
     """Return the headers that a client lacks if it gets only these answers."""
     if not (newest := _newest(request, calls)):
         return []

@@ -19,8 +19,9 @@ from .conclusion import conclude
 from .cookies import newest_cookie_header
 from .head import HeadReader, has_readable_head, is_html
 from .request import Decision, Request
+from .response import Response
 from .sender import has_credential, is_browser
-from .steps import MAX_HELD_BYTES, TOO_LARGE, Answer, Call, Ending, LookUp, Read, Step
+from .steps import MAX_HELD_BYTES, TOO_LARGE, Call, Ending, LookUp, Read, Step
 
 _T = TypeVar("_T")
 Steps = Generator[Step, Any, _T]
@@ -98,7 +99,7 @@ def _ask_app(request: Request, calls: list[Call]) -> Steps[Decision]:
     original = _original_call(request)
     if original is None:
         return _leave_path(request, "skipped", "the request has to be respelled first")
-    answer: Answer | None = yield original
+    answer: Response | None = yield original
     if request.policy.exists is None and _is_missing(request, request.target.path, answer):
         if not (yield from _read_to_end(original)):
             raise GiveUp(TOO_LARGE if original.error is None else "the response broke off")
@@ -168,7 +169,9 @@ def _without_a_probe(request: Request, candidate: str) -> Decision:
     return _guess(request, candidate, f"{why}, and is the likeliest")
 
 
-def _guess(request: Request, candidate: str, reason: str, answer: Answer | None = None) -> Decision:
+def _guess(
+    request: Request, candidate: str, reason: str, answer: Response | None = None
+) -> Decision:
     """Redirect to a candidate that may turn out to be missing."""
     slug = request.redirected(candidate).slug_once_trimmed()
     if slug is not None and MarkedPath(slug).is_suspicious():  # That could lead back here.
@@ -187,7 +190,7 @@ def _last_resort(request: Request, slug: str | None) -> Decision:
     return _leave_path(request, "missing", "no candidate exists")
 
 
-def _ask_page(request: Request, calls: list[Call], answer: Answer) -> Steps[Decision]:
+def _ask_page(request: Request, calls: list[Call], answer: Response) -> Steps[Decision]:
     deadline = monotonic() + _PAGE_SECONDS
     link = yield from _find_link(request, calls, answer, deadline)
     address = named_address(request, link) if link else None
@@ -215,7 +218,7 @@ def _ask_page(request: Request, calls: list[Call], answer: Answer) -> Steps[Deci
 
 
 def _find_link(
-    request: Request, calls: list[Call], answer: Answer, deadline: float
+    request: Request, calls: list[Call], answer: Response, deadline: float
 ) -> Steps[str | None]:
     """Return the page's canonical link, from its headers or else from the head of its body."""
     call, link = calls[0], link_in_headers(answer)
@@ -264,7 +267,7 @@ def _look_up(exists: Exists, path: str) -> Steps[bool]:
         raise GiveUp("exists raised") from None
 
 
-def _is_missing(request: Request, path: str, answer: Answer | None) -> bool:
+def _is_missing(request: Request, path: str, answer: Response | None) -> bool:
     try:
         return answer is not None and evidence.says_missing(request.policy, path, answer)
     except Exception:
@@ -292,7 +295,7 @@ def _redirect(
     request: Request,
     path: str,
     reason: str,
-    answer: Answer | None = None,
+    answer: Response | None = None,
     *,
     is_guess: bool = False,
 ) -> Decision:

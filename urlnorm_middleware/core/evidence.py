@@ -6,26 +6,26 @@ from ..policy import Policy
 from ..spelling.escapes import decode
 from ..spelling.legal import escape_path
 from .request import Request
+from .response import Response
 from .sender import has_credential
-from .steps import Answer
 
 
-def says_missing(policy: Policy, path: str, answer: Answer) -> bool:
+def says_missing(policy: Policy, path: str, answer: Response) -> bool:
     if not callable(policy.missing):
         return answer.status in policy.missing
     headers = {name.lower(): ", ".join(answer.values(name.lower())) for name, _ in answer.headers}
     return bool(policy.missing(decode(path), answer.status, headers))
 
 
-def is_success(answer: Answer | None) -> bool:
+def is_success(answer: Response | None) -> bool:
     return answer is not None and 200 <= answer.status < 300 and not answer.is_raised
 
 
-def is_event_stream(answer: Answer | None) -> bool:
+def is_event_stream(answer: Response | None) -> bool:
     return answer is not None and answer.media_type == "text/event-stream"
 
 
-def doubt(request: Request, path: str, answer: Answer | None, *, is_probe: bool) -> str | None:
+def doubt(request: Request, path: str, answer: Response | None, *, is_probe: bool) -> str | None:
     """Return why an answer that does not say "missing" still does not confirm a candidate."""
     if answer is None or answer.is_raised:
         return "got no answer"
@@ -44,7 +44,7 @@ def doubt(request: Request, path: str, answer: Answer | None, *, is_probe: bool)
     return None
 
 
-def _leads_back(request: Request, path: str, answer: Answer) -> bool:
+def _leads_back(request: Request, path: str, answer: Response) -> bool:
     locations, target = answer.values("location"), request.target
     try:
         destination = urlsplit(urljoin(request.mount + path, locations[0])).path

@@ -12,7 +12,8 @@ from .conclusion import conclude
 from .decision import GiveUp, decide, decide_unasked
 from .evidence import is_event_stream
 from .request import Decision, Request
-from .steps import Answer, Call, Ending, Read, Redirect, Serve, Step
+from .response import Response
+from .steps import Call, Ending, Read, Redirect, Serve, Step
 
 _PATIENCE_SECONDS = 5.0
 
@@ -51,7 +52,7 @@ class Exchange:
         """
         return self._request.method != "HEAD" and not is_event_stream(call.answer)
 
-    def start(self, call: Call, answer: Answer) -> None:
+    def start(self, call: Call, answer: Response) -> None:
         if call.answer is None:
             call.answer = answer
         if self.step is call:
@@ -131,9 +132,9 @@ def _is_ours(error: Exception) -> bool:
     return isinstance(error, NobodyReads)
 
 
-def _answer_in(error: Exception | None) -> Answer | None:
+def _answer_in(error: Exception | None) -> Response | None:
     status, headers = getattr(error, "status_code", None), getattr(error, "headers", None)
     if not isinstance(status, int):
         return None
     pairs = list(headers.items()) if isinstance(headers, dict) else []
-    return Answer(status, pairs, is_raised=True)
+    return Response(status, pairs, is_raised=True)

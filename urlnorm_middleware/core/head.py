@@ -9,7 +9,7 @@ from html.parser import HTMLParser
 from urllib.parse import quote, urljoin, urlsplit
 
 from ..spelling.legal import as_a_browser_reads, raw_text
-from .steps import Answer
+from .response import Response
 
 MAX_HEAD_BYTES = 64 * 1024
 
@@ -22,26 +22,26 @@ _OPAQUE = frozenset(["title", "script", "style", "noscript", "noframes", "templa
 _IN_HEAD = frozenset(["html", "head", "base", "basefont", "bgsound", "link", "meta"])
 
 
-def is_html(answer: Answer) -> bool:
+def is_html(answer: Response) -> bool:
     return answer.media_type in ("text/html", "application/xhtml+xml")
 
 
-def has_readable_head(answer: Answer) -> bool:
+def has_readable_head(answer: Response) -> bool:
     return is_html(answer) and _codings(answer) in ([], ["identity"], *_GZIP)
 
 
-def charset_of(answer: Answer) -> str | None:
+def charset_of(answer: Response) -> str | None:
     message = Message()
     message["Content-Type"] = answer.values("content-type")[0]
     return message.get_content_charset()
 
 
-def _codings(answer: Answer) -> list[str]:
+def _codings(answer: Response) -> list[str]:
     return [coding.strip().lower() for coding in answer.values("content-encoding")]
 
 
 class HeadReader:
-    def __init__(self, answer: Answer) -> None:
+    def __init__(self, answer: Response) -> None:
         self._parser = _Parser()
         self._gzip = zlib.decompressobj(_GZIP_BITS) if _codings(answer) in _GZIP else None
         self._decoder: codecs.IncrementalDecoder = codecs.getincrementaldecoder("utf-8")("replace")

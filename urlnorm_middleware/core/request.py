@@ -9,9 +9,10 @@ from ..spelling.escapes import has_odd_segment
 from ..spelling.legal import escape_query, respell_query
 from ..spelling.secrets import holds_secret
 from ..spelling.slugs import make_slug
+from .response import Response
 from .rules import Rules
 from .sender import Sender, has_credential, is_logged_in_outside
-from .steps import Answer, Rewrite
+from .steps import Rewrite
 from .target import MAX_LENGTH, Target
 
 SAFE_METHODS = ("GET", "HEAD")
@@ -22,7 +23,7 @@ class Decision:
     outcome: Outcome
     reason: str
     path: str | None = None  # The repaired path below the mount, for a redirect or a rewrite.
-    confirmation: Answer | None = None  # The app's answer that confirmed that path.
+    confirmation: Response | None = None  # The app's answer that confirmed that path.
     is_guess: bool = False  # True if nothing has shown that the path is served.
 
 

@@ -1,41 +1,16 @@
 """What the procedure asks an adapter to do: the steps on its way, and its endings."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from math import inf
 
 from ..policy import Exists
+from .response import Headers, Response
 from .target import Target
 
 ORIGINAL_KEY = "urlnorm.original"
 PROBE_KEY = "urlnorm.probe"
 MAX_HELD_BYTES = 1024 * 1024
 TOO_LARGE = "the response is over 1 MiB"
-
-Headers = list[tuple[str, str]]
-
-
-@dataclass(slots=True)
-class Answer:
-    """The start of a response."""
-
-    status: int
-    headers: Headers
-    is_raised: bool = False  # Some apps raise their 404, for an outer layer to render.
-
-    def values(self, name: str) -> list[str]:
-        """Return the values of a header, whose name is given in lower case."""
-        return [value for each, value in self.headers if each.lower() == name]
-
-    @property
-    def media_type(self) -> str:
-        values = self.values("content-type")
-        return values[0].partition(";")[0].strip().lower() if values else ""
-
-
-def raw_answer(status: int, headers: Iterable[tuple[bytes, bytes]]) -> Answer:
-    pairs = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in headers]
-    return Answer(status, pairs)
 
 
 @dataclass(slots=True)
@@ -58,7 +33,7 @@ class Call:
 
     rewrite: Rewrite | None
     deadline: float = inf
-    answer: Answer | None = None
+    answer: Response | None = None
     error: Exception | None = None
 
     @property

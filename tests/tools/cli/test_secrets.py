@@ -6,7 +6,7 @@ import pytest
 import werkzeug
 
 from tests.tools.crawl.planted import failure, links, redirect, static, status
-from urlnorm_middleware.spelling.secrets import without_secrets
+from urlnorm_middleware.tools.offline.masking import without_secrets
 
 SECRET = "hunter2"
 KEY = f"api_key={SECRET}"

@@ -15,7 +15,7 @@ from tests.spellings import NAMES, SPACES, text
 from tests.tools.crawl.planted import HTML, links, redirect, static, status, typed
 from urlnorm_middleware import Policy, URLNormWSGIMiddleware
 from urlnorm_middleware.core.rules import Rules
-from urlnorm_middleware.links import click
+from urlnorm_middleware.links import request_for
 from urlnorm_middleware.tools.offline.repairs import repairs_of
 
 GONE = status(404)
@@ -341,7 +341,7 @@ def test_the_tools_list_the_repairs_that_the_middleware_gets_to(link, slug):
         reached += reply.paths
         if not (target := reply.location):
             break
-    request = click(link, Rules(policy))
+    request = request_for(link, Rules(policy))
     listed = [unquote(path) for path in repairs_of(request)]
     if all(each.only_makes_spaces for hop in request.hops() for each in hop.path.candidates()):
         assert listed == reached[1:]

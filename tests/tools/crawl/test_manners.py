@@ -15,7 +15,7 @@ import werkzeug
 
 from tests.clock import GIVE_UP_SECONDS
 from tests.tools.crawl.planted import links, static, status, typed
-from urlnorm_middleware.core.steps import Answer
+from urlnorm_middleware.core.response import Response
 from urlnorm_middleware.testing import assert_no_mangled_links
 from urlnorm_middleware.tools.site import client, in_process, live, pace, room
 
@@ -76,10 +76,10 @@ def test_it_goes_on_more_slowly_and_then_speeds_up(clock):
 
 def test_an_answer_that_was_on_its_way_does_not_end_the_wait(clock):
     waiting = pace.Pace(0)
-    waiting.slow_down(Answer(429, []))
+    waiting.slow_down(Response(429, []))
     clock.now = 1
     waiting.note_good_answer(seconds_taken=2)
-    waiting.slow_down(Answer(429, []))
+    waiting.slow_down(Response(429, []))
     assert waiting.claim_slot() == 2
 
 

@@ -11,8 +11,8 @@ import werkzeug
 
 from tests.tools.crawl.planted import links, static, status
 from tests.tools.crawl.sites.parts import word
-from urlnorm_middleware.spelling.readable import readable
 from urlnorm_middleware.testing import assert_no_mangled_links
+from urlnorm_middleware.tools.offline.readable import readable
 
 
 def test_the_helper_lists_every_finding():

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
-from ...links import click
-from ...spelling.secrets import without_secrets
+from ...links import request_for
+from ..offline.masking import without_secrets
 from ..offline.verdicts import Judgement
 from ..site.access import find_lock_out, refusal_of
 from ..site.client import Job
@@ -65,7 +65,7 @@ class Inquiry:
         return partial(self._ask, self.waiting.popleft()) if self.waiting else None
 
     async def _ask(self, path: str) -> None:
-        target = click(path, self._site.rules).target
+        target = request_for(path, self._site.rules).target
         escaped = target.mount + target.path
         try:
             judgement = await self._judge_path(escaped)
@@ -87,7 +87,7 @@ class Inquiry:
     async def _judge_path(self, path: str) -> Judgement:
         obstacle = self._site.obstacle(path)
         self._obstacles.add(obstacle)
-        if obstacle or click(path, self._site.rules).obstacle():
+        if obstacle or request_for(path, self._site.rules).obstacle():
             return Judgement("unconfirmed")
         trail = await self._site.follow(path, enough_to_compare)
         self._unanswered_in_a_row = 0

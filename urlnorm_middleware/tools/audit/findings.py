@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...core.rules import Rules
-from ...links import click
-from ...spelling.secrets import without_secrets
+from ...links import request_for
+from ..offline.masking import without_secrets
 from ..offline.verdicts import Judgement, Verdict
 from .tally import Traffic
 
@@ -30,7 +30,7 @@ def findings_of(
         traffic.suspicious.items(), judgements, strict=True
     ):
         # With the option slug, every path with %20 is judged. Those that work are left out.
-        is_plain = rules.slug_prefixes and not (" " in path or click(path, rules).path.marks)
+        is_plain = rules.slug_prefixes and not (" " in path or request_for(path, rules).path.marks)
         if is_plain and judgement.verdict == "working":
             continue
         referrers = sorted(tally.referrers, key=tally.referrers.__getitem__, reverse=True)

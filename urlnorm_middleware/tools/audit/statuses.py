@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from ...core.request import Request
 from ...core.rules import Rules
-from ...links import click
+from ...links import request_for
 from ...policy import MISSING_STATUSES
 from ...spelling.escapes import decode
 from ..offline.repairs import likeliest_repair, repairs_of, respellings_of, slugs_of
@@ -47,7 +47,7 @@ def _dead_ends(traffic: Traffic, rules: Rules, redirected: list[Key]) -> dict[Ke
     """
     links_by_repair: dict[str, list[Key]] = {}
     for key in redirected:
-        for repair in repairs_of(click(key[1], rules)):
+        for repair in repairs_of(request_for(key[1], rules)):
             links_by_repair.setdefault(decode(repair), []).append(key)
     last_redirects = {
         key: max((seen for seen in history if seen.status in REDIRECTS), key=lambda s: s.moment)
@@ -74,7 +74,7 @@ class _Statuses:
         paths = {path for _, path in traffic.suspicious}
         self._slugs: dict[str, list[str]] = {}
         if rules.slug_prefixes:
-            self._slugs = {path: list(slugs_of(click(path, rules))) for path in paths}
+            self._slugs = {path: list(slugs_of(request_for(path, rules))) for path in paths}
         # Time matters only for a path that was redirected and also got another answer.
         changed = {key for key, tally in traffic.suspicious.items() if tally.has_changed}
         self._histories = traffic.histories(changed)
@@ -86,7 +86,7 @@ class _Statuses:
 
     def judge(self, key: Key) -> Judgement:
         host, path = key
-        request, tally = click(path, self._rules), self._traffic.suspicious[key]
+        request, tally = request_for(path, self._rules), self._traffic.suspicious[key]
         was_served = any(status in SERVED for _, status in tally.answers)
         for repair in self._repairs(request, path, was_served=was_served):
             if served := self._when_served(host, repair):

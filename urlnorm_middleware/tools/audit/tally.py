@@ -13,10 +13,10 @@ from urllib.parse import unquote
 from ...core.fastpath import is_clean
 from ...core.rules import Rules
 from ...core.target import MAX_LENGTH
-from ...links import click
+from ...links import request_for
 from ...policy import MISSING_STATUSES
-from ...spelling.secrets import without_secrets
 from ..errors import CannotRun
+from ..offline.masking import without_secrets
 from ..offline.verdicts import MADE_UP
 from ..site.pages import REDIRECTS
 from .formats.detection import EXPECTED, read_hits
@@ -286,7 +286,7 @@ class Traffic:
             return False
         if MADE_UP in path:  # A tool of ours has asked for it.
             return False
-        request = click(path[:MAX_LENGTH], self._rules)
+        request = request_for(path[:MAX_LENGTH], self._rules)
         may_be_mangled = " " in path or request.may_be_mangled()
         return may_be_mangled and not request.is_excluded(request.target.path)
 

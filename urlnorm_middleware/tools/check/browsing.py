@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import httpx
 
-from ...core.steps import Answer
+from ...core.response import Response
 from ..site.actions import actions_in, logs_out
 from ..site.failures import NoAnswer, is_no_answer
 from ..site.live import LiveClient, without_login
@@ -28,7 +28,7 @@ class Journey:
     """Why the last redirect could not be followed."""
 
     @property
-    def answers(self) -> list[Answer]:
+    def answers(self) -> list[Response]:
         return [page.answer for page in self.trail.pages]
 
     @property

@@ -11,9 +11,9 @@ import httpx
 from ...core.address import named_address
 from ...core.conclusion import is_our_redirect, is_unasked_redirect
 from ...core.rules import Rules
-from ...links import click
+from ...links import request_for
 from ...policy import Policy
-from ...spelling.secrets import without_secrets
+from ..offline.masking import without_secrets
 from ..offline.rehearsal import Rehearsal
 from ..offline.repairs import is_same_page, repairs_of
 from ..site.client import Job
@@ -110,7 +110,7 @@ class Check:
         mangled = [folders + name.replace("+", "%2B").replace("%20", space) for space in _SPACES]
         mangled += [path + blank for blank in _STRAY_BLANKS]
 
-        site = [unquote(click(path, self._rules).target.path)]
+        site = [unquote(request_for(path, self._rules).target.path)]
         links = {}
         for link in mangled:
             target = f"{link}{separator}{query}"
@@ -145,7 +145,7 @@ class Check:
 
     def _is_repaired(self, own: Journey) -> bool:
         """Tell whether the URL that was given is itself mangled, as the site sees it."""
-        request = click(own.trail.start.path, self._rules)
+        request = request_for(own.trail.start.path, self._rules)
         # when="always" does not ask the app, and so it also moves a real plus.
         may_be_always = request.policy.when == "always" or not self._knows_policy
         was_unasked = any(map(is_unasked_redirect, own.answers))

@@ -5,12 +5,12 @@ from collections import Counter
 
 from ...core.rules import Rules
 from ...policy import Policy
-from ...spelling.secrets import without_secrets
 from ..audit.findings import SuspiciousPath, findings_of
 from ..audit.formats.input_file import InputFile
 from ..audit.statuses import judge_by_statuses
 from ..audit.tally import Traffic
 from ..errors import CannotRun
+from ..offline.masking import without_secrets
 from ..offline.verdicts import Judgement, Verdict
 from ..site.failures import problems_from
 from .ending import conclude

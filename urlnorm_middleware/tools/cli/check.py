@@ -9,13 +9,13 @@ from itertools import chain, zip_longest
 import httpx
 
 from ...policy import Policy
-from ...spelling.secrets import without_secrets
 from ..audit.formats.detection import read_hits
 from ..audit.formats.fields import Hit, may_be_get
 from ..audit.formats.input_file import HasNoUrls, InputFile
 from ..audit.formats.opening import open_input
 from ..check.checking import Check, CheckedLink
 from ..errors import CannotRun
+from ..offline.masking import without_secrets
 from ..site.actions import actions_in, logs_out
 from ..site.failures import problems_from
 from ..site.live import LiveClient, parse_headers, parse_url, without_login

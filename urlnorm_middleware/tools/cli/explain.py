@@ -13,9 +13,9 @@ from ...policy import Policy
 from ...spelling.escapes import decode
 from ...spelling.legal import as_a_browser_reads
 from ...spelling.marks import Mark, Meaning, extra_layers
-from ...spelling.secrets import without_secrets
 from ..audit.formats.fields import BARE_HOST
 from ..errors import CannotRun
+from ..offline.masking import without_secrets
 from ..offline.rehearsal import Rehearsal, Rehearsed
 from ..offline.repairs import likeliest_repair, repairs_of
 from .output import print_json, print_table, say
@@ -59,7 +59,7 @@ def _target_of(pasted: str) -> str:
 
 def _explain(url: str, rehearsal: Rehearsal) -> dict[str, Any]:
     sent = _target_of(url)
-    request = rehearsal.click(sent)
+    request = rehearsal.request_for(sent)
     target = request.target
     nothing_exists = rehearsal.run(sent, ())
     decisions = [_describe(path, rehearsal.run(sent, [path])) for path in nothing_exists.asked]
@@ -143,7 +143,7 @@ def _print(link: dict[str, Any], rehearsal: Rehearsal) -> None:
 
 
 def _headline(link: dict[str, Any], rehearsal: Rehearsal) -> str:
-    request = rehearsal.click(link["path"])
+    request = rehearsal.request_for(link["path"])
     depends = len(link["decisions"]) > 1
     if depends and not link["kinds"]:
         return f"stays as it is if that page exists, or else ends at {link['likeliest'] or 'a 404'}"
@@ -159,7 +159,7 @@ def _outcomes(link: dict[str, Any], rehearsal: Rehearsal) -> list[tuple[str, str
     otherwise = _in_words(rehearsal.follow(sent, ()), None)
     if len(link["decisions"]) == 1:
         return [("(nobody is asked)", otherwise)]
-    request = rehearsal.click(sent)
+    request = rehearsal.request_for(sent)
     pages = [request.target.path, _likeliest_page(request)]
     pages += [repair.removeprefix(request.target.mount) for repair in repairs_of(request)]
     rows = []

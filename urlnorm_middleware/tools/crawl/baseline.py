@@ -8,7 +8,7 @@ import os
 from collections.abc import Mapping, Set
 from dataclasses import replace
 
-from ...spelling.secrets import MASK, without_secrets
+from ..offline.masking import MASK, without_secrets
 from .baseline_file import BaselineFile, KnownLink, key_of
 from .findings import Finding
 from .holders import Holder

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...spelling.legal import raw_text
-from ...spelling.secrets import without_secrets
+from ..offline.masking import without_secrets
 from ..site.addresses import is_malformed
 from .options import Options
 from .report import as_text

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...spelling.secrets import without_secrets
+from ..offline.masking import without_secrets
 from ..site.failures import problems_from
 from .account import Account, Line
 from .endless import find_trap

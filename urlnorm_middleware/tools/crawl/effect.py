@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...spelling.secrets import without_secrets
+from ..offline.masking import without_secrets
 from ..offline.repairs import stays_on_page
 from ..offline.verdicts import DEAD, Judgement
 from ..site.addresses import path_of

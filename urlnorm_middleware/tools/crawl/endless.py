@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote_plus
 
 from ...spelling.escapes import decode_all_layers
-from ...spelling.secrets import MASK, without_secrets
+from ..offline.masking import MASK, without_secrets
 from ..site.access import WAY_BACK
 from .entries import Entry
 from .links import LinkKind

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
-from ...spelling.secrets import without_secrets
+from ..offline.masking import without_secrets
 from ..site.addresses import target_of
 from ..site.site import Obstacle
 from .links import LinkKind

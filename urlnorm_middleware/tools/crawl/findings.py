@@ -7,7 +7,7 @@ from itertools import chain, islice, zip_longest
 from typing import Literal, NamedTuple, get_args
 
 from ...spelling.candidates import MarkedPath
-from ...spelling.secrets import without_secrets
+from ..offline.masking import without_secrets
 from ..offline.verdicts import Fault, Judgement
 from ..site.addresses import is_malformed, legal_target_of, path_of, target_of
 from .account import Account

@@ -8,7 +8,7 @@ from functools import lru_cache
 from time import monotonic
 
 from ...core.address import header_links
-from ...core.steps import Answer
+from ...core.response import Response
 from ...spelling.legal import from_raw_text
 from ..site.failures import Unreadable
 
@@ -121,7 +121,7 @@ class Deadline:
                 raise Unreadable("it takes too long to parse")
 
 
-def links_in_headers(answer: Answer) -> Iterator[Link]:
+def links_in_headers(answer: Response) -> Iterator[Link]:
     for text, parameters in header_links(answer):
         yield from_raw_text(text), place_of("Link header", kind_by(parameters.get("rel", "")))
     for value in answer.values("refresh"):

@@ -7,8 +7,8 @@ from itertools import groupby
 from typing import NamedTuple, TypeVar
 
 from ...spelling.legal import escape_unprintable, raw_text
-from ...spelling.readable import readable
-from ...spelling.secrets import without_secrets
+from ..offline.masking import without_secrets
+from ..offline.readable import readable
 from .account import Account
 from .entries import State
 from .findings import Cause, Finding

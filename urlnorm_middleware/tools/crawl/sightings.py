@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...core.rules import Rules
 from ...core.target import MAX_LENGTH
-from ...links import click
+from ...links import request_for
 from ...spelling.candidates import MarkedPath
 from ...spelling.legal import as_a_browser_reads, escape_path, escape_unprintable, raw_text
 from ...spelling.marks import SPELLINGS, Meaning, find_marks, pattern_of, split_at_leading_blanks
@@ -117,7 +117,7 @@ def suspicion_of(link: str, rules: Rules) -> Suspicion:
     if "%" not in link and "+" not in link:
         return Suspicion.NONE
     path, _, query = link.partition("?")
-    if ("%" in path or "+" in path) and click(path, rules).path.is_suspicious():
+    if ("%" in path or "+" in path) and request_for(path, rules).path.is_suspicious():
         return Suspicion.MANGLED
     return Suspicion.SPACE if "%20" in path or has_space_in_query(query) else Suspicion.NONE
 

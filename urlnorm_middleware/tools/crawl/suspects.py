@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ...spelling.secrets import without_secrets
+from ..offline.masking import without_secrets
 from ..offline.verdicts import DEAD, Judgement
 from .links import LinkKind, Place
 from .sightings import Sighting, Suspicion

@@ -4,8 +4,8 @@ from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
-from ...core.steps import Answer
-from ...links import click
+from ...core.response import Response
+from ...links import request_for
 from ..offline.repairs import is_same_page, likeliest_repair, repairs_of, stays_on_page
 from ..offline.verdicts import Judgement
 from ..site.access import may_be_login_page, refusal_of
@@ -123,7 +123,7 @@ class Visitor:
         if entry.suspicion is not Suspicion.MANGLED:
             return None
         _, mark, query = entry.target.partition("?")
-        path = likeliest_repair(click(entry.target, self._site.rules))
+        path = likeliest_repair(request_for(entry.target, self._site.rules))
         return None if path is None else self._site.obstacle(path + mark + query)
 
     async def _go_on_at(self, turn: Turn, repair: str) -> Visit:
@@ -158,7 +158,9 @@ class Visitor:
             return True
         if suspicion_of(path, rules) is Suspicion.NONE:
             return False
-        return not any(is_same_page(path, each) for each in repairs_of(click(page.target, rules)))
+        return not any(
+            is_same_page(path, each) for each in repairs_of(request_for(page.target, rules))
+        )
 
     async def _describe(self, turn: Turn, trail: Trail) -> Visit:
         if trail.is_loop:
@@ -240,5 +242,5 @@ def _failed(error: Unreadable) -> Visit:
     return Visit(failure=str(error), is_unanswered=isinstance(error, NoAnswer))
 
 
-def _size_to_judge(kind: LinkKind, answer: Answer) -> int:
+def _size_to_judge(kind: LinkKind, answer: Response) -> int:
     return max(size_to_read(kind, answer), enough_to_compare(answer))

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 from ...core.exchange import Exchange
 from ...core.request import Request
+from ...core.response import Response
 from ...core.rules import Rules
-from ...core.steps import Answer, Call, LookUp, Redirect, Step
+from ...core.steps import Call, LookUp, Redirect, Step
 from ...events import Event
-from ...links import click
+from ...links import request_for
 from ...policy import MISSING_STATUSES, Policy
 from ...spelling.escapes import decode
 
@@ -32,17 +33,17 @@ class Rehearsal:
         overrides = {prefix: {**options, **forced} for prefix, options in policy.overrides.items()}
         self._rules = Rules(replace(policy, overrides=overrides, **forced))  # type: ignore[arg-type]
 
-    def click(self, target: str) -> Request:
-        return click(target, self._rules)
+    def request_for(self, target: str) -> Request:
+        return request_for(target, self._rules)
 
     def run(self, target: str, pages: Container[str]) -> Rehearsed:
         """GET a target from a site that has these decoded paths below its mount."""
-        request = self.click(target)
+        request = self.request_for(target)
         exchange, asked = Exchange(request), []
         while isinstance(step := exchange.step, Step):
             if isinstance(step, Call):
                 asked.append(decode((step.rewrite or request).target.path))
-                exchange.start(step, Answer(200 if asked[-1] in pages else 404, []))
+                exchange.start(step, Response(200 if asked[-1] in pages else 404, []))
             elif isinstance(step, LookUp):
                 asked.append(step.path)
                 exchange.resume(step.path in pages)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from turbohtml import tokenize
 
 from ...core.head import is_html
-from ...spelling.secrets import without_secrets
+from ..offline.masking import without_secrets
 from ..offline.repairs import stays_on_page
 from .addresses import path_of, target_of
 from .failures import Stopped, Unreadable

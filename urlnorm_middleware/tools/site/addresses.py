@@ -15,7 +15,7 @@ from ...spelling.legal import (
     escape_query,
     escape_query_characters,
 )
-from ...spelling.secrets import without_secrets
+from ..offline.masking import without_secrets
 
 # A browser escapes a raw space, but we have to report it. This character holds its place.
 _SPACE, _ESCAPED_SPACE = "\ufdd0", "%EF%B7%90"

@@ -10,7 +10,7 @@ from itertools import zip_longest
 
 from ...core.evidence import is_event_stream
 from ...core.head import MAX_HEAD_BYTES, is_html
-from ...core.steps import Answer
+from ...core.response import Response
 from ...spelling.escapes import decode
 from ..offline.repairs import stays_on_page
 from ..offline.verdicts import MADE_UP
@@ -32,7 +32,7 @@ class Unsteady(Exception):
     """A path gave another kind of answer when it was asked again, so nothing can be compared."""
 
 
-def enough_to_compare(answer: Answer) -> int:
+def enough_to_compare(answer: Response) -> int:
     if is_text(answer):
         return MAX_PAGE_BYTES
     return 0 if is_event_stream(answer) else MAX_HEAD_BYTES
@@ -176,7 +176,7 @@ def made_up_beside(path: str) -> str:
     return "/".join(segments)
 
 
-def is_text(answer: Answer) -> bool:
+def is_text(answer: Response) -> bool:
     return is_html(answer) or is_json(answer)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from ssl import SSLCertVerificationError
 
-from ...core.steps import Answer
+from ...core.response import Response
 
 REQUEST_SECONDS = 10
 MAX_FAILURES_IN_A_ROW = 10
@@ -41,15 +41,15 @@ class Stopped(Exception):
     """There is no use in any further request. The message names the cause."""
 
 
-def is_busy(answer: Answer) -> bool:
+def is_busy(answer: Response) -> bool:
     return answer.status == 429 or (answer.status == 503 and bool(answer.values("retry-after")))
 
 
-def is_no_answer(answer: Answer) -> bool:
+def is_no_answer(answer: Response) -> bool:
     return answer.status in _IS_RETRIED
 
 
-def is_worth_a_retry(answer: Answer) -> bool:
+def is_worth_a_retry(answer: Response) -> bool:
     return _IS_RETRIED.get(answer.status, False)
 
 

@@ -10,13 +10,13 @@ from time import monotonic, sleep
 from typing import Any
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-from ...core.steps import Answer, raw_answer
+from ...core.response import Response, response_from_bytes
 from .client import Client, Job, RequestHeaders
 from .failures import REQUEST_SECONDS, NoAnswer, Unreadable, network_failure
 from .pages import Limit, Page
 from .streams import ending_streams
 
-_Response = tuple[Answer, Iterable[bytes]]
+_Response = tuple[Response, Iterable[bytes]]
 _Get = Callable[[str, str, Limit], AbstractContextManager[_Response]]
 
 _ASGI_CLIENTS = ("starlette.testclient", "litestar.testing")
@@ -65,7 +65,9 @@ class InProcessClient(Client):
         except Exception as error:
             if any(each.__name__ == "TransportError" for each in type(error).__mro__):
                 raise network_failure(error) from error
-            return Page(origin, target, Answer(500, []), raised=f"{type(error).__name__}: {error}")
+            return Page(
+                origin, target, Response(500, []), raised=f"{type(error).__name__}: {error}"
+            )
 
 
 def _path_of(url: str) -> str:
@@ -123,7 +125,7 @@ def _werkzeug(client: Any) -> _Get:
     @contextmanager
     def get(origin: str, target: str, limit: Limit) -> Iterator[_Response]:
         with closing(client.get(target, base_url=origin, headers=_AS_A_BROWSER)) as response:
-            yield Answer(response.status_code, [*response.headers]), response.iter_encoded()
+            yield Response(response.status_code, [*response.headers]), response.iter_encoded()
 
     return get
 
@@ -146,7 +148,7 @@ def _django(client: Any) -> _Get:
             client.raise_request_exception = was_raising
         if response.status_code == 500 and response.exc_info:
             raise response.exc_info[1]
-        answer = Answer(response.status_code, [*response.items()])
+        answer = Response(response.status_code, [*response.items()])
         try:
             if response.streaming and response.is_async:  # Django would read it to its end.
                 yield answer, [async_to_sync(_read_async)(response, limit(answer))]
@@ -175,7 +177,7 @@ def _httpx(client: Any) -> _Get:
             ending_streams(client, limit) if is_asgi else nullcontext(),
             client.stream("GET", url, headers=headers, follow_redirects=False) as response,
         ):
-            answer = raw_answer(response.status_code, response.headers.raw)
+            answer = response_from_bytes(response.status_code, response.headers.raw)
             yield answer, response.iter_bytes()
 
     return get

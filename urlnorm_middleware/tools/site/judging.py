@@ -7,8 +7,8 @@ from functools import cached_property
 from ...core.address import is_copy_with_blanks, link_in_headers, named_address
 from ...core.evidence import is_event_stream
 from ...core.head import HeadReader, is_html
-from ...core.steps import Answer
-from ...links import click
+from ...core.response import Response
+from ...links import request_for
 from ...spelling.escapes import decode
 from ...spelling.legal import escape_path, from_raw_text, raw_text
 from ...spelling.marks import split_at_leading_blanks
@@ -55,7 +55,7 @@ class Judge:
 
     async def _is_plainly_served(self, link: Sample) -> bool:
         """A plain ``%20`` costs no further request, unless its route serves any name."""
-        if not link.is_served_here or click(link.path, self._site.rules).may_be_mangled():
+        if not link.is_served_here or request_for(link.path, self._site.rules).may_be_mangled():
             return False
         if "%20" not in link.path or not is_text(link.end.answer):
             return True  # A file is no page that says "sorry".
@@ -86,7 +86,7 @@ class _Case:
     def __init__(self, site: Site, link: Sample) -> None:
         self._site = site
         self._link = link
-        self._request = click(link.trail.start.target, site.rules)
+        self._request = request_for(link.trail.start.target, site.rules)
         self._evidence = Evidence(site, self._request.target.query)
 
     @cached_property
@@ -201,7 +201,7 @@ class _Case:
 
     async def _final_address(self, repair: Sample) -> str:
         """Return where a link should point, given a repair of it that exists."""
-        steps = [repair.path, *repairs_of(click(repair.path, self._site.rules))]
+        steps = [repair.path, *repairs_of(request_for(repair.path, self._site.rules))]
         if not (repair.is_served and _is_among(repair.end.path, steps)):
             return repair.path  # The site sends it on, perhaps to a login page.
         page = Sample(self._site, Trail([repair.end]))
@@ -213,7 +213,7 @@ class _Case:
         link = _canonical_link(page)
         if link is None:
             return None
-        request = click(page.target, self._site.rules)
+        request = request_for(page.target, self._site.rules)
         if is_copy_with_blanks(request, link):
             return page.path
         if address := named_address(request, link):
@@ -229,7 +229,7 @@ class _Case:
         page, evidence = sample.end, self._evidence
         if is_event_stream(page.answer):
             return None
-        for path in respellings_of(click(page.target, self._site.rules)):
+        for path in respellings_of(request_for(page.target, self._site.rules)):
             if _shows_its_name(page, path):
                 continue
             other = await evidence.ask(path)
@@ -265,7 +265,7 @@ def _canonical_link(page: Page) -> str | None:
     if not is_html(page.answer):
         return None
     types = [("content-type", value) for value in page.answer.values("content-type")]
-    head = HeadReader(Answer(page.answer.status, types))  # The body is unpacked by now.
+    head = HeadReader(Response(page.answer.status, types))  # The body is unpacked by now.
     head.feed(page.body)
     return head.close()
 

@@ -13,9 +13,9 @@ from ssl import SSLContext
 import httpcore
 import httpx
 
-from ...core.steps import raw_answer
-from ...spelling.secrets import without_secrets
+from ...core.response import response_from_bytes
 from ..errors import CannotRun
+from ..offline.masking import without_secrets
 from .client import LARGE_BYTES, Client, Job, RequestHeaders
 from .failures import REQUEST_SECONDS, NoAnswer, Stopped, network_failure
 from .logins import Logins
@@ -163,7 +163,7 @@ class LiveClient(Client):
                 timeout,
                 aclosing(await connection.handle_async_request(request)) as response,
             ):
-                answer = raw_answer(response.status, response.headers)
+                answer = response_from_bytes(response.status, response.headers)
                 size = limit(answer)
                 body = await self._read(response, size, timeout) if size else b""
         except TimeoutError:

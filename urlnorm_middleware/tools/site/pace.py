@@ -4,7 +4,7 @@ from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from time import monotonic, time
 
-from ...core.steps import Answer
+from ...core.response import Response
 from .failures import Stopped
 
 _FIRST_WAIT_SECONDS = 1.0
@@ -31,7 +31,7 @@ class Pace:
         self._not_before = now + max(self._delay, self._gap)
         return 0
 
-    def slow_down(self, busy: Answer) -> None:
+    def slow_down(self, busy: Response) -> None:
         """Make all requests wait, about twice as long each time until one gets through."""
         now, named = monotonic(), _retry_after(busy)
         if named > _LONGEST_NAMED_WAIT_SECONDS:
@@ -56,7 +56,7 @@ class Pace:
             self._gap = self._gap / 2 if self._gap > _FIRST_GAP_SECONDS / 16 else 0
 
 
-def _retry_after(answer: Answer) -> int:
+def _retry_after(answer: Response) -> int:
     """RFC 9110 §10.2.3"""
     for value in answer.values("retry-after"):
         with suppress(ValueError, OverflowError):

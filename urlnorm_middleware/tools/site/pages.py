@@ -4,17 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...core.evidence import is_success, says_missing
+from ...core.response import Response
 from ...core.rules import Rules
-from ...core.steps import Answer
-from ...links import click
+from ...links import request_for
 from ...spelling.legal import escape_non_ascii, escape_path
-from ...spelling.secrets import without_secrets
+from ..offline.masking import without_secrets
 
 MAX_PAGE_BYTES = 5 * 1024 * 1024
 REDIRECTS = (301, 302, 303, 307, 308)
 REFUSALS = (401, 403)
 
-Limit = Callable[[Answer], int]
+Limit = Callable[[Response], int]
 """Says how many bytes of a body are wanted, given the start of its response."""
 
 
@@ -22,7 +22,7 @@ Limit = Callable[[Answer], int]
 class Page:
     origin: str
     target: str
-    answer: Answer
+    answer: Response
     body: bytes = b""
     """Unpacked, and no longer than the limit."""
     is_cut: bool = False
@@ -63,16 +63,16 @@ class Page:
         return f"it answered {self.answer.status}"
 
     def is_missing(self, rules: Rules) -> bool:
-        request = click(self.target, rules)
+        request = request_for(self.target, rules)
         return says_missing(request.policy, request.target.path, self.answer)
 
     def is_error(self, rules: Rules) -> bool:
         return self.answer.status >= 500 and not self.is_missing(rules)
 
 
-def no_body(answer: Answer) -> int:
+def no_body(answer: Response) -> int:
     return 0
 
 
-def is_json(answer: Answer) -> bool:
+def is_json(answer: Response) -> bool:
     return answer.media_type.endswith(("/json", "+json"))

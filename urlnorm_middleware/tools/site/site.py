@@ -10,10 +10,10 @@ from urllib.parse import unquote
 from protego import Protego
 
 from ...core.evidence import is_success
+from ...core.response import Response
 from ...core.rules import Rules
-from ...core.steps import Answer
-from ...links import click
-from ...spelling.readable import readable
+from ...links import request_for
+from ..offline.readable import readable
 from .actions import actions_in, logs_out
 from .addresses import Addresses, locate, target_of
 from .client import Client
@@ -119,7 +119,7 @@ class Site:
     async def get(self, target: str, limit: Limit) -> Page:
         """Request a target. Only a page that is served has a body."""
 
-        def size(answer: Answer) -> int:
+        def size(answer: Response) -> int:
             return limit(answer) if is_success(answer) else 0
 
         page = await self.client.get(self.origin, target, size)
@@ -148,5 +148,5 @@ class Site:
                 return True
         if not self.rules.has_exclusions:
             return False
-        request = click(target, self.rules)
+        request = request_for(target, self.rules)
         return request.is_excluded(request.target.path)

@@ -9,7 +9,7 @@ from w3lib.encoding import html_body_declared_encoding, html_to_unicode
 from webencodings import Encoding
 
 from ....core.head import is_html
-from ....core.steps import Answer
+from ....core.response import Response
 from ...site.pages import MAX_PAGE_BYTES, Page, is_json
 from ..links import LISTED_PAGE, Deadline, Document, LinkKind
 from .css import links_in_css
@@ -40,7 +40,7 @@ class _Format(Enum):
     SITEMAP = auto()  # XML, or one URL a line.
 
 
-def size_to_read(kind: LinkKind, answer: Answer) -> int:
+def size_to_read(kind: LinkKind, answer: Response) -> int:
     form = _format_of(kind, answer)
     if form is None:
         return 0
@@ -79,7 +79,7 @@ async def read_document(
     return document
 
 
-def _format_of(kind: LinkKind, answer: Answer, body: bytes = b"") -> _Format | None:
+def _format_of(kind: LinkKind, answer: Response, body: bytes = b"") -> _Format | None:
     if kind is LinkKind.FILE:
         return None
     if kind is LinkKind.SITEMAP:  # Sites serve those with any type.

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from .marks import SPELLINGS, pattern_of
+from ...spelling.marks import SPELLINGS, pattern_of
 
 _UTF8 = "%[CD]X%[89AB]X|%EX(?:%[89AB]X){2}|%F[0-4](?:%[89AB]X){3}".replace("X", "[0-9A-F]")
 _SPACE_OR_CHARACTER = re.compile(f"(?=%)(?:{pattern_of(SPELLINGS)}|({_UTF8}))", re.I | re.A)
