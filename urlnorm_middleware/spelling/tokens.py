@@ -26,3 +26,10 @@ def has_token(text: str) -> bool:
     if any(last - first < _LENGTH_OF_A_TOKEN for first, last in groups):
         return True
     return any(map(_SEAM.search, _16_BYTES_IN_BASE64.findall(text)))
+
+
+def is_base64_token(segment: str) -> bool:
+    """Return whether a decoded segment is one Base64 token, so that its pluses are not spaces."""
+    if not re.fullmatch(r"[A-Za-z0-9+]{16,}={0,2}", segment):
+        return False
+    return len(_SEAM.findall(segment)) * 3 >= len(segment)
