@@ -228,7 +228,7 @@ def test_no_secret_follows_a_redirect_out_of_https():
     page, logins = httpx.URL("https://u:secret@127.0.0.1/a+b"), Logins()
     logins.add(page, httpx.Headers({"X-Key": "k"}))
     sender = LiveClient(logins, 1)
-    request = browsing._Tab(sender, page).request(httpx.URL("http://127.0.0.1/a+b"))
+    request = browsing._Browser(sender, page).request(httpx.URL("http://127.0.0.1/a+b"))
     assert {*request.headers} == {
         "host",
         "user-agent",

@@ -1,4 +1,4 @@
-"""Open a URL as a browser would, with cookies along its redirects, but only at given hosts."""
+"""Open a URL as a browser would: follow redirects and keep cookies. Stay on the given hosts."""
 
 from dataclasses import dataclass
 
@@ -21,36 +21,40 @@ _BROWSER_HEADERS = {
 
 
 @dataclass
-class Journey:
+class Navigation:
+    """The result of opening one URL."""
+
     url: httpx.URL
     trail: Trail
     error: str | None
     """Why the last redirect could not be followed."""
 
     @property
-    def answers(self) -> list[Response]:
+    def responses(self) -> list[Response]:
         return [page.answer for page in self.trail.pages]
 
     @property
     def statuses(self) -> list[int]:
-        return [answer.status for answer in self.answers]
+        return [response.status for response in self.responses]
 
 
-async def browse(client: LiveClient, url: httpx.URL) -> Journey:
-    tab = _Tab(client, url)
-    trail = await follow(str(url), tab.get, tab.onward, _MAX_REDIRECTS)
-    return Journey(url, trail, tab.error)
+async def browse(client: LiveClient, url: httpx.URL) -> Navigation:
+    browser = _Browser(client, url)
+    trail = await follow(str(url), browser.get, browser.next_url, _MAX_REDIRECTS)
+    return Navigation(url, trail, browser.error)
 
 
-class _Tab:
+class _Browser:
+    """The state of one navigation: its cookies, and why it stopped."""
+
     def __init__(self, client: LiveClient, first: httpx.URL) -> None:
         self._client = client
         self._first = first
         self._cookies = httpx.Cookies()
         self.error: str | None = None
 
-    async def get(self, address: str) -> Page:
-        request = self.request(httpx.URL(address))
+    async def get(self, url: str) -> Page:
+        request = self.request(httpx.URL(url))
         origin = f"{request.url.scheme}://{request.url.netloc.decode()}"
         target = request.url.raw_path.decode()
         page = await self._client.get(origin, target, no_body, request.headers)
@@ -61,7 +65,8 @@ class _Tab:
         self._cookies.extract_cookies(httpx.Response(200, headers=headers, request=request))
         return page
 
-    def onward(self, page: Page) -> str | None:
+    def next_url(self, page: Page) -> str | None:
+        """Return the URL that a page redirects to. If it must not be followed, set ``error``."""
         if page.location is None:
             return None
         try:
@@ -79,10 +84,11 @@ class _Tab:
         return str(url)
 
     def request(self, url: httpx.URL) -> httpx.Request:
+        """Build a request with the user's headers, and the user's and the site's cookies."""
         request = httpx.Request("GET", url, headers=_BROWSER_HEADERS, cookies=self._cookies)
-        secrets = self._client.logins.headers_for(url)
-        cookies = [each["Cookie"] for each in (secrets, request.headers) if "Cookie" in each]
-        request.headers.update(secrets)
+        user_headers = self._client.logins.headers_for(url)
+        cookies = [each["Cookie"] for each in (user_headers, request.headers) if "Cookie" in each]
+        request.headers.update(user_headers)
         if cookies:
             request.headers["Cookie"] = "; ".join(cookies)
         return request

@@ -20,15 +20,15 @@ from ..site.client import Job
 from ..site.failures import Stopped, Unreadable
 from ..site.live import LiveClient
 from ..site.pages import Page
-from .browsing import Journey, browse
+from .browsing import Navigation, browse
 
 LinkVerdict = Literal["served", "repaired", "chain", "duplicate", "broken", "loop"]
-_Judged = tuple[LinkVerdict, str | None]  # With the likely cause.
+_Judged = tuple[LinkVerdict, str | None]  # A verdict and its likely cause.
 
-# Every policy repairs these: the first in place of a space, the second at the end of a path.
+# Mangled spellings that every policy repairs: in place of a space, and at the end of a path.
 _SPACES = ("+", "%2520", "%C2%A0")
 _STRAY_BLANKS = ("%20", "%E2%80%8B")
-_RESPELLED = (
+_PROXY_RESPELLS = (
     "a proxy respells %20 on its way in, or the server leaves the path encoded; make the proxy "
     'pass the target unchanged, or use action="rewrite"; for the server, see docs/deployment.md'
 )
@@ -48,16 +48,17 @@ class CheckedLink:
 
 
 class Check:
+    """Requests each page, and then mangled links to each served page that has a space."""
+
     def __init__(self, client: LiveClient, pages: list[httpx.URL], policy: Policy | None) -> None:
-        """The policy is ``None`` if the user has not said which the site has."""
+        """``policy`` is ``None`` if the user did not pass ``--policy``."""
         self.failures: list[str] = []
         self._client = client
         self._knows_policy = policy is not None
         self._rules = Rules(policy)
         self._rehearsal = Rehearsal(self._rules.policy)
-        self._results: dict[
-            tuple[int, int], CheckedLink
-        ] = {}  # By the page's number and the link's.
+        # Keyed by the page's number and the link's, so that the order does not depend on timing.
+        self._results: dict[tuple[int, int], CheckedLink] = {}
         self._jobs: deque[Job] = deque(
             partial(self._try_page, number, page) for number, page in enumerate(pages)
         )
@@ -70,29 +71,30 @@ class Check:
         await self._client.work(lambda: self._jobs.popleft() if self._jobs else None)
 
     async def _try_page(self, number: int, page: httpx.URL) -> None:
-        own = await self._browse(page)
-        if own is None:
+        original = await self._browse(page)
+        if original is None:
             return
-        verdict, cause = self._judge_page(own)
+        verdict, cause = self._judge_page(original)
         self._results[number, 0] = CheckedLink(
-            _shown(page), _shown(page), verdict, own.statuses, cause
+            _shown(page), _shown(page), verdict, original.statuses, cause
         )
         if verdict == "served" and " " in page.path:
             for index, (url, is_rewritten) in enumerate(self._mangle(page).items(), 1):
-                job = partial(self._try_link, (number, index), own, url, is_rewritten)
+                job = partial(self._try_link, (number, index), original, url, is_rewritten)
                 self._jobs.appendleft(job)
 
     async def _try_link(
-        self, key: tuple[int, int], own: Journey, url: httpx.URL, is_rewritten: bool
+        self, key: tuple[int, int], original: Navigation, url: httpx.URL, is_rewritten: bool
     ) -> None:
         link = await self._browse(url)
         if link is not None:
-            verdict, cause = self._judge_link(link, own, is_rewritten)
+            verdict, cause = self._judge_link(link, original, is_rewritten)
             self._results[key] = CheckedLink(
-                _shown(own.url), _shown(url), verdict, link.statuses, cause
+                _shown(original.url), _shown(url), verdict, link.statuses, cause
             )
 
-    async def _browse(self, url: httpx.URL) -> Journey | None:
+    async def _browse(self, url: httpx.URL) -> Navigation | None:
+        """Open a URL. If the request fails, record that and return ``None``."""
         try:
             return await browse(self._client, url)
         except Unreadable as error:
@@ -102,36 +104,37 @@ class Check:
         return None
 
     def _mangle(self, page: httpx.URL) -> dict[httpx.URL, bool]:
-        """Return the mangled links that the policy repairs, and for each whether by a rewrite."""
+        """Map each mangled link that the policy repairs to whether it does so by a rewrite."""
         path, separator, query = page.raw_path.decode().partition("?")
-        # Only the last segment that has a space, since an earlier one may be part of the mount.
+        # Mangle only the last segment with a space: an earlier one may be in the mount prefix.
         start = path.rfind("/", 0, path.rfind("%20"))
         folders, name = path[:start], path[start:]
         mangled = [folders + name.replace("+", "%2B").replace("%20", space) for space in _SPACES]
         mangled += [path + blank for blank in _STRAY_BLANKS]
 
-        site = [unquote(request_for(path, self._rules).target.path)]
+        existing_paths = [unquote(request_for(path, self._rules).target.path)]
         links = {}
         for link in mangled:
             target = f"{link}{separator}{query}"
-            event = self._rehearsal.run(target, site).event
-            # With a secret in the URL nothing is probed, and the likeliest path may be another.
+            event = self._rehearsal.run(target, existing_paths).event
+            # A URL with a token is not probed, so the middleware may guess another path.
             if event and event.result and is_same_page(event.result.partition("?")[0], path):
                 links[page.copy_with(raw_path=target.encode())] = event.outcome == "rewrite"
         return links
 
-    def _judge_page(self, own: Journey) -> _Judged:
-        if own.trail.is_loop:
-            return _judge_loop(own)
-        if own.error is not None:
-            return "broken", own.error
-        end = own.trail.end
+    def _judge_page(self, original: Navigation) -> _Judged:
+        """Judge the page's URL as the user gave it."""
+        if original.trail.is_loop:
+            return _judge_loop(original)
+        if original.error is not None:
+            return "broken", original.error
+        end = original.trail.end
         is_served = self._is_served(end)
-        if is_same_page(end.path, own.trail.start.path):
+        if is_same_page(end.path, original.trail.start.path):
             return ("served", None) if is_served else ("broken", "the page itself is not served")
-        if is_served and self._is_repaired(own):
+        if is_served and self._is_repaired(original):
             return "repaired", None
-        if any(map(is_unasked_redirect, own.answers)):
+        if any(map(is_unasked_redirect, original.responses)):
             return "broken", (
                 f"the middleware redirects the page itself, to {end.path}, without asking the app. "
                 'If the site has when="always" and the plus is real, exclude the path; '
@@ -139,19 +142,19 @@ class Check:
             )
         if not is_served:
             return "broken", f"the page itself redirects to {end.path}, which is not served"
-        if any(map(is_our_redirect, own.answers)):
+        if any(map(is_our_redirect, original.responses)):
             return "broken", f"the middleware redirects it to {end.path}; for a slug, pass --policy"
         return "broken", f"the page itself redirects to {end.path}; for a login, pass --header"
 
-    def _is_repaired(self, own: Journey) -> bool:
-        """Tell whether the URL that was given is itself mangled, as the site sees it."""
-        request = request_for(own.trail.start.path, self._rules)
-        # when="always" does not ask the app, and so it also moves a real plus.
+    def _is_repaired(self, original: Navigation) -> bool:
+        """Tell whether the given URL is itself mangled, and the site redirected it to a repair."""
+        request = request_for(original.trail.start.path, self._rules)
+        # when="always" redirects even a real plus, without calling the app. That is no evidence.
         may_be_always = request.policy.when == "always" or not self._knows_policy
-        was_unasked = any(map(is_unasked_redirect, own.answers))
+        was_unasked = any(map(is_unasked_redirect, original.responses))
         if may_be_always and was_unasked and request.path.is_suspicious():
             return False
-        for page in own.trail.pages[1:]:
+        for page in original.trail.pages[1:]:
             bare = page.path.removesuffix("/")
             if named_address(request, bare) or named_address(request, f"{bare}/"):
                 return True
@@ -159,8 +162,8 @@ class Check:
                 return True
         return False
 
-    def _judge_link(self, link: Journey, own: Journey, is_rewritten: bool) -> _Judged:
-        """Judge a mangled link, given what became of the page's own URL."""
+    def _judge_link(self, link: Navigation, original: Navigation, is_rewritten: bool) -> _Judged:
+        """Judge a mangled link, given the result of opening the page's own URL."""
         if link.trail.is_loop:
             return _judge_loop(link)
         if link.error is not None:
@@ -168,7 +171,7 @@ class Check:
         first, end = link.trail.start, link.trail.end
         redirects = len(link.trail.pages) - 1
         is_served = self._is_served(end)
-        if is_served and unquote(end.path) == unquote(own.trail.end.path):
+        if is_served and unquote(end.path) == unquote(original.trail.end.path):
             if redirects == 1:
                 return "repaired", None
             return "chain", "a proxy or the app adds a redirect of its own"
@@ -184,7 +187,7 @@ class Check:
         if not redirects:
             status = first.answer.status
             return "broken", f"the site answers {status}, which does not count as missing"
-        first_hop, given = unquote(link.trail.pages[1].path), own.url.path
+        first_hop, given = unquote(link.trail.pages[1].path), original.url.path
         if first_hop != given and given.endswith(first_hop):
             lost = given.removesuffix(first_hop)
             return "broken", f"the redirect lost the mount prefix; set public_prefix={lost!r}"
@@ -198,7 +201,7 @@ def _shown(url: httpx.URL) -> str:
     return without_secrets(str(url))
 
 
-def _judge_loop(link: Journey) -> _Judged:
-    if all(map(is_our_redirect, link.answers)):
-        return "loop", _RESPELLED
+def _judge_loop(link: Navigation) -> _Judged:
+    if all(map(is_our_redirect, link.responses)):
+        return "loop", _PROXY_RESPELLS
     return "loop", "the app or a proxy keeps redirecting"

@@ -1,4 +1,4 @@
-"""The ``urlnorm`` command: its exit codes, and the policy that it is given."""
+"""The entry point of the ``urlnorm`` command: load the policy, run a verb, set the exit code."""
 
 import os
 import sys
@@ -33,12 +33,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except Exception as error:  # A traceback would exit with 1, which means findings.
-        _complain(error)
+        _print_error(error)
         return 2
     return int(has_findings)
 
 
-def _complain(error: Exception) -> None:
+def _print_error(error: Exception) -> None:
+    """Print an error, and make sure that a closed pipe cannot change the exit code."""
     with suppress(OSError):
         if isinstance(error, CannotRun):
             warn(str(error))
@@ -47,16 +48,16 @@ def _complain(error: Exception) -> None:
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()
-        except OSError:  # Python would try again when it exits, and change the exit code.
-            with open(os.devnull, "wb") as nowhere:
-                os.dup2(nowhere.fileno(), stream.fileno())
+        except OSError:  # Python would flush again at exit, fail, and exit with 120.
+            with open(os.devnull, "wb") as devnull:
+                os.dup2(devnull.fileno(), stream.fileno())
 
 
 def _load_policy(reference: str) -> Policy:
     module, _, name = reference.partition(":")
     if not (module and name):
         raise CannotRun(f"--policy takes module:name, not {reference!r}")
-    sys.path.insert(0, os.getcwd())  # Servers find the app in the same way.
+    sys.path.insert(0, os.getcwd())  # As gunicorn and uvicorn do to find the app.
     try:
         policy = attrgetter(name)(import_module(module))
         if isinstance(policy, Mapping):  # Django's URLNORM may be a dict.
@@ -69,7 +70,10 @@ def _load_policy(reference: str) -> Policy:
 
 
 def _load_callback(option: str, path: str) -> Callable[..., object]:
-    """Only ``slug`` is sure to be called. The others may import what needs a running site."""
+    """Import a callback that is given as a dotted path: ``slug`` now, the others on first call.
+
+    The others may never be called, and their modules may need a running site to import.
+    """
     if option == "slug":
         return resolve_name(path)  # type: ignore[no-any-return]
     return lambda *arguments: resolve_name(path)(*arguments)

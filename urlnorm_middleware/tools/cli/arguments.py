@@ -36,16 +36,19 @@ _VERBS: dict[str, tuple[str, int | str, str, str]] = {
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = _parser()
     arguments, unknown = parser.parse_known_args(argv)
-    if unknown:  # argparse would print them all, and one may be a secret.
+    if unknown:  # Print only the flags. argparse would also print values, which may be secrets.
         flags = [each.partition("=")[0] for each in unknown if each.startswith("--")]
         parser.error(f"unrecognized arguments: {' '.join(flags) or 'give the inputs in a row'}")
     if getattr(arguments, "header", None):
-        _refuse_parts_of_headers(arguments)
+        _reject_unquoted_headers(arguments)
     return arguments
 
 
-def _refuse_parts_of_headers(arguments: argparse.Namespace) -> None:
-    """With its quotes forgotten, a header's value becomes an input, which an error would print."""
+def _reject_unquoted_headers(arguments: argparse.Namespace) -> None:
+    """Reject an input that may be the value of an unquoted ``--header``, without printing it.
+
+    Such a value may be a secret, and the usual error for a bad input would show it.
+    """
     for number, text in enumerate(arguments.inputs, 1):
         if arguments.verb == "audit":
             is_input, kind = text == "-" or os.path.exists(text), "file that exists"
@@ -67,7 +70,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version)
     verbs = parser.add_subparsers(dest="verb", required=True)
     for name, (summary, count, metavar, inputs) in _VERBS.items():
-        # An abbreviation that works today would have to work forever.
+        # No abbreviated flags: a new flag could make one ambiguous, and break users' scripts.
         verb = verbs.add_parser(
             name, help=summary, description=summary, epilog=_EXIT_CODES, allow_abbrev=False
         )

@@ -1,4 +1,4 @@
-"""``urlnorm check``: does my deployment work?"""
+"""``urlnorm check``: choose the pages, run the check, and print its results."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ MAX_PAGES = 50
 _TOTAL_SECONDS = 120
 _SLOW_REQUESTS_IN_A_ROW = 12
 _CONCURRENCY = 4
-_FINE = ("served", "repaired")
+_PASSING_VERDICTS = ("served", "repaired")
 
 
 def run(arguments: Namespace, policy: Policy) -> bool:
@@ -39,10 +39,11 @@ def run(arguments: Namespace, policy: Policy) -> bool:
     if arguments.list:
         listed, first = _pick_pages(arguments.list, MAX_PAGES - len(pages))
         pages += listed
-        given = given or first
+        if first and not given:
+            given = [first]
     for url in given:
         logins.add(url, headers)
-    # A file may name any host, and the user has not sent their login there.
+    # Other hosts in the --from file may be requested, but must not get the user's headers.
     for url in pages:
         logins.add(url, httpx.Headers())
     if headers and (others := [url for url in pages if not logins.headers_for(url)]):
@@ -63,7 +64,7 @@ def run(arguments: Namespace, policy: Policy) -> bool:
         print_json({"complete": not problems, "results": [asdict(result) for result in results]})
     elif results:
         _print(results)
-    return conclude(any(result.verdict not in _FINE for result in results), problems)
+    return conclude(any(result.verdict not in _PASSING_VERDICTS for result in results), problems)
 
 
 def _parse_page(url: str) -> httpx.URL:
@@ -75,22 +76,29 @@ def _parse_page(url: str) -> httpx.URL:
     return page
 
 
-def _pick_pages(name: str, room: int) -> tuple[list[httpx.URL], list[httpx.URL]]:
-    """Return some pages with a space or a plus in turn, and the file's first URL if it has one."""
-    first: list[httpx.URL] = []
+def _pick_pages(name: str, limit: int) -> tuple[list[httpx.URL], httpx.URL | None]:
+    """Return up to ``limit`` pages from a file, and the file's first URL.
+
+    Pages with a space alternate with pages with a plus, so that both kinds are checked.
+    """
+    first: httpx.URL | None = None
     with_space: dict[httpx.URL, None] = {}
     with_plus: dict[httpx.URL, None] = {}
     listed = 0
     for url, status, *_, method in _hits_in(name):
         listed += 1
         with suppress(CannotRun):
-            first = first or [parse_url(url)]
+            first = first or parse_url(url)
             page = _parse_page(url)
-            alike = with_space if " " in page.path else with_plus
-            if len(alike) < room and status in (None, 200) and _only_reads(method, page):
-                alike[page] = None
+            same_kind = with_space if " " in page.path else with_plus
+            if (
+                len(same_kind) < limit
+                and status in (None, 200)
+                and _is_safe_to_request(method, page)
+            ):
+                same_kind[page] = None
     alternating = chain.from_iterable(zip_longest(with_space, with_plus))
-    pages = [page for page in alternating if page is not None][:room]
+    pages = [page for page in alternating if page is not None][:limit]
     warn(
         f"{name}: checking {len(pages)} of {listed:,} URLs and leaving out {listed - len(pages):,}"
         f" (a page needs a host and a space or a plus, and is no action; the limit is {MAX_PAGES})"
@@ -108,7 +116,8 @@ def _hits_in(name: str) -> Iterator[Hit]:
             warn(f"{file.name}: {loss}")
 
 
-def _only_reads(method: str, page: httpx.URL) -> bool:
+def _is_safe_to_request(method: str, page: httpx.URL) -> bool:
+    """Tell whether a listed request is safe to repeat: a GET that is no action and no logout."""
     target = page.raw_path.decode()
     return may_be_get(method) and not (logs_out(target) or actions_in(target))
 

@@ -1,4 +1,4 @@
-"""The site that ``crawl`` and ``audit --site`` ask, as the arguments describe it."""
+"""Build the client and the ``Site`` for ``crawl`` and ``audit --site`` from their arguments."""
 
 import re
 from argparse import Namespace
@@ -21,12 +21,12 @@ def connect(
     excluded: Sequence[re.Pattern[str]] = (),
     delay: float = 0,
 ) -> tuple[LiveClient, Site, list[str]]:
-    """Also return the URLs without their logins. No request is sent yet."""
+    """Return the client, the site, and the URLs without user and password. Send no request."""
     headers = parse_headers(arguments.header)
     urls = [parse_url(text) for text in texts]
     starts = [str(without_login(url)) for url in urls]
     addresses = Addresses(starts[0], other_names)
-    # Requests go to the host as a browser spells it, which is 127.0.0.1 for 127.1.
+    # Key the logins by the normalized origin, which requests use: 127.1 becomes 127.0.0.1.
     logins = Logins()
     for url in urls:
         logins.add(httpx.URL(addresses.origin).copy_with(userinfo=url.userinfo), headers)

@@ -1,11 +1,11 @@
-"""How a verb ends when it could not do all of its job."""
+"""End a verb so that an incomplete result never passes."""
 
 from ..errors import CannotRun, problem_lines
 from .output import warn
 
 
 def conclude(has_findings: bool, problems: list[str]) -> bool:
-    """Say why a result is not complete. Such a result is never a pass."""
+    """Print the problems, and return ``has_findings``. With only problems, raise ``CannotRun``."""
     for line in problem_lines(problems):
         warn(line)
     if problems and not has_findings:

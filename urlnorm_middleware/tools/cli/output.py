@@ -1,4 +1,4 @@
-"""Printing. Text from a log, a URL or a server stays text, whatever it holds."""
+"""Print text, tables, JSON and CSV, escaping what a terminal or a spreadsheet would interpret."""
 
 import csv
 import json
@@ -13,12 +13,12 @@ from ...core.target import MAX_LENGTH
 from ...spelling.legal import utf8_bytes
 
 _FIRST_PROGRESS_SECONDS = 1.0
-# In many languages, a spreadsheet starts a new cell at each semicolon.
+# Also matches after a semicolon, where spreadsheets in many locales start a new cell.
 _START_OF_A_FORMULA = re.compile(r'(?<![^;])(?=[ "]*+[=+@-])')
 
 
 def printable(text: str, stream: TextIO | None = None) -> str:
-    """Percent-encode whatever a terminal would hide or obey, or cannot show."""
+    """Percent-encode control characters, invisible ones, and those the stream cannot encode."""
     if text.isascii() and text.isprintable():
         return text
     encoding = (stream or sys.stdout).encoding or "utf-8"
@@ -38,7 +38,10 @@ def warn(text: str) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """What may be long goes in the last column. No path that can be repaired is cut or folded."""
+    """Print aligned columns. The last is not padded, so put long values there.
+
+    A cell is truncated only if it is longer than any path that the middleware repairs.
+    """
     table = [[printable(shortened(cell, MAX_LENGTH)) for cell in row] for row in (headings, *rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in table:
@@ -56,15 +59,15 @@ def print_json(document: object) -> None:
 
 def print_csv(rows: Iterable[Sequence[object]]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerows([_no_formula(printable(str(cell))) for cell in row] for row in rows)
+    writer.writerows([_escape_formula(printable(str(cell))) for cell in row] for row in rows)
 
 
-def _no_formula(cell: str) -> str:
+def _escape_formula(cell: str) -> str:
     return _START_OF_A_FORMULA.sub("'", cell)
 
 
 class Progress:
-    """A line on standard error that appears only if the work takes a while."""
+    """A progress line on standard error that appears only if the work takes over a second."""
 
     def __init__(self) -> None:
         self._due = monotonic() + _FIRST_PROGRESS_SECONDS

@@ -1,4 +1,4 @@
-"""The middleware's repairs of a link, in as many hops as it takes."""
+"""List the paths that the middleware could repair a link to, over any number of redirects."""
 
 from collections.abc import Iterator
 from itertools import takewhile
@@ -12,13 +12,13 @@ _USUAL_SLUGS: tuple[Slug, ...] = ("-", "_", lambda name: name.lower().replace(" 
 
 
 def repairs_of(request: Request) -> Iterator[str]:
-    """Yield the paths, with their mount, that the middleware would get to, in its order."""
+    """Yield all repairs, with the mount prefix, in the order that the middleware tries them."""
     yield from respellings_of(request)
     yield from slugs_of(request)
 
 
 def respellings_of(request: Request) -> Iterator[str]:
-    """Yield the repairs that come before the policy's slug."""
+    """Yield the repairs that respell or trim blanks, which is all but the slugs."""
     mount = request.target.mount
     for hop in _hops(request):
         if hop is not request:
@@ -27,7 +27,7 @@ def respellings_of(request: Request) -> Iterator[str]:
 
 
 def slugs_of(request: Request) -> Iterator[str]:
-    """Yield the policy's slug, and then the repairs of that, since it may be missing too."""
+    """Yield the path that the option ``slug`` leads to, and then the repairs of that path."""
     slug = None if request.obstacle() else request.slug_once_trimmed()
     if slug is not None:
         yield request.target.mount + slug
@@ -35,7 +35,7 @@ def slugs_of(request: Request) -> Iterator[str]:
 
 
 def guessed_slugs_of(request: Request) -> Iterator[str]:
-    """Yield the names under which sites usually store a title, unless the policy has its own."""
+    """Yield the path in the common slug styles, such as ``red-shoes``, unless ``slug`` is set."""
     hops = _hops(request)
     if not hops or request.policy.slug is not None:
         return
@@ -46,11 +46,12 @@ def guessed_slugs_of(request: Request) -> Iterator[str]:
 
 
 def _hops(request: Request) -> list[Request]:
+    """Return the request and those that follow each trim, as long as they may be repaired."""
     return list(takewhile(lambda hop: not hop.obstacle(), request.hops()))
 
 
 def likeliest_repair(request: Request) -> str | None:
-    """With no evidence, guess which path is meant. ``None`` if that is the link as it stands."""
+    """Guess the intended path without a request. Return ``None`` if no repair is likely."""
     path = request.path.likeliest()
     if path == request.path.text and " " not in (request.target.sent or ""):
         return next(slugs_of(request), None) if "%20" in path and not request.path.marks else None
@@ -59,12 +60,12 @@ def likeliest_repair(request: Request) -> str | None:
 
 
 def is_same_page(path: str, other: str) -> bool:
-    """Frameworks add or drop a final slash, and respell escapes as they do."""
+    """Compare two paths, ignoring percent-encoding and a final slash, which frameworks change."""
     return decode(path).removesuffix("/") == decode(other).removesuffix("/")
 
 
 def without_prefix(path: str, like: str) -> str:
-    """Cut a path to as many segments as another has. A site may add a prefix such as ``/en``."""
+    """Drop leading segments, such as an added ``/en``, until a path is as deep as ``like``."""
     surplus = path.removesuffix("/").count("/") - like.removesuffix("/").count("/")
     if surplus <= 0 or like == "/":
         return path
@@ -72,5 +73,5 @@ def without_prefix(path: str, like: str) -> str:
 
 
 def stays_on_page(path: str, destination: str) -> bool:
-    """Tell whether a redirect changes no more than a final slash or a prefix."""
+    """Tell whether a redirect only adds a prefix, or changes the encoding or a final slash."""
     return is_same_page(path, without_prefix(destination, path))

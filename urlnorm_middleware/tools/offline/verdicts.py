@@ -1,31 +1,33 @@
-"""What the tools can say of a link."""
+"""The verdicts that ``crawl`` and ``audit`` give a link. docs/command.md explains each."""
 
 from typing import Literal, NamedTuple
 
 from ...spelling.legal import escape_query
 
 MADE_UP = "zqxj"
-"""The tools put this word into a path, to see what a site says of a name that it cannot have."""
+"""The tools put this word into a path, to see how a site responds to a name that cannot exist."""
 
 Fault = Literal["literal", "repairable", "redirected", "duplicate"]
 Verdict = Literal[Fault, "dead", "working", "unconfirmed"]
 
 
 class Judgement(NamedTuple):
+    """A link's verdict, with its repair and the details that a report needs."""
+
     verdict: Verdict
     canonical: str | None = None
     """The repaired path, if there is one. It is a whole URL if it leads to another site."""
     is_broken: bool = False
     """True if a visitor who follows the link gets no page."""
     has_query: bool = True
-    """False if what looks like the link's query is part of its name, and so of the repair."""
+    """False if the link's "?" is part of a file name. ``canonical`` then includes what follows."""
     needs_slug: bool = False
-    """True if the middleware gets to the repair only once the option ``slug`` is set."""
+    """True if the middleware would find the repair only with the option ``slug``."""
     is_like_made_up_name: bool = False
-    """True if it is redirected as a name is that the site cannot have, so it may be dead."""
+    """True if the link gets the same redirect as a made-up name, so it may be dead."""
 
     def repaired(self, link: str) -> str | None:
-        """Return the target that a link with this path should have."""
+        """Return the repaired path with the link's query, or ``None`` if there is no repair."""
         _, mark, query = link.partition("?")
         if self.canonical is None or not self.has_query:
             return self.canonical

@@ -1,1 +1,1 @@
-"""Asking a site: the clients, following redirects, and judging one link by the answers."""
+"""Request URLs from a site, and judge a link by the responses. The verbs share this code."""

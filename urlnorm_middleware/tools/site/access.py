@@ -1,4 +1,4 @@
-"""Does the site let us in? It may refuse one link, send it to a login page, or lock us out."""
+"""Detect that a site denies access: by 401 or 403, by a login redirect, or by a lockout."""
 
 import re
 from collections.abc import Iterable
@@ -18,30 +18,35 @@ _LOGIN_WORD = re.compile(
     r"(?:log|sign)[-_]?[io]n(?![a-z])|auth(?:entic|ori[sz]|(?![a-z]))|session", re.IGNORECASE
 )
 _LOGIN_PATH = re.compile(r"[^?]*/(?:log|sign)[-_]?in(?:\.\w+)?/?(?:\?|\Z)", re.IGNORECASE)
-# A query value that is a path or a URL, as in "/login?next=/page/7".
+# A return URL: a query value that is a path or a URL, as in "/login?next=/page/7".
 WAY_BACK = re.compile(r"=(?:/|%2F|https?(?::|%3A))", re.IGNORECASE)
 
 
 def refusal_of(site: Site, trail: Trail) -> str | None:
-    """Return how the site refused a link, if it did. The last page needs its body."""
+    """Describe how the site denied access to a link, or return ``None`` if it did not.
+
+    The chain's last page must have its body, which is searched for a login form.
+    """
     start, end = trail.start, trail.end
     if end.answer.status in REFUSALS:
         return None if end.is_missing(site.rules) else end.what_happened
     if end.location:
-        return _refusal_by_address(site, trail)
+        return _refusal_by_location(site, trail)
     if end.is_served and not stays_on_page(start.path, end.path) and _is_login_page(end):
         return f"it redirects to the login page {end.path}"
     return None
 
 
 def may_be_login_page(target: str) -> bool:
+    """Tell whether a target has a word such as "login" or "auth", or a return URL."""
     return bool(_LOGIN_WORD.search(target) or WAY_BACK.search(target.partition("?")[2]))
 
 
 async def find_lock_out(site: Site, served_before: Iterable[str]) -> str | None:
-    """Request targets again that were served, and describe the first that no longer is.
+    """Request pages again that were served before, and describe the first that no longer is.
 
-    A members' area refuses some links. A firewall or an ended session refuses them all.
+    That tells a lockout, by a firewall or an expired session, from a members' area, which refuses
+    only some links.
     """
     for target in served_before:
         try:
@@ -55,13 +60,13 @@ async def find_lock_out(site: Site, served_before: Iterable[str]) -> str | None:
     return None
 
 
-def _refusal_by_address(site: Site, trail: Trail) -> str | None:
-    """Where we must not follow a redirect, we cannot look for a form. The address has to tell."""
+def _refusal_by_location(site: Site, trail: Trail) -> str | None:
+    """Describe a redirect that was not followed, if its URL looks like that of a login page."""
     end = trail.end
     destination = site.destination(end)
     if destination is None:
-        address = (end.location or "").partition("?")[0]
-        is_login = _LOGIN_WORD.search(address) and not site.wants_another_address(end)
+        location = (end.location or "").partition("?")[0]
+        is_login = _LOGIN_WORD.search(location) and not site.wants_another_address(end)
         return end.what_happened if is_login else None
     path = path_of(destination)
     if stays_on_page(trail.start.path, path) or not site.obstacle(target_of(destination)):
@@ -70,9 +75,10 @@ def _refusal_by_address(site: Site, trail: Trail) -> str | None:
 
 
 def _is_login_page(page: Page) -> bool:
-    """A password field alone is not enough: many sites have one in every page's header.
+    """Tell whether a page has a path like ``/login``, or a login-like URL and a password field.
 
-    A page that is plainly named for it needs none, since it may ask for a mail address first.
+    The field alone is not enough: many sites have one in every page's header. A page named
+    ``/login`` needs none, since it may ask for a mail address first.
     """
     if _LOGIN_PATH.match(page.target):
         return True

@@ -1,6 +1,7 @@
-"""Tell a link that may change something when it is requested, by its words or by its markup.
+"""Recognize actions: links that may change data when requested, such as ``/post/7/delete``.
 
-No list of words is complete. ``rel="nofollow"`` is no sign: sites put it on ordinary pages too.
+The signs are verbs in the URL and attributes of the HTML element, so some actions are missed.
+``rel="nofollow"`` is not a sign, since sites put it on ordinary links too.
 """
 
 import re
@@ -16,40 +17,40 @@ _VERBS = (
     "|(?:un)?(?:bookmark|star|quicklink|subscribe|follow|like|publish)"
 )
 _ACTION = re.compile(rf"(?:\w+ )?(?:{_VERBS})|(?:{_VERBS}) \w+|add to .+")
-# Most links have none of these, and need no closer look. An escape may hide any letter.
-_HINT = re.compile(f"{_VERBS}|add|%")
-# "UserLogout" is one, but "analog-out" is not.
+# A quick filter that rules out most links. "%" is in it because a verb may be percent-encoded.
+_MAY_HAVE_VERB = re.compile(f"{_VERBS}|add|%")
+# Matches "UserLogout", but not "analog-out".
 _LOG_OUT = re.compile(
     r"(?:log|sign|(?<![a-z])(?:log|sign)[-_])(?:out|off)(?:\.\w+)?[\s/]*+(?:[?&;=]|\Z)",
     re.IGNORECASE,
 )
-_NAME_BREAK = re.compile("[/?&;=]")
-_WAY_BACK = re.compile(r"=(?:/|https?:)[^&;]*+", re.IGNORECASE)
-_SPACE = re.compile(r"[\s+]")  # It joins no words: "Cancel Policy" is a title.
+_NAME_SEPARATOR = re.compile("[/?&;=]")
+_RETURN_URL = re.compile(r"=(?:/|https?:)[^&;]*+", re.IGNORECASE)
+_SPACE = re.compile(r"[\s+]")  # A name with a space, like "Cancel Policy", is a title.
 _EXTENSION = re.compile(r"\.[a-z]{2,4}\Z")
 _WORD_BREAK = re.compile(r"[\W\d_]+|(?<=[a-z])(?=[A-Z])")
-_SAYS_URL = re.compile(r"(?:ur[il]|href|link|path)\Z", re.IGNORECASE)
+_URL_SUFFIX = re.compile(r"(?:ur[il]|href|link|path)\Z", re.IGNORECASE)
 _DANGER = re.compile(r"(?<![a-z])danger")
 
 
 def logs_out(target: str) -> bool:
-    """Such a link would end the session that a tool was given, so it is never requested."""
+    """Tell whether a target looks like a logout link, which would end the user's session."""
     return bool(_LOG_OUT.search(decode_all_layers(target)))
 
 
-@lru_cache(1024)  # A link is looked at several times on its way.
+@lru_cache(1024)  # The crawl asks about each link several times.
 def actions_in(target: str) -> frozenset[str]:
-    """Return the segments, and the names and values of the query, that name an action."""
-    if not _HINT.search(target.lower()):
+    """Return the path segments, query names and query values that name an action."""
+    if not _MAY_HAVE_VERB.search(target.lower()):
         return frozenset()
-    # A value such as "?next=/post/7/delete" only says where to go afterwards.
-    names = _NAME_BREAK.split(_WAY_BACK.sub("", decode_all_layers(target)))
+    # Skip return URLs: "?next=/post/7/delete" does not delete anything itself.
+    names = _NAME_SEPARATOR.split(_RETURN_URL.sub("", decode_all_layers(target)))
     return frozenset(filter(names_an_action, names))
 
 
 @lru_cache(4096)
 def names_an_action(name: str) -> bool:
-    """True for a verb, alone or with one other word: ``move-up``, ``postRemove``."""
+    """Tell whether a name is an action verb with at most one other word, like ``postRemove``."""
     bare = strip_blanks(name.strip("+")).strip("+")
     if _SPACE.search(bare):
         return False
@@ -58,26 +59,30 @@ def names_an_action(name: str) -> bool:
 
 
 def is_marked_as_action(attributes: Iterable[tuple[str, str]]) -> bool:
-    """Tell whether an element says that a script sends its link otherwise, or asks first."""
+    """Tell whether an element's attributes mark its link as an action.
+
+    The signs are a method other than GET, a confirmation prompt, and a "danger" class.
+    """
     for name, value in attributes:
         if name == "class":
             if "danger" in value and _DANGER.search(value):
                 return True
-        elif name != "href" and _is_sign(name, value.strip().lower()):
+        elif name != "href" and _is_action_attribute(name, value.strip().lower()):
             return True
     return False
 
 
-def _is_sign(name: str, value: str) -> bool:
+def _is_action_attribute(name: str, value: str) -> bool:
     if name.endswith("-method"):
         return value not in ("", "get")
     return "confirm" in name or (name == "onclick" and "confirm" in value)
 
 
 def is_action_in_data(tag: str, attribute: str) -> bool:
-    """Tell whether the URL in a ``data-*`` attribute is one that a script acts on."""
+    """Tell whether a ``data-*`` URL is an action, by its element or by the attribute's name."""
     return tag in ("button", "form", "input") or is_action_in_json(attribute.removeprefix("data-"))
 
 
 def is_action_in_json(key: str) -> bool:
-    return names_an_action(key) or names_an_action(_SAYS_URL.sub("", key))
+    """Tell whether a key names an action, as ``delete`` and ``deleteUrl`` do."""
+    return names_an_action(key) or names_an_action(_URL_SUFFIX.sub("", key))

@@ -1,4 +1,4 @@
-"""How asking a site can fail, for every verb and every client."""
+"""The ways in which a request can fail, and their messages."""
 
 from collections.abc import Sequence
 from ssl import SSLCertVerificationError
@@ -7,14 +7,16 @@ from ...core.response import Response
 
 REQUEST_SECONDS = 10
 MAX_FAILURES_IN_A_ROW = 10
+SLOW_BODY = f"its body took over {REQUEST_SECONDS} s"
 
-# A gateway or a limiter sends these, so they say nothing about the link. The value tells whether
-# the request is tried once more. Any other 5xx is the view's own answer.
-_IS_RETRIED = {408: False, 429: False, 502: True, 503: True, 504: True}
-# By name, since httpx and its fork httpx2 each have their own classes.
+# A gateway or a rate limiter sends these, so they say nothing about the link. Any other 5xx comes
+# from the view.
+_GATEWAY_ERRORS = (502, 503, 504)
+_NOT_FROM_THE_APP = (408, 429, *_GATEWAY_ERRORS)
+# Exceptions are matched by name, since httpx and its fork httpx2 each have their own classes.
 _RESETS = {"ReadError", "WriteError", "RemoteProtocolError"}
 _SHOWN_FAILURES = 10
-# By the numbers that OpenSSL gives its X509_V_ERR_ codes.
+# The keys are OpenSSL's X509_V_ERR_ codes.
 _ADVICE_BY_CODES = {
     (2, 18, 19, 20, 21): "to trust it, name its CA in SSL_CERT_FILE",
     (62, 64): "use a host name that it is made for",
@@ -26,45 +28,51 @@ _ADVICE_BY_CODES = {
 
 
 class Unreadable(Exception):
-    """One URL gave no usable answer. The message names the cause."""
+    """One URL gave no usable response. The message names the cause."""
 
 
 class NoAnswer(Unreadable):
-    """The connection failed, time ran out, or a gateway answered in the site's place."""
+    """The connection failed or timed out, or a gateway responded in place of the app."""
 
 
 class Reset(NoAnswer):
-    """The connection was closed too early, which is worth another try."""
+    """The connection was closed too early. The request is retried once."""
 
 
 class Stopped(Exception):
-    """There is no use in any further request. The message names the cause."""
+    """The whole run has to stop, since more requests are of no use. The message says why."""
 
 
-def is_busy(answer: Response) -> bool:
-    return answer.status == 429 or (answer.status == 503 and bool(answer.values("retry-after")))
+def is_busy(response: Response) -> bool:
+    """Tell whether a response asks the client to slow down."""
+    return response.status == 429 or (
+        response.status == 503 and bool(response.values("retry-after"))
+    )
 
 
-def is_no_answer(answer: Response) -> bool:
-    return answer.status in _IS_RETRIED
+def is_no_answer(response: Response) -> bool:
+    """Tell whether a response probably comes from a gateway or a rate limiter, not the app."""
+    return response.status in _NOT_FROM_THE_APP
 
 
-def is_worth_a_retry(answer: Response) -> bool:
-    return _IS_RETRIED.get(answer.status, False)
+def is_worth_a_retry(response: Response) -> bool:
+    """Tell whether a gateway failed. A busy site is left to the throttle, which waits longer."""
+    return response.status in _GATEWAY_ERRORS and not is_busy(response)
 
 
 def network_failure(error: BaseException) -> NoAnswer:
+    """Translate an HTTP library's exception into one of ours, with a message for the user."""
     name = type(error).__name__
     message = f"the request failed: {name}: {error}".removesuffix(": ")
     cause: BaseException | None = error
     while cause is not None:
         if isinstance(cause, SSLCertVerificationError):
-            return NoAnswer(f"its certificate is refused: {_what_is_wrong(cause)}")
+            return NoAnswer(f"its certificate is refused: {_certificate_problem(cause)}")
         cause = cause.__cause__ or cause.__context__
     return Reset(message) if name in _RESETS else NoAnswer(message)
 
 
-def _what_is_wrong(error: SSLCertVerificationError) -> str:
+def _certificate_problem(error: SSLCertVerificationError) -> str:
     for codes, advice in _ADVICE_BY_CODES.items():
         if error.verify_code in codes:
             return f"{error.verify_message.rstrip('.')}; {advice}"
@@ -76,7 +84,7 @@ def too_many_failures(last_cause: str) -> str:
 
 
 def problems_from(failures: Sequence[str], stop_cause: str | None) -> list[str]:
-    """Return the failed links in order, cut to what a person would read, and then the stop."""
+    """Return the lines to report: the first few failed links, then why the run stopped."""
     problems = sorted(failures)
     if len(problems) > _SHOWN_FAILURES + 1:
         problems[_SHOWN_FAILURES:] = [f"{len(problems) - _SHOWN_FAILURES:,} more links failed"]

@@ -1,4 +1,4 @@
-"""The test helper's client. It sends each request through a framework's test client."""
+"""The client of ``assert_no_mangled_links``. It wraps a framework's test client."""
 
 import asyncio
 import re
@@ -12,34 +12,35 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from ...core.response import Response, response_from_bytes
 from .client import Client, Job, RequestHeaders
-from .failures import REQUEST_SECONDS, NoAnswer, Unreadable, network_failure
+from .failures import REQUEST_SECONDS, SLOW_BODY, NoAnswer, Unreadable, network_failure
 from .pages import Limit, Page
-from .streams import ending_streams
+from .streams import truncating_streams
 
-_Response = tuple[Response, Iterable[bytes]]
-_Get = Callable[[str, str, Limit], AbstractContextManager[_Response]]
+_StreamedResponse = tuple[Response, Iterable[bytes]]
+_Get = Callable[[str, str, Limit], AbstractContextManager[_StreamedResponse]]
 
 _ASGI_CLIENTS = ("starlette.testclient", "litestar.testing")
-# The middleware treats a program otherwise. An Accept header would also change what an API serves.
-_AS_A_BROWSER = {"Sec-Fetch-Dest": "document"}
+# The middleware repairs more for browsers than for programs. An Accept header would mark a
+# browser too, but would change what an API serves.
+_BROWSER_HEADERS = {"Sec-Fetch-Dest": "document"}
 
 
 class InProcessClient(Client):
     def __init__(self, client: Any, start: str) -> None:
         super().__init__()
         self._get, self._absolute = _adapt(client)
-        address = urlsplit(self._absolute(start))
-        if not address.hostname:
+        parts = urlsplit(self._absolute(start))
+        if not parts.hostname:
             raise ValueError("the client has no base_url, so start must be an absolute URL")
-        # httpx takes a login from the URL. It is to be sent, but not printed.
-        self._origin = f"{address.scheme}://{address.netloc}"
+        # This keeps any user and password, which httpx sends as basic auth. Never print it.
+        self._origin = f"{parts.scheme}://{parts.netloc}"
 
     def url_of(self, start: str) -> str:
-        """Return the absolute URL of a start page, without a login."""
-        # A path is on the first start page's site, also if the client has another in mind.
+        """Return the absolute URL of a start page, without a user and password."""
+        # A bare path gets the first start page's origin, even if the client's base URL differs.
         url = self._absolute(start)
-        address = urlsplit(url if "://" in start else urljoin(self._origin, _path_of(url)))
-        return address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()
+        parts = urlsplit(url if "://" in start else urljoin(self._origin, _path_of(url)))
+        return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
     async def work(self, next_job: Callable[[], Job | None]) -> None:
         while job := next_job():
@@ -48,7 +49,7 @@ class InProcessClient(Client):
     async def pause(self, seconds_worked: float) -> None:
         pass
 
-    async def _wait_for_room(self) -> None:
+    async def _acquire_large_body(self) -> None:
         pass
 
     async def _sleep(self, seconds: float) -> None:
@@ -58,16 +59,16 @@ class InProcessClient(Client):
         self, origin: str, target: str, limit: Limit, headers: RequestHeaders | None
     ) -> Page:
         try:
-            with self._get(self._origin, target, limit) as (answer, chunks):
-                return Page(origin, target, answer, _read(chunks, limit(answer)))
+            with self._get(self._origin, target, limit) as (response, chunks):
+                return Page(origin, target, response, _read(chunks, limit(response)))
         except Unreadable:
             raise
         except Exception as error:
+            # An httpx client may use the network. Any other exception comes from the view.
             if any(each.__name__ == "TransportError" for each in type(error).__mro__):
                 raise network_failure(error) from error
-            return Page(
-                origin, target, Response(500, []), raised=f"{type(error).__name__}: {error}"
-            )
+            raised = f"{type(error).__name__}: {error}"
+            return Page(origin, target, Response(500, []), raised=raised)
 
 
 def _path_of(url: str) -> str:
@@ -75,7 +76,7 @@ def _path_of(url: str) -> str:
 
 
 def _adapt(client: Any) -> tuple[_Get, Callable[[str], str]]:
-    """Return a way to send requests through a client, and one to make a start page absolute."""
+    """Return two functions for a test client: to send a GET, and to make a URL absolute."""
     if iscoroutinefunction(getattr(client, "get", None)):
         raise TypeError(
             f"{type(client).__name__} is async; pass a sync client, such as Django's Client "
@@ -99,13 +100,14 @@ def _adapt(client: Any) -> tuple[_Get, Callable[[str], str]]:
 
 
 def _read(chunks: Iterable[bytes], limit: int) -> bytes:
+    """Read a body until it ends or exceeds the limit. Raise ``NoAnswer`` if that is too slow."""
     body, deadline = bytearray(), monotonic() + REQUEST_SECONDS
     for chunk in chunks if limit else ():
         body += chunk
         if len(body) > limit:
             break
         if monotonic() > deadline:
-            raise NoAnswer(f"its body took over {REQUEST_SECONDS} s")
+            raise NoAnswer(SLOW_BODY)
     return bytes(body)
 
 
@@ -115,17 +117,18 @@ async def _read_async(chunks: AsyncIterable[bytes], limit: int) -> bytes:
         async with asyncio.timeout(REQUEST_SECONDS):
             while limit and len(body) <= limit and (chunk := await anext(stream, None)) is not None:
                 body += chunk
-                await asyncio.sleep(0)  # A stream that never waits would outlast the timeout.
+                await asyncio.sleep(0)  # Lets the timeout fire even if the stream never suspends.
     except TimeoutError:
-        raise NoAnswer(f"its body took over {REQUEST_SECONDS} s") from None
+        raise NoAnswer(SLOW_BODY) from None
     return bytes(body)
 
 
 def _werkzeug(client: Any) -> _Get:
     @contextmanager
-    def get(origin: str, target: str, limit: Limit) -> Iterator[_Response]:
-        with closing(client.get(target, base_url=origin, headers=_AS_A_BROWSER)) as response:
-            yield Response(response.status_code, [*response.headers]), response.iter_encoded()
+    def get(origin: str, target: str, limit: Limit) -> Iterator[_StreamedResponse]:
+        with closing(client.get(target, base_url=origin, headers=_BROWSER_HEADERS)) as raw_response:
+            response = Response(raw_response.status_code, [*raw_response.headers])
+            yield response, raw_response.iter_encoded()
 
     return get
 
@@ -136,49 +139,49 @@ def _django(client: Any) -> _Get:
     from ...adapters.django_private import close_quietly, stream_of
 
     @contextmanager
-    def get(origin: str, target: str, limit: Limit) -> Iterator[_Response]:
+    def get(origin: str, target: str, limit: Limit) -> Iterator[_StreamedResponse]:
         scheme, _, host = origin.partition("://")
-        # The client would also raise what a view raised for one of the middleware's probes.
+        # Otherwise the client would also re-raise a view's exception from the middleware's probes.
         was_raising, client.raise_request_exception = client.raise_request_exception, False
         try:
-            response = client.get(
-                target, secure=scheme == "https", headers={"host": host, **_AS_A_BROWSER}
+            raw_response = client.get(
+                target, secure=scheme == "https", headers={"host": host, **_BROWSER_HEADERS}
             )
         finally:
             client.raise_request_exception = was_raising
-        if response.status_code == 500 and response.exc_info:
-            raise response.exc_info[1]
-        answer = Response(response.status_code, [*response.items()])
+        if raw_response.status_code == 500 and raw_response.exc_info:
+            raise raw_response.exc_info[1]
+        response = Response(raw_response.status_code, [*raw_response.items()])
         try:
-            if response.streaming and response.is_async:  # Django would read it to its end.
-                yield answer, [async_to_sync(_read_async)(response, limit(answer))]
+            if raw_response.streaming and raw_response.is_async:  # Django would buffer it all.
+                yield response, [async_to_sync(_read_async)(raw_response, limit(response))]
             else:
-                yield answer, response
+                yield response, raw_response
         finally:
             # A plain close() would also close the database connection of the test.
-            if response.streaming and not response.is_async:
-                stream_of(response).close()
-            if not response.closed:
-                close_quietly(response)
+            if raw_response.streaming and not raw_response.is_async:
+                stream_of(raw_response).close()
+            if not raw_response.closed:
+                close_quietly(raw_response)
 
     return get
 
 
 def _httpx(client: Any) -> _Get:
-    respell = _respelling_for(client)
+    encode_path = _path_encoder_for(client)
     is_asgi = any(map(_is_asgi_client, type(client).__mro__))
 
     @contextmanager
-    def get(origin: str, target: str, limit: Limit) -> Iterator[_Response]:
+    def get(origin: str, target: str, limit: Limit) -> Iterator[_StreamedResponse]:
         path, mark, query = target.partition("?")
-        url = origin + respell(path) + mark + query
-        headers = {"Accept-Encoding": "identity", **_AS_A_BROWSER}
+        url = origin + encode_path(path) + mark + query
+        headers = {"Accept-Encoding": "identity", **_BROWSER_HEADERS}
         with (
-            ending_streams(client, limit) if is_asgi else nullcontext(),
-            client.stream("GET", url, headers=headers, follow_redirects=False) as response,
+            truncating_streams(client, limit) if is_asgi else nullcontext(),
+            client.stream("GET", url, headers=headers, follow_redirects=False) as raw_response,
         ):
-            answer = response_from_bytes(response.status_code, response.headers.raw)
-            yield answer, response.iter_bytes()
+            response = response_from_bytes(raw_response.status_code, raw_response.headers.raw)
+            yield response, raw_response.iter_bytes()
 
     return get
 
@@ -187,8 +190,11 @@ def _is_asgi_client(kind: type) -> bool:
     return kind.__name__ == "TestClient" and kind.__module__.startswith(_ASGI_CLIENTS)
 
 
-def _respelling_for(client: Any) -> Callable[[str], str]:
-    """Some transports hand the app another path than a server would. Make up for that."""
+def _path_encoder_for(client: Any) -> Callable[[str], str]:
+    """Return a function that encodes a path so that the app gets what a real server would pass.
+
+    Some test transports decode a path twice, or pass text where PEP 3333 asks for bytes.
+    """
     transport, paths = getattr(client, "_transport", None), []
 
     def wsgi_app(environ: Any, start_response: Any) -> list[bytes]:
@@ -201,15 +207,15 @@ def _respelling_for(client: Any) -> Callable[[str], str]:
         await send({"type": "http.response.start", "status": 204})
         await send({"type": "http.response.body"})
 
-    # Try them, since a later version may be right.
+    # Detect the bugs with a dummy app, since a later version of the transport may fix them.
     for kind in (*type(client).__mro__, type(transport)):
         if _is_asgi_client(kind):
             kind(asgi_app).get("/%2541")
         elif kind.__name__ == "WSGITransport":
             kind(wsgi_app).handle_request(client.build_request("GET", "http://test/%C3%B6")).close()
-    if paths == ["/A"]:  # Decoded twice.
+    if paths == ["/A"]:  # The transport decodes twice.
         return lambda path: path.replace("%25", "%2525")
-    if paths == ["/ö"]:  # Text where PEP 3333 asks for bytes.
+    if paths == ["/ö"]:  # The transport decodes as UTF-8 instead of Latin-1.
         return lambda path: re.sub("%[89A-Fa-f].", _as_latin_1, path)
     return str
 

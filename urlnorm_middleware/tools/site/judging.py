@@ -1,4 +1,7 @@
-"""Judge one link by what the site answers. Only evidence makes a finding."""
+"""Give one link its verdict, by requesting it, its repairs and their controls.
+
+A link is reported only if the responses show that it is mangled. ``control.py`` explains controls.
+"""
 
 import html
 import re
@@ -21,7 +24,7 @@ from ..offline.repairs import (
 )
 from ..offline.verdicts import Judgement
 from .addresses import locate, path_of
-from .control import Evidence, Sample, Unsteady, has_own_page, is_text, made_up_beside
+from .control import Sample, Sampler, UnstableResponse, control_for_route, has_own_page, is_text
 from .pages import Page
 from .redirects import Trail
 from .site import Site
@@ -31,184 +34,217 @@ _GONE_OR_BAD = (400, 410)
 
 
 class Judge:
-    """A verdict depends only on the site's answers, and not on the links that came before."""
+    """Judges the links of one site. No verdict depends on which links were judged before."""
 
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._hides_missing_pages: dict[str, bool] = {}  # By a made-up path. It saves requests.
+        self._has_soft_404s: dict[str, bool] = {}  # A cache, keyed by control path.
 
     async def judge(self, link: str, trail: Trail, *, may_be_relative: bool = True) -> Judgement:
-        """Judge a link as it is written, given where a request for it has led.
+        """Judge a link, given the redirect chain of a request for it.
 
         ``may_be_relative`` is false if the link's text is known not to start with a blank.
         """
-        name = _whole_name(link)
+        name = _as_one_path(link)
         if name is not None and await has_own_page(self._site, name):
             return Judgement("repairable", name, is_broken=True, has_query=False)
         sample = Sample(self._site, trail)
-        if await self._is_plainly_served(sample):
+        if await self._is_simply_served(sample):
             return Judgement("working")
-        judgement = await _Case(self._site, sample).judge()
+        judgement = await _LinkJudge(self._site, sample).judge()
         if may_be_relative and judgement.is_broken and judgement.canonical is None:
             return await self._judge_without_leading_blank(trail.start) or judgement
         return judgement
 
-    async def _is_plainly_served(self, link: Sample) -> bool:
-        """A plain ``%20`` costs no further request, unless its route serves any name."""
-        if not link.is_served_here or request_for(link.path, self._site.rules).may_be_mangled():
+    async def _is_simply_served(self, link: Sample) -> bool:
+        """Tell whether a link is served, is not suspicious, and cannot be a soft 404.
+
+        This is the common case of a correct ``%20``. It costs one control request per route.
+        """
+        if not link.is_served_in_place or request_for(link.path, self._site.rules).may_be_mangled():
             return False
         if "%20" not in link.path or not is_text(link.end.answer):
-            return True  # A file is no page that says "sorry".
-        made_up = made_up_beside(link.path)
-        if made_up not in self._hides_missing_pages:
-            control = await Evidence(self._site).ask(made_up)
-            self._hides_missing_pages[made_up] = control is None or (
-                control.is_served_here and not control.repeats_made_up_name
+            return True  # Only HTML or JSON for a path with a space is checked for a soft 404.
+        control_path = control_for_route(link.path)
+        if control_path not in self._has_soft_404s:
+            control = await Sampler(self._site).fetch(control_path)
+            self._has_soft_404s[control_path] = control is None or (
+                control.is_served_in_place and not control.echoes_made_up_name
             )
-        return not self._hides_missing_pages[made_up]
+        return not self._has_soft_404s[control_path]
 
     async def _judge_without_leading_blank(self, page: Page) -> Judgement | None:
-        """A blank before a link makes it relative: /contact becomes /about/%C2%A0/contact."""
+        """Judge a link whose text may have started with a blank. Return ``None`` without a repair.
+
+        Such a blank makes a link relative: on ``/about/``, a no-break space before ``/contact``
+        leads to ``/about/%C2%A0/contact``.
+        """
         parts = split_at_leading_blanks(page.path)
-        address = parts and locate(page.origin + parts[0], parts[1])
-        if not address:
+        intended = parts and locate(page.origin + parts[0], parts[1])
+        if not intended:
             return None
-        if address.host not in self._site.addresses.hosts:
-            return Judgement("repairable", address.origin + address.link, is_broken=True)
-        judgement = Judgement("repairable", address.link, is_broken=True)
+        if intended.host not in self._site.addresses.hosts:
+            return Judgement("repairable", intended.origin + intended.link, is_broken=True)
+        judgement = Judgement("repairable", intended.link, is_broken=True)
         is_served = await has_own_page(self._site, judgement.repaired(page.target) or "")
         return judgement if is_served else None
 
 
-class _Case:
-    """One link, and what the site has answered about it."""
+class _LinkJudge:
+    """Judges one link that is not simply served, by trying its repairs."""
 
     def __init__(self, site: Site, link: Sample) -> None:
         self._site = site
         self._link = link
         self._request = request_for(link.trail.start.target, site.rules)
-        self._evidence = Evidence(site, self._request.target.query)
+        self._sampler = Sampler(site, self._request.target.query)
 
     @cached_property
     def _repairs_and_slugs(self) -> list[str]:
+        """The paths to try: the middleware's repairs, and then the usual slugs."""
         return [*self._repairs, *guessed_slugs_of(self._request)]
 
     @cached_property
     def _repairs(self) -> list[str]:
+        """The middleware's repairs. A stray ``%`` is first repaired by encoding it."""
         repairs = list(repairs_of(self._request))
         has_stray_percent = not self._link.trail.start.target.startswith(self._link.path)
         return [self._link.path, *repairs] if has_stray_percent else repairs
 
     async def judge(self) -> Judgement:
         if self._request.obstacle():
-            return self._as_it_stands()
+            return self._without_repair()
         try:
-            return await self._weigh_evidence()
-        except Unsteady:
-            return self._as_it_stands()
+            return await self._judge_by_responses()
+        except UnstableResponse:
+            return self._without_repair()
 
-    async def _weigh_evidence(self) -> Judgement:
+    async def _judge_by_responses(self) -> Judgement:
+        """Check in turn whether the link is missing, redirected, a soft 404, or a duplicate."""
         link = self._link
         if link.is_missing or link.end.answer.status in _GONE_OR_BAD:
-            return await self._repairable(await self._repair_of_a_missing_link())
-        if repair := await self._repair_on_the_way():
-            return Judgement("redirected", await self._final_address(repair))
-        address = await self._named_address(link) if link.is_served_here else None
-        if address is None and (control := await self._control_if_alike()):
-            if repair := await self._repair_if_missing_in_disguise(control):
-                return await self._repairable(repair)
+            return await self._with_repair(await self._repair_of_a_missing_link())
+        if repair := await self._repair_in_chain():
+            return Judgement("redirected", await self._final_path(repair))
+        canonical = await self._path_by_canonical_link(link) if link.is_served_in_place else None
+        if canonical is None and (control := await self._control_with_same_outcome()):
+            if repair := await self._repair_of_a_soft_404(control):
+                return await self._with_repair(repair)
             if link.is_redirected:
-                return self._as_it_stands()._replace(is_like_made_up_name=True)
-        if address is None and link.is_served_here:
-            address = await self._original_of(link)
-        if address is None or address == link.end.path:
-            return self._as_it_stands()
-        return Judgement("duplicate", without_prefix(address, link.path))
+                return self._without_repair()._replace(is_like_made_up_name=True)
+        if canonical is None and link.is_served_in_place:
+            canonical = await self._original_of(link)
+        if canonical is None or canonical == link.end.path:
+            return self._without_repair()
+        return Judgement("duplicate", without_prefix(canonical, link.path))
 
-    def _as_it_stands(self) -> Judgement:
-        if self._link.is_served_here:
+    def _without_repair(self) -> Judgement:
+        """Return the verdict for a link that has no confirmed repair."""
+        if self._link.is_served_in_place:
             return Judgement("working")
         return Judgement("unconfirmed", is_broken=not self._link.may_exist)
 
-    async def _repairable(self, repair: Sample | None) -> Judgement:
+    async def _with_repair(self, repair: Sample | None) -> Judgement:
+        """Return the verdict for a missing link, given its repair if one was found."""
         if repair is None:
-            return self._as_it_stands()
-        address, is_guessed = await self._final_address(repair), repair.path not in self._repairs
-        return Judgement("repairable", address, is_broken=True, needs_slug=is_guessed)
+            return self._without_repair()
+        path, is_guessed = await self._final_path(repair), repair.path not in self._repairs
+        return Judgement("repairable", path, is_broken=True, needs_slug=is_guessed)
 
     async def _repair_of_a_missing_link(self) -> Sample | None:
+        """Return the first repair that exists.
+
+        A 2xx at the repair's own path proves that. Any other response, and any guessed slug, has to
+        differ from a control.
+        """
         repairs = self._repairs
         for path in self._repairs_and_slugs:
-            repair = await self._evidence.ask(path)
+            repair = await self._sampler.fetch(path)
             if repair is None:
                 continue
             is_proof = path in repairs and repair.is_served and is_same_page(repair.end.path, path)
-            if is_proof or await self._evidence.exists(repair, self._link.path):
+            if is_proof or await self._sampler.exists(repair, self._link.path):
                 return repair
         return None
 
-    async def _control_if_alike(self) -> Sample | None:
-        """Return a made-up name beside the link, if it ends in the same place and status."""
+    async def _control_with_same_outcome(self) -> Sample | None:
+        """Return the link's control, if both have the same final status and destination."""
         link, paths = self._link, self._repairs_and_slugs
-        control = await self._evidence.control(link.path, paths[0]) if paths else None
+        control = await self._sampler.control(link.path, paths[0]) if paths else None
         return control if control and control.outcome == link.outcome else None
 
-    async def _repair_if_missing_in_disguise(self, control: Sample) -> Sample | None:
-        """A link is missing if it gets what a made-up name gets, while its repair does not."""
-        link, evidence = self._link, self._evidence
-        # In place, a page that repeats any name is a route for any name. After a redirect, it may
-        # be a form that offers to create the page. Its words then tell nothing.
-        has_telling_words = not control.repeats_made_up_name
-        if link.is_served_here and not has_telling_words:
+    async def _repair_of_a_soft_404(self, control: Sample) -> Sample | None:
+        """Return a repair that differs from the control, if the link itself does not.
+
+        The link is then a soft 404: it gets the same page as a name that does not exist.
+        """
+        link, sampler = self._link, self._sampler
+        # A control that echoes the made-up name cannot be compared by its words. If the link is
+        # served in place, its route takes any name, as a search does. After a redirect, the page
+        # may be a wiki's form to create it, so only the outcomes are compared.
+        can_compare_words = not control.echoes_made_up_name
+        if link.is_served_in_place and not can_compare_words:
             return None
         for path in self._repairs_and_slugs:
-            repair = await evidence.ask(path)
+            repair = await sampler.fetch(path)
             if repair is None or not repair.may_exist or is_same_page(repair.end.path, link.path):
                 continue
-            if not has_telling_words:
-                if repair.outcome != link.outcome and await self._ends_unlike_any_name(repair):
+            if not can_compare_words:
+                if await self._has_own_outcome(repair):
                     return repair
-            # Showing that two pages are alike takes few requests, so that comes first.
-            elif await evidence.differ(repair, control):
-                if await evidence.differ(link, control):
+            # Most repairs equal the control, which takes few requests to show. So test that first.
+            elif await sampler.differ(repair, control):
+                if await sampler.differ(link, control):
                     return None
-                if await evidence.exists(repair, link.path):
+                if await sampler.exists(repair, link.path):
                     return repair
         return None
 
-    async def _ends_unlike_any_name(self, repair: Sample) -> bool:
-        """A redirect may carry any name along in its path, so that each ends in its own place."""
-        control = await self._evidence.control(repair.path, self._link.path)
+    async def _has_own_outcome(self, repair: Sample) -> bool:
+        """Tell whether a repair's outcome differs from both the link's and its own control's.
+
+        The control is needed because a redirect may copy any name into its destination.
+        """
+        if repair.outcome == self._link.outcome:
+            return False
+        control = await self._sampler.control(repair.path, self._link.path)
         return control is not None and control.outcome != repair.outcome
 
-    async def _repair_on_the_way(self) -> Sample | None:
-        """Return the first repair that the link's redirects went through, if it exists."""
+    async def _repair_in_chain(self) -> Sample | None:
+        """Return the first repair in the link's redirect chain, if that repair exists."""
         link, pages = self._link, self._link.trail.pages
         for index, page in enumerate(pages[1:], 1):
             path = without_prefix(page.path, link.path)
             if not (named_address(self._request, path) or _is_among(path, self._repairs)):
                 continue
             reached = Sample(self._site, Trail(pages[index:], link.trail.is_loop))
-            if path == page.path and reached.is_served_here:
+            if path == page.path and reached.is_served_in_place:
                 return reached
-            # The link has no prefix, so its repair should have none.
-            repair = reached if path == page.path else await self._evidence.ask(path)
+            # If the redirect added a prefix such as /en, prefer the repair without it.
+            repair = reached if path == page.path else await self._sampler.fetch(path)
             for sample in (repair, reached):
-                if sample and await self._evidence.exists(sample, link.path):
+                if sample and await self._sampler.exists(sample, link.path):
                     return sample
             break
         return None
 
-    async def _final_address(self, repair: Sample) -> str:
-        """Return where a link should point, given a repair of it that exists."""
+    async def _final_path(self, repair: Sample) -> str:
+        """Return the path that a link should have, given an existing repair of it.
+
+        The repair may itself redirect to a further repair, or be a duplicate of one.
+        """
         steps = [repair.path, *repairs_of(request_for(repair.path, self._site.rules))]
         if not (repair.is_served and _is_among(repair.end.path, steps)):
-            return repair.path  # The site sends it on, perhaps to a login page.
-        page = Sample(self._site, Trail([repair.end]))
-        return await self._named_address(page) or await self._original_of(page) or page.path
+            return repair.path  # It is refused, or redirects elsewhere, perhaps to a login page.
+        end = Sample(self._site, Trail([repair.end]))
+        return await self._path_by_canonical_link(end) or await self._original_of(end) or end.path
 
-    async def _named_address(self, sample: Sample) -> str | None:
-        """Return the page's address if its canonical link tells: a repair, or its own path."""
+    async def _path_by_canonical_link(self, sample: Sample) -> str | None:
+        """Return the right path for a page according to its canonical link.
+
+        That is a repair if the link names one that is served, or else the page's own path. Return
+        ``None`` if there is no canonical link, or it names an unrelated page.
+        """
         page = sample.end
         link = _canonical_link(page)
         if link is None:
@@ -216,38 +252,41 @@ class _Case:
         request = request_for(page.target, self._site.rules)
         if is_copy_with_blanks(request, link):
             return page.path
-        if address := named_address(request, link):
-            named = await self._evidence.ask(request.target.mount + address.path)
-            return named.path if named and named.is_served_here else page.path
+        if repair := named_address(request, link):
+            named = await self._sampler.fetch(request.target.mount + repair.path)
+            return named.path if named and named.is_served_in_place else page.path
         own = self._site.addresses.resolve(page.url, from_raw_text(link))
         if own and is_same_page(path_of(own), page.path):
             return page.path
         return None
 
     async def _original_of(self, sample: Sample) -> str | None:
-        """Return the repair that gives the same page, unless its route does so for any name."""
-        page, evidence = sample.end, self._evidence
+        """Return the repair of which a page is a duplicate, unless any name gives that page."""
+        page, sampler = sample.end, self._sampler
         if is_event_stream(page.answer):
             return None
         for path in respellings_of(request_for(page.target, self._site.rules)):
-            if _shows_its_name(page, path):
+            if _text_has_own_spelling(page, path):
                 continue
-            other = await evidence.ask(path)
-            if other is None or not other.is_served_here or await evidence.differ(sample, other):
+            other = await sampler.fetch(path)
+            if other is None or not other.is_served_in_place or await sampler.differ(sample, other):
                 continue
-            control = await evidence.control(path, page.path)
+            control = await sampler.control(path, page.path)
             if control is None:
                 return None
-            if not control.repeats_made_up_name:
+            if not control.echoes_made_up_name:
                 for each in (other, sample):
-                    if not await evidence.differ(each, control):
+                    if not await sampler.differ(each, control):
                         return None
-            return await self._final_address(other)
+            return await self._final_path(other)
         return None
 
 
-def _whole_name(link: str) -> str | None:
-    """A name that was not encoded may hold a ``#`` or a ``?``, at which a browser cuts it."""
+def _as_one_path(link: str) -> str | None:
+    """Return a link as one encoded path, if its ``#`` or ``?`` may be part of a file name.
+
+    A browser cuts an unencoded name such as ``Model #5.pdf`` at that character.
+    """
     path, _, query = link.partition("?")
     if " " in path and ("#" in path or " " in query):
         return escape_path(link)
@@ -259,19 +298,23 @@ def _is_among(path: str, paths: list[str]) -> bool:
 
 
 def _canonical_link(page: Page) -> str | None:
-    """Return it as raw text."""
+    """Return a page's canonical link as raw text, from its headers or its HTML head."""
     if (link := link_in_headers(page.answer)) is not None:
         return raw_text(from_raw_text(link))
     if not is_html(page.answer):
         return None
     types = [("content-type", value) for value in page.answer.values("content-type")]
-    head = HeadReader(Response(page.answer.status, types))  # The body is unpacked by now.
+    # Leave out Content-Encoding, since the body is already decompressed.
+    head = HeadReader(Response(page.answer.status, types))
     head.feed(page.body)
     return head.close()
 
 
-def _shows_its_name(page: Page, repair: str) -> bool:
-    """A page that says "Salt+Pepper" under both spellings has a real plus in its name."""
+def _text_has_own_spelling(page: Page, repair: str) -> bool:
+    """Tell whether a page's text has the path segments that a repair would change.
+
+    A page that says "Salt+Pepper" has a real plus in its name, so it is not a duplicate.
+    """
     if not is_html(page.answer):
         return False
     text = html.unescape(_TAG.sub("\n", page.body.decode(errors="replace"))).casefold()

@@ -1,4 +1,4 @@
-"""The command's client. Its requests go only to the hosts that were given."""
+"""The command's client, which sends requests over the network."""
 
 import asyncio
 import os
@@ -22,23 +22,24 @@ from .logins import Logins
 from .pages import Limit, Page
 from .room import Room
 
-_SLOWEST_BYTES_A_SECOND = 500_000  # A large sitemap gets more time, as long as it keeps coming.
+_MIN_BYTES_PER_SECOND = 500_000  # A large sitemap gets more time, as long as it keeps coming.
 _KEEP_ALIVE_SECONDS = 5
 _NETWORK_ERRORS = httpcore.NetworkError, httpcore.ProtocolError, httpcore.UnsupportedProtocol
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):[ \t]*([!-~](?:[\t -~]*[!-~])?)[ \t]*", re.ASCII)
-_USUAL_HEADERS = {"User-Agent": "urlnorm", "Accept": "text/html,*/*;q=0.8"}
+_DEFAULT_HEADERS = {"User-Agent": "urlnorm", "Accept": "text/html,*/*;q=0.8"}
 
 
 def parse_headers(lines: list[str]) -> httpx.Headers:
+    """Parse the values of ``--header``."""
     matches = [_HEADER.fullmatch(line) for line in lines]
-    if None in matches:  # Not quoted in the message: it may hold a secret.
+    if None in matches:  # The message does not quote the header, which may be a secret.
         number = matches.index(None) + 1
         raise CannotRun(f"--header number {number} is not 'Name: value' in quotes, in ASCII")
     return httpx.Headers([(match[1], match[2]) for match in matches if match])
 
 
 def parse_url(text: str) -> httpx.URL:
-    # The password may hold a slash, which is why the text is no URL.
+    # Strip the login by pattern for the messages: a slash in a password makes the URL unparsable.
     shown = without_secrets(re.sub(r"^(\w+://)?.*:.*@", r"\1", text, flags=re.DOTALL))
     try:
         url = httpx.URL(text).copy_with(fragment=None)
@@ -55,7 +56,7 @@ def without_login(url: httpx.URL) -> httpx.URL:
 
 @contextmanager
 def _cancelled_by_sigterm() -> Iterator[None]:
-    """A CI job's time limit is to end the work as Ctrl-C does."""
+    """Cancel the current task on SIGTERM, so that a CI job's time limit acts like Ctrl-C."""
     task, loop = asyncio.current_task(), asyncio.get_running_loop()
     if task is None or threading.current_thread() is not threading.main_thread():
         yield
@@ -77,10 +78,10 @@ class LiveClient(Client):
         # proxy from the environment. That is a fifth faster than httpx's client and its pool.
         self._idle_connections: list[httpcore.AsyncHTTPConnection] = []
         self._concurrency = concurrency
-        self._prepared: dict[str, httpx.Request] = {}
+        self._templates: dict[str, httpx.Request] = {}
         self._seconds = timeout or REQUEST_SECONDS
-        self._timeouts: set[asyncio.Timeout] = set()  # Of the requests that are on their way.
-        self._room = Room()
+        self._timeouts: set[asyncio.Timeout] = set()  # One for each request in flight.
+        self._large_bodies = Room()
         self._show_progress: Callable[[], None]
 
     def run(
@@ -89,7 +90,10 @@ class LiveClient(Client):
         show_progress: Callable[[], None],
         seconds: float | None = None,
     ) -> str | None:
-        """Return why the work was cut short, if it was. What it has found is worth printing."""
+        """Run ``main`` in an event loop, and return why it stopped early, or ``None``.
+
+        Errors are returned and not raised, so that the caller can print what was found until then.
+        """
 
         async def run_and_close() -> None:
             try:
@@ -116,7 +120,7 @@ class LiveClient(Client):
     async def work(self, next_job: Callable[[], Job | None]) -> None:
         idle_workers = self._concurrency
 
-        def hire() -> None:
+        def start_workers() -> None:
             nonlocal idle_workers
             while idle_workers and (job := next_job()):
                 idle_workers -= 1
@@ -126,16 +130,16 @@ class LiveClient(Client):
             nonlocal idle_workers
             while job is not None:
                 await job()
-                self._room.leave()
+                self._large_bodies.leave()
                 self._show_progress()
                 job = next_job()
-                hire()  # The last job may have added many.
+                start_workers()  # The finished job may have queued several new ones.
             idle_workers += 1
 
-        self._room.leave()  # The caller may have read a large file itself, such as a sitemap.
+        self._large_bodies.leave()  # The caller may still hold it, after reading a large sitemap.
         try:
             async with asyncio.TaskGroup() as group:
-                hire()
+                start_workers()
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
@@ -145,8 +149,8 @@ class LiveClient(Client):
                 timeout.reschedule(when + seconds_worked)
         await asyncio.sleep(0)
 
-    async def _wait_for_room(self) -> None:
-        await self._room.claim()
+    async def _acquire_large_body(self) -> None:
+        await self._large_bodies.claim()
 
     async def _sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
@@ -161,26 +165,27 @@ class LiveClient(Client):
         try:
             async with (
                 timeout,
-                aclosing(await connection.handle_async_request(request)) as response,
+                aclosing(await connection.handle_async_request(request)) as raw_response,
             ):
-                answer = response_from_bytes(response.status, response.headers)
-                size = limit(answer)
-                body = await self._read(response, size, timeout) if size else b""
+                response = response_from_bytes(raw_response.status, raw_response.headers)
+                size = limit(response)
+                body = await self._read(raw_response, size, timeout) if size else b""
         except TimeoutError:
-            way_out = "to wait longer, raise --timeout"
-            raise NoAnswer(f"no answer within {self._seconds:g} s; {way_out}") from None
+            hint = "to wait longer, raise --timeout"
+            raise NoAnswer(f"no answer within {self._seconds:g} s; {hint}") from None
         except (*_NETWORK_ERRORS, OSError) as error:
             raise network_failure(error) from None
         finally:
             self._timeouts.remove(timeout)
             self._idle_connections.append(connection)
-        return Page(origin, target, answer, body)
+        return Page(origin, target, response, body)
 
     async def _connection_to(self, origin: httpcore.Origin) -> httpcore.AsyncHTTPConnection:
+        """Reuse the last idle connection if it is open and has this origin, or make a new one."""
         if self._idle_connections:
             connection = self._idle_connections.pop()
-            is_over = connection.is_closed() or connection.has_expired()
-            if connection.is_idle() and not is_over and connection.can_handle_request(origin):
+            is_stale = connection.is_closed() or connection.has_expired()
+            if connection.is_idle() and not is_stale and connection.can_handle_request(origin):
                 return connection
             await connection.aclose()
         ssl_context = self._ssl_context if origin.scheme == b"https" else None
@@ -188,7 +193,7 @@ class LiveClient(Client):
 
     @cached_property
     def _ssl_context(self) -> SSLContext:
-        """Loading the certificates takes as long as dozens of requests."""
+        """Made on first use, since loading the certificates takes as long as dozens of requests."""
         try:
             return httpx.create_ssl_context()
         except OSError as error:
@@ -198,43 +203,45 @@ class LiveClient(Client):
             ) from None
 
     async def _read(
-        self, response: httpcore.Response, limit: int, timeout: asyncio.Timeout
+        self, raw_response: httpcore.Response, limit: int, timeout: asyncio.Timeout
     ) -> bytes:
         body = bytearray()
-        async with aclosing(aiter(response.stream)) as chunks:  # type: ignore[arg-type,type-var]
+        async with aclosing(aiter(raw_response.stream)) as chunks:  # type: ignore[arg-type,type-var]
             async for chunk in chunks:
                 body += chunk
                 if len(body) > limit:
                     break
                 if len(body) > LARGE_BYTES:
-                    await self._pause_clock(timeout, len(chunk) / _SLOWEST_BYTES_A_SECOND)
+                    await self._allow_large_body(timeout, len(chunk) / _MIN_BYTES_PER_SECOND)
         return bytes(body)
 
-    async def _pause_clock(self, timeout: asyncio.Timeout, more_seconds: float) -> None:
-        """The time that a request waits for room is not the site's fault."""
+    async def _allow_large_body(self, timeout: asyncio.Timeout, more_seconds: float) -> None:
+        """Acquire the semaphore and extend the timeout. Waiting does not count against it."""
         clock = asyncio.get_running_loop().time
         seconds_left = (timeout.when() or 0) - clock()
         timeout.reschedule(None)
-        await self._wait_for_room()
+        await self._acquire_large_body()
         timeout.reschedule(clock() + seconds_left + more_seconds)
 
     def _request(
         self, origin: str, target: str, headers: RequestHeaders | None
     ) -> httpcore.Request:
+        """Build a request with exactly these headers, or with the default ones if ``None``."""
         if headers is None:
-            model = self._usual_request(origin)
+            template = self._default_request(origin)
         else:
-            model = httpx.Request("GET", origin, headers=headers)
-        host = model.url
+            template = httpx.Request("GET", origin, headers=headers)
+        host = template.url
         url = httpcore.URL(
             scheme=host.raw_scheme, host=host.raw_host, port=host.port, target=target
         )
-        return httpcore.Request("GET", url, headers=model.headers.raw)
+        return httpcore.Request("GET", url, headers=template.headers.raw)
 
-    def _usual_request(self, origin: str) -> httpx.Request:
-        if origin not in self._prepared:
-            request = httpx.Request("GET", origin, headers=_USUAL_HEADERS)
+    def _default_request(self, origin: str) -> httpx.Request:
+        """Return the cached request template for an origin, with the user's headers."""
+        if origin not in self._templates:
+            request = httpx.Request("GET", origin, headers=_DEFAULT_HEADERS)
             request.headers.update(self.logins.headers_for(request.url))
             request.headers["Accept-Encoding"] = "gzip"
-            self._prepared[origin] = request
-        return self._prepared[origin]
+            self._templates[origin] = request
+        return self._templates[origin]

@@ -1,4 +1,4 @@
-"""The hosts that the command may ask, and which of the user's secrets go to each."""
+"""The origins that the command may request, and the user's headers for each of them."""
 
 import httpx
 
@@ -12,19 +12,20 @@ class Logins:
         self._headers: dict[_Origin, httpx.Headers] = {}
 
     def add(self, url: httpx.URL, headers: httpx.Headers) -> None:
-        """Allow a URL's origin. It gets these headers, and the login that the URL holds."""
+        """Allow a URL's origin, with these headers and basic auth from the URL's user, if any."""
         own = self._headers.setdefault((url.scheme, url.raw_host, url.port), headers.copy())
         if url.userinfo:
             flow = httpx.BasicAuth(url.username, url.password).auth_flow(httpx.Request("", url))
             own["Authorization"] = next(flow).headers["Authorization"]
 
     def allows(self, url: httpx.URL) -> bool:
+        """Tell whether a URL's host and port were added, under either scheme."""
         return any(
             (scheme, url.raw_host, url.port) in self._headers for scheme in ("http", "https")
         )
 
     def headers_for(self, url: httpx.URL) -> httpx.Headers:
-        """What was given for http may go to https, but not the other way."""
+        """Return a URL's headers. Those given for http also go to https, but not the reverse."""
         found = (
             self._headers.get((scheme, url.raw_host, url.port)) for scheme in (url.scheme, "http")
         )

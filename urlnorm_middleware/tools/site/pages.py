@@ -1,4 +1,4 @@
-"""What a site answered to one request."""
+"""``Page``: the result of one request, be it an HTML page, a file, a redirect or an error."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ REDIRECTS = (301, 302, 303, 307, 308)
 REFUSALS = (401, 403)
 
 Limit = Callable[[Response], int]
-"""Says how many bytes of a body are wanted, given the start of its response."""
+"""Returns how many bytes of a body to read, given the response's status and headers."""
 
 
 @dataclass(slots=True)
@@ -24,10 +24,10 @@ class Page:
     target: str
     answer: Response
     body: bytes = b""
-    """Unpacked, and no longer than the limit."""
+    """Decompressed, and truncated to the limit."""
     is_cut: bool = False
     raised: str | None = None
-    """What the view raised, if a test client tells. The status is then 500."""
+    """The view's exception, if a test client passed it on. The status is then 500."""
 
     @property
     def url(self) -> str:
@@ -35,7 +35,7 @@ class Page:
 
     @property
     def path(self) -> str:
-        """Legal URL text, also if the target was sent with a stray ``%``."""
+        """The target's path, with any stray ``%`` encoded."""
         return escape_path(self.target.partition("?")[0])
 
     @property
@@ -51,18 +51,20 @@ class Page:
         if self.answer.status not in REDIRECTS:
             return None
         locations = self.answer.values("location")
-        # A browser keeps its bytes, whether or not they are UTF-8.
+        # Percent-encode the header's bytes as they are, UTF-8 or not, as browsers do.
         return escape_non_ascii(locations[0]) if locations else None
 
     @property
     def what_happened(self) -> str:
+        """A clause for messages, such as "it answered 404", with secrets masked."""
         if self.raised is not None:
             return f"it raised {' '.join(map(without_secrets, self.raised.split(' ')))}"
-        if self.location:  # Its query may hold a token.
+        if self.location:  # Leave out its query, which may hold a token.
             return f"it redirects to {without_secrets(self.location.partition('?')[0])}"
         return f"it answered {self.answer.status}"
 
     def is_missing(self, rules: Rules) -> bool:
+        """Tell whether the policy's option ``missing`` counts this response as "not found"."""
         request = request_for(self.target, rules)
         return says_missing(request.policy, request.target.path, self.answer)
 
@@ -70,9 +72,10 @@ class Page:
         return self.answer.status >= 500 and not self.is_missing(rules)
 
 
-def no_body(answer: Response) -> int:
+def no_body(response: Response) -> int:
+    """The body limit for a request that needs only the status and headers."""
     return 0
 
 
-def is_json(answer: Response) -> bool:
-    return answer.media_type.endswith(("/json", "+json"))
+def is_json(response: Response) -> bool:
+    return response.media_type.endswith(("/json", "+json"))

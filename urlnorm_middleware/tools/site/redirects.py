@@ -1,4 +1,4 @@
-"""Follow a link's redirects. The caller says how to ask, and how far it may go."""
+"""Follow a chain of redirects."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from .pages import Page
 
 @dataclass(slots=True)
 class Trail:
-    """Where a link led: its own answer first, and then each answer on the way."""
+    """The response to a link, followed by the response to each redirect that was followed."""
 
     pages: list[Page]
     is_loop: bool = False
@@ -23,22 +23,25 @@ class Trail:
 
 
 async def follow(
-    address: str,
+    url: str,
     get: Callable[[str], Awaitable[Page]],
-    onward: Callable[[Page], str | None],
+    next_url: Callable[[Page], str | None],
     max_redirects: int,
 ) -> Trail:
-    """``onward`` returns the address that a page redirects to, or ``None`` to end there."""
+    """Request a URL with ``get``, and follow its redirects. Too many count as a loop.
+
+    ``next_url`` returns the URL that a page redirects to, or ``None`` to stop at that page.
+    """
     pages: list[Page] = []
     seen: set[str] = set()
-    while address not in seen and len(pages) <= max_redirects:
-        page = await get(address)
+    while url not in seen and len(pages) <= max_redirects:
+        page = await get(url)
         pages.append(page)
-        following = onward(page)
-        if following is None:
+        destination = next_url(page)
+        if destination is None:
             return Trail(pages)
-        seen.add(address)
-        if page.answer.values("set-cookie"):  # With a new cookie, an address may answer anew.
+        seen.add(url)
+        if page.answer.values("set-cookie"):  # With a new cookie, a repeated URL is not yet a loop.
             seen.clear()
-        address = following
+        url = destination
     return Trail(pages, is_loop=True)

@@ -1,4 +1,4 @@
-"""Only a few jobs at a time may hold a large body. That bounds the memory that they all take."""
+"""Bound memory by limiting how many jobs hold a large body at the same time."""
 
 import asyncio
 
@@ -6,20 +6,21 @@ _LARGE_JOBS_AT_ONCE = 4
 
 
 class Room:
+    """A semaphore that each task holds at most once, however often it acquires it."""
+
     def __init__(self) -> None:
-        self._places = asyncio.Semaphore(_LARGE_JOBS_AT_ONCE)
+        self._semaphore = asyncio.Semaphore(_LARGE_JOBS_AT_ONCE)
         self._holders: set[object] = set()
 
     async def claim(self) -> None:
-        """Wait for a place, unless the current job has one."""
         task = asyncio.current_task()
         if task not in self._holders:
-            await self._places.acquire()
+            await self._semaphore.acquire()
             self._holders.add(task)
 
     def leave(self) -> None:
-        """Give back the current job's place, if it has one."""
+        """Release the semaphore if the current task holds it."""
         task = asyncio.current_task()
         if task in self._holders:
             self._holders.remove(task)
-            self._places.release()
+            self._semaphore.release()

@@ -1,4 +1,4 @@
-"""One site: which of its targets may be requested, and what they answer."""
+"""``Site``: requests to one site, within its robots.txt, exclusions and the rule for actions."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -26,13 +26,13 @@ Obstacle = Literal["robots", "excluded", "logout", "action"]
 KEEPS_REDIRECTING = "it keeps redirecting"
 
 _MAX_REDIRECTS = 10
-_ROBOT_NAME = "urlnorm"
+_USER_AGENT = "urlnorm"
 _MAX_ROBOTS_BYTES = 500 * 1024  # RFC 9309 §2.5
 
 
 class Robots(NamedTuple):
     sitemaps: list[str]
-    """The URLs of those that robots.txt names."""
+    """The sitemap URLs that robots.txt names."""
     warning: str | None = None
 
 
@@ -51,62 +51,63 @@ class Site:
         self.origin = addresses.origin
         self.rules = rules
         self.follows_actions = follows_actions
-        self._harmless_actions: frozenset[str] = frozenset()
+        self._allowed_actions: frozenset[str] = frozenset()
         self._excluded = excluded
         self._robots: Protego | None = None
 
     def obstacle(self, target: str) -> Obstacle | None:
-        """Return why a target must not be requested, if that is so."""
+        """Return why a target must not be requested, or ``None`` if it may be."""
         if self.is_excluded(target):
             return "excluded"
         if logs_out(target):
             return "logout"
-        if not self.follows_actions and actions_in(target) - self._harmless_actions:
+        if not self.follows_actions and actions_in(target) - self._allowed_actions:
             return "action"
-        if self._robots is None or self._robots.can_fetch(self.origin + target, _ROBOT_NAME):
+        if self._robots is None or self._robots.can_fetch(self.origin + target, _USER_AGENT):
             return None
         return "robots"
 
     def trusting(self, target: str) -> "Site":
-        """Return the site for a target that is known to be no action, whatever its words.
+        """Return a site that allows the action words in this target, which is known to be safe.
 
-        Its other spellings, and its redirects, may have the same words.
+        The target's repairs and redirects have the same words, and have to be requested too.
         """
         actions = actions_in(target)
-        if actions <= self._harmless_actions:
+        if actions <= self._allowed_actions:
             return self
         site = copy(self)
-        site._harmless_actions = actions
+        site._allowed_actions = actions
         return site
 
     def raise_if_failed(self, trail: Trail) -> None:
+        """Raise ``Unreadable`` if a redirect chain loops, or ends in a server error."""
         if trail.is_loop:
             raise Unreadable(KEEPS_REDIRECTING)
         if trail.end.is_error(self.rules):
             raise Unreadable(trail.end.what_happened)
 
     def destination(self, page: Page) -> str | None:
-        """Return the link that a page redirects to, if we can follow it there."""
+        """Return the link that a page redirects to, if that is another request to this site."""
         if not page.location or self.wants_another_address(page):
             return None
         return self.addresses.resolve(page.url, page.location)
 
     def wants_another_address(self, page: Page) -> bool:
-        """Tell whether a page redirects to itself under another scheme or name of this site."""
-        address = locate(page.url, page.location or "")
-        if address is None or address.origin == self.origin:
+        """Tell whether a page redirects to its own target at another scheme or host of the site."""
+        resolved = locate(page.url, page.location or "")
+        if resolved is None or resolved.origin == self.origin:
             return False
-        return address.host in self.addresses.hosts and target_of(address.link) == page.target
+        return resolved.host in self.addresses.hosts and target_of(resolved.link) == page.target
 
     async def read_robots(self, *, obey: bool) -> Robots:
-        """Raise ``Stopped`` if robots.txt is to be obeyed, and fails."""
+        """Fetch robots.txt. With ``obey``, apply its rules, and raise ``Stopped`` if it fails."""
         try:
-            trail = await self.follow("/robots.txt", lambda answer: _MAX_ROBOTS_BYTES)
+            trail = await self.follow("/robots.txt", lambda response: _MAX_ROBOTS_BYTES)
             self.raise_if_failed(trail)
         except (Unreadable, Stopped) as error:
-            if obey:  # RFC 9309 §2.3.1.4: then everything is forbidden.
-                way_out = "if the rest of the site works, pass --ignore-robots"
-                raise Stopped(f"/robots.txt: {error}; {way_out}") from None
+            if obey:  # RFC 9309 §2.3.1.4: an unreachable robots.txt forbids everything.
+                hint = "if the rest of the site works, pass --ignore-robots"
+                raise Stopped(f"/robots.txt: {error}; {hint}") from None
             return Robots([])
         if obey and trail.end.location:
             moved = trail.end.what_happened
@@ -117,10 +118,10 @@ class Site:
         return Robots(list(robots.sitemaps))
 
     async def get(self, target: str, limit: Limit) -> Page:
-        """Request a target. Only a page that is served has a body."""
+        """Request a target without following redirects. The body is read only for a 2xx."""
 
-        def size(answer: Response) -> int:
-            return limit(answer) if is_success(answer) else 0
+        def size(response: Response) -> int:
+            return limit(response) if is_success(response) else 0
 
         page = await self.client.get(self.origin, target, size)
         if is_no_answer(page.answer) and not page.is_missing(self.rules):
@@ -128,22 +129,27 @@ class Site:
         return page
 
     async def follow(
-        self, target: str, limit: Limit, goes_on: Callable[[Page, str], bool] | None = None
+        self, target: str, limit: Limit, should_follow: Callable[[Page, str], bool] | None = None
     ) -> Trail:
-        """Follow redirects as far as they are allowed, and ``goes_on(page, destination)`` says."""
+        """Request a target, and follow its redirects to allowed targets on this site.
 
-        def onward(page: Page) -> str | None:
+        ``should_follow(page, destination)`` can stop the chain earlier.
+        """
+
+        def next_target(page: Page) -> str | None:
             link = self.destination(page)
             # To a client, "//name" would be another host.
             if link is None or link.startswith("//") or self.obstacle(target_of(link)):
                 return None
-            return target_of(link) if goes_on is None or goes_on(page, link) else None
+            return target_of(link) if should_follow is None or should_follow(page, link) else None
 
-        return await follow(target, partial(self.get, limit=limit), onward, _MAX_REDIRECTS)
+        return await follow(target, partial(self.get, limit=limit), next_target, _MAX_REDIRECTS)
 
     def is_excluded(self, target: str) -> bool:
+        """Tell whether ``--exclude`` or the policy's ``exclude`` matches a target."""
         if self._excluded:
-            spellings = target, unquote(target), readable(target)  # The last is the report's.
+            # A user may copy a pattern from a link, a decoded name or the report.
+            spellings = target, unquote(target), readable(target)
             if any(pattern.search(each) for pattern in self._excluded for each in spellings):
                 return True
         if not self.rules.has_exclusions:

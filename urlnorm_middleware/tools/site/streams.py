@@ -1,6 +1,6 @@
-"""End endless streams for a test client that waits for the whole body.
+"""Truncate response bodies for ASGI test clients that would wait forever on an endless stream.
 
-Litestar's client does that, and so do older versions of Starlette's.
+Litestar's client waits for the whole body, and so do older versions of Starlette's.
 """
 
 from collections.abc import Iterator
@@ -13,42 +13,46 @@ from ...adapters.asgi_response import START, ASGIApp, Message, Receive, Send, re
 from ...adapters.eventloop import running_event_loop
 from ...adapters.scope import Scope
 from ...core.exchange import NobodyReads, Sink
-from .failures import REQUEST_SECONDS, NoAnswer
+from .failures import REQUEST_SECONDS, SLOW_BODY, NoAnswer
 from .pages import Limit
 
 
 @contextmanager
-def ending_streams(client: Any, limit: Limit) -> Iterator[None]:
+def truncating_streams(client: Any, limit: Limit) -> Iterator[None]:
+    """Temporarily wrap a test client's app, so that response bodies end at the limit."""
     transport = client._transport
-    holder = transport if hasattr(transport, "app") else client
-    app = holder.app
-    holder.app = partial(_call, app, limit)
+    owner = transport if hasattr(transport, "app") else client
+    app = owner.app
+    owner.app = partial(_call, app, limit)
     try:
         yield
     finally:
-        holder.app = app
+        owner.app = app
 
 
 async def _call(app: ASGIApp, limit: Limit, scope: Scope, receive: Receive, send: Send) -> None:
-    stream = _Stream(send, limit)
+    stream = _TruncatingSender(send, limit)
     try:
         await app(scope, receive, stream.send)
     except* NobodyReads:
         pass
-    if stream.is_late:
-        raise NoAnswer(f"its body took over {REQUEST_SECONDS} s")
+    if stream.timed_out:
+        raise NoAnswer(SLOW_BODY)
 
 
-class _Stream:
-    """Tells the client that the body is whole once it has enough. The app then hears it leave."""
+class _TruncatingSender:
+    """Wraps ASGI's ``send``, and ends the body once the limit or the deadline is passed.
+
+    The test client then reports a disconnect to the app. What the app still sends is discarded.
+    """
 
     def __init__(self, send: Send, limit: Limit) -> None:
         self._send = send
         self._limit = limit
-        self._room = 0
+        self._bytes_left = 0
         self._deadline = monotonic() + REQUEST_SECONDS
         self._sink: Sink | None = None
-        self.is_late = False
+        self.timed_out = False
 
     async def send(self, message: Message) -> None:
         if self._sink is not None:
@@ -57,12 +61,12 @@ class _Stream:
             return
         await self._send(message)
         if message["type"] == START:
-            self._room = self._limit(read_answer(message))
-            has_enough = not self._room
+            self._bytes_left = self._limit(read_answer(message))
+            has_enough = not self._bytes_left
         elif message.get("more_body"):
-            self._room -= len(message.get("body", b""))
-            self.is_late = monotonic() > self._deadline
-            has_enough = self._room < 0 or self.is_late
+            self._bytes_left -= len(message.get("body", b""))
+            self.timed_out = monotonic() > self._deadline
+            has_enough = self._bytes_left < 0 or self.timed_out
         else:
             return
         if has_enough:
