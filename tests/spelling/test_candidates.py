@@ -118,3 +118,26 @@ def test_no_repair_makes_an_odd_segment(path):
 
 def test_a_crowded_path_with_a_blank_at_its_edge_has_no_repair():
     assert list(MarkedPath("/x" + "%2520y" * 200 + "%20").repairs()) == []
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("/u/ann+news@example.org", "/u/ann%2Bnews%40example.org", "/pkg-2.1+cpu.whl"),
+        *("/v/1.0.0-rc.1+build.5", "/at/2024-01-31T09:30:00+02:00", "/tz/UTC+2", "/Etc/GMT+10"),
+        *("/tags/c++", "/C++/Discussion", "/notepad%2B%2B", "/c++17"),
+    ],
+)
+def test_a_plus_of_a_known_notation(path):
+    assert MarkedPath(path).has_only_known_pluses()
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("/New+York", "/C+++Primer", "/Release+2.1+notes", "/2024+Report", "/vitamin++c"),
+        *("/c++/Two+Sum", "/c++%20", "/c%252B%252B", "/K%25C3%25B6ln-2.1+cpu", "/plain"),
+    ],
+)
+def test_any_other_path(path):
+    assert not MarkedPath(path).has_only_known_pluses()

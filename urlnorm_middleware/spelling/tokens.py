@@ -1,35 +1,86 @@
-"""Recognize tokens: random text that may be a one-time link or a credential."""
+"""Recognize tokens: random text that may be a one-time link or a credential.
+
+Hex, UUIDs and padded Base64 are recognized by their form. Other text gets a score from its pairs
+of adjacent characters: ``7q`` and ``kQ`` are typical of random text, ``ta`` and ``20`` of names.
+"""
 
 import re
+from itertools import pairwise
 
-_HASH_OR_UUID = re.compile(r"[0-9a-f]{20}|(?:-[0-9a-f]{4}){3}-", re.IGNORECASE)
-# 16 bytes fill only a part of their last character, so that is one of four.
-_16_BYTES_IN_BASE64 = re.compile(r"(?<![\w+-])[\w+/-]{21}[AQgw](?![\w+-])", re.ASCII)
-# A seam is where letters meet digits, the case changes, or four consonants stand in a row. Names
-# have few. In a random text, about every second character is at one.
-_SEAM = re.compile(
-    r"[a-z](?=[A-Z0-9])|[0-9](?=[A-Za-z])|[A-Z](?=[0-9]|[A-Z][a-z])"
-    r"|(?i:[b-df-hj-np-tv-xz](?=[b-df-hj-np-tv-xz]{3}))"
+_CHARACTER_CLASSES = (
+    "-_+/",  # The start and the end of a text count as separators too.
+    "aeiou",
+    "bcdfghlmnprst",
+    "jkqvwxyz",
+    "AEIOU",
+    "BCDFGHLMNPRST",
+    "JKQVWXYZ",
+    "0123456789",
 )
-_SEAMS_OF_A_TOKEN = 5
-_LENGTH_OF_A_TOKEN = 22
+_CLASS_OF = {char: index for index, chars in enumerate(_CHARACTER_CLASSES) for char in chars}
+# The score of a pair, by the classes of its first (row) and second (column) character. These are
+# the rounded weights of a logistic regression that tells random IDs from real file names. The
+# first row is lowered, so that a row of short words such as 1-2-3a does not add up to a token.
+_PAIR_SCORES = (
+    # -   a   b   j   A   B   J   0
+    (-3, -2, -5, -1, -7, -9, -9,  2),  # -
+    (-2, -1, -8, -2,  8,  6,  8, 10),  # a
+    (-3, -4,  0,  2,  6,  6,  9,  5),  # b
+    ( 0,  1,  5,  6,  4,  6,  7,  2),  # j
+    (-1,  9,  2,  5,  0, -3,  2,  7),  # A
+    (-1,  0,  6,  6, -2,  1,  3,  4),  # B
+    ( 2,  4,  8,  8,  1,  4,  6,  7),  # J
+    (-2, 11,  9,  4,  6,  5, 10, -5),  # 0
+)  # fmt: skip
+
+_HEX = re.compile("[0-9A-Fa-f]{16,}")
+_UUID = re.compile("-(?:[0-9A-Fa-f]{4}-){3}")
+_PADDED_BASE64 = re.compile("==(?<=[A-Za-z0-9+/_-]{22}==)")
+# Patterns for a token with separators in it, and the score that a match needs. Few names have the
+# form of 16 bytes in Base64 (22 characters, the last one of AQgw), so a low score is enough there.
+_MIN_SCORES = {
+    re.compile("[A-Za-z0-9_-]{20,}"): -8,
+    re.compile("(?<![A-Za-z0-9])[A-Za-z0-9_-]{21}[AQgw](?![A-Za-z0-9])"): -20,
+    re.compile("(?<![A-Za-z0-9+])[A-Za-z0-9+/]{21}[AQgw](?![A-Za-z0-9+])"): -20,
+}
+_WORD = re.compile("[A-Za-z0-9]{8,}")
+_BASE64 = re.compile("([A-Za-z0-9+/]{16,})={0,2}")
+_DIGIT_OR_CAPITAL_INSIDE_A_WORD = re.compile("[A-Za-z][A-Z0-9]|[0-9][A-Za-z]")
 
 
 def has_token(text: str) -> bool:
-    """True for a token, a hash or a UUID anywhere in decoded text, but not for words or dates."""
-    if _HASH_OR_UUID.search(text):
+    """Return whether a decoded path, segment or query value holds a token.
+
+    Words are not joined across a space, and across a plus only if the whole is Base64.
+    """
+    if _UUID.search(text) or _PADDED_BASE64.search(text):
         return True
-    seams = [seam.start() for seam in _SEAM.finditer(text)]
-    if not seams:
-        return False
-    groups = zip(seams, seams[_SEAMS_OF_A_TOKEN - 1 :], strict=False)
-    if any(last - first < _LENGTH_OF_A_TOKEN for first, last in groups):
+    # A number of up to 19 digits may be a timestamp.
+    if any(len(found) >= 20 or not found.isdigit() for found in _HEX.findall(text)):
         return True
-    return any(map(_SEAM.search, _16_BYTES_IN_BASE64.findall(text)))
+    if not _DIGIT_OR_CAPITAL_INSIDE_A_WORD.search(text):
+        return False  # Most paths need no scoring.
+    if any(map(_is_random_word, _WORD.findall(text))):
+        return True
+    for shape, min_score in _MIN_SCORES.items():
+        if any(_score(found) >= min_score for found in shape.findall(text)):
+            return True
+    return "+" in text and any(is_base64_token(each) for each in text.split("/") if "+" in each)
 
 
 def is_base64_token(segment: str) -> bool:
-    """Return whether a decoded segment is one Base64 token, so that its pluses are not spaces."""
-    if not re.fullmatch(r"[A-Za-z0-9+]{16,}={0,2}", segment):
+    """Return whether a whole decoded segment is a Base64 token, so its pluses are not spaces."""
+    found = _BASE64.fullmatch(segment)
+    if found is None or not _DIGIT_OR_CAPITAL_INSIDE_A_WORD.search(segment):
         return False
-    return len(_SEAM.findall(segment)) * 3 >= len(segment)
+    return _score(found[1]) >= 0
+
+
+def _is_random_word(word: str) -> bool:
+    # Short names in lower case often have digits between their letters: v1alpha1, rst2html.
+    return _score(word) >= (12 if word.islower() and len(word) < 20 else 5)
+
+
+def _score(text: str) -> int:
+    classes = map(_CLASS_OF.__getitem__, f"/{text}/")
+    return sum([_PAIR_SCORES[first][second] for first, second in pairwise(classes)])
