@@ -45,18 +45,17 @@ def may_be_login_page(target: str) -> bool:
 async def find_lock_out(site: Site, served_before: Iterable[str]) -> str | None:
     """Request pages again that were served before, and describe the first that no longer is.
 
-    That tells a lockout, by a firewall or an expired session, from a members' area, which refuses
-    only some links.
+    A firewall or an expired session locks the client out of all pages. A members' area refuses
+    only some, and is no lockout.
     """
     for target in served_before:
+        shown = without_secrets(target)
         try:
             page = await site.get(target, no_body)
         except Unreadable as error:
-            raise Stopped(
-                f"{without_secrets(target)} could not be requested again: {error}"
-            ) from None
+            raise Stopped(f"{shown} could not be requested again: {error}") from None
         if not page.is_served:
-            return f"{without_secrets(target)} was served at first, but now {page.what_happened}"
+            return f"{shown} was served at first, but now {page.what_happened}"
     return None
 
 

@@ -23,7 +23,7 @@ RequestHeaders = Mapping[str, str]
 _RETRY_SECONDS = 0.5
 _MAX_BUSY_ANSWERS = 12  # Per request, in case the site throttles only this one URL.
 _GZIP_MAGIC = b"\x1f\x8b"
-# These are errors. Browsers ignore an unknown Content-Encoding, such as Wagtail's "None".
+# Any other Content-Encoding is ignored, as browsers do. Wagtail sends "None", for example.
 _UNSUPPORTED_ENCODINGS = {"br", "compress", "dcb", "dcz", "deflate", "x-compress", "zstd"}
 
 
@@ -102,7 +102,7 @@ class Client(ABC):
                 await self._acquire_large_body()
                 body += file.read(limit + 1 - len(body))
         except (EOFError, OSError, zlib.error) as error:
-            if not page.is_cut:
+            if not page.is_cut:  # A gzip stream that we truncated ourselves ends too early.
                 raise Unreadable(f"its gzip is broken: {error}") from None
         else:
             page.body = body

@@ -45,9 +45,8 @@ class Stopped(Exception):
 
 def is_busy(response: Response) -> bool:
     """Tell whether a response asks the client to slow down."""
-    return response.status == 429 or (
-        response.status == 503 and bool(response.values("retry-after"))
-    )
+    status = response.status
+    return status == 429 or (status == 503 and bool(response.values("retry-after")))
 
 
 def is_no_answer(response: Response) -> bool:

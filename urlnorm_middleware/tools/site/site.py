@@ -87,7 +87,11 @@ class Site:
             raise Unreadable(trail.end.what_happened)
 
     def destination(self, page: Page) -> str | None:
-        """Return the link that a page redirects to, if that is another request to this site."""
+        """Return the link that a page redirects to, or ``None`` if it cannot be followed there.
+
+        Requests go only to ``origin``, so a redirect to another site cannot be followed, nor one
+        that changes only the scheme or the host name.
+        """
         if not page.location or self.wants_another_address(page):
             return None
         return self.addresses.resolve(page.url, page.location)
