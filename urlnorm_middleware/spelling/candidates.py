@@ -49,12 +49,13 @@ class Repair(NamedTuple):
 class MarkedPath:
     """A path, and its marks once they are needed."""
 
-    __slots__ = ("_marks", "_trims", "text")
+    __slots__ = ("_candidates", "_marks", "_trims", "text")
 
     def __init__(self, text: str) -> None:
         self.text = text
         self._marks: list[Mark] | None = None
         self._trims: list[MarkedPath] | None = None
+        self._candidates: list[Repair] | None = None
 
     @property
     def marks(self) -> list[Mark]:
@@ -99,13 +100,17 @@ class MarkedPath:
 
     def candidates(self) -> Iterator[Repair]:
         """Yield the paths that the app may be asked about, likeliest first. None is plain."""
-        seen = {self.text}
+        if self._candidates is not None:
+            yield from self._candidates
+            return
+        found: dict[str, Repair] = {}
         for candidate in self._all_candidates():
-            if candidate.path not in seen:
-                seen.add(candidate.path)
+            if candidate.path != self.text and candidate.path not in found:
+                found[candidate.path] = candidate
                 yield candidate
-                if len(seen) > MAX_CANDIDATES:
-                    return
+                if len(found) == MAX_CANDIDATES:
+                    break
+        self._candidates = list(found.values())
 
     def repairs(self) -> Iterator[Repair]:
         """Yield the candidates, and then each trim with its own, as a client would get to them."""

@@ -3,7 +3,8 @@
 import re
 from codecs import getdecoder
 from functools import cache
-from urllib.parse import unquote
+
+from .legal import escape_path, raw_text
 
 SLASHES = ("/", "%2F", "%2f")  # Servers decode "%2F" before routing, so it ends a segment too.
 SLASH = "|".join(SLASHES)
@@ -36,7 +37,9 @@ def decode(path: str) -> str:
 
 def decode_all_layers(text: str) -> str:
     """Decode any text, however often it was encoded."""
-    return unquote(_LAYERS.sub("%", text)) if "%" in text else text
+    if "%" not in text:
+        return text
+    return decode(escape_path(raw_text(_LAYERS.sub("%", text))))
 
 
 def has_odd_segment(path: str) -> bool:

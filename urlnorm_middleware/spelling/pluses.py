@@ -21,7 +21,7 @@ _MAX_DOUBTS = 5
 _CONTEXT = 24
 ENDS_IN_TWO_PLUSES = frozenset({"c", "g", "clang", "libc", "libstdc", "msvc", "notepad", "vc"})
 _JOINED_BY_A_PLUS = frozenset({"alt", "cmd", "ctrl", "shift", "strg"})
-_HINT_OF_A_PLUS = re.compile(rf"[^A-Za-z0-9/.+\-]|\+\+|{'|'.join(_JOINED_BY_A_PLUS)}", re.I)
+_HINT_OF_A_PLUS = re.compile(r"[^A-Za-z0-9/.+\-]|\+\+")
 _KNOWN_NOTATION = re.compile(
     r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]++\.[a-z]"  # ann+news@example.org
     r"|\d\.\d++(?:[.-]?(?:a|b|rc|alpha|beta|dev|post)\.?\d*+)?\+(?=[a-z0-9])"  # 2.1+cpu
@@ -38,7 +38,9 @@ _Run = tuple[str, int, str]  # The word before, the number of pluses, the word a
 
 def has_plain_words(path: str) -> bool:
     """Tell, without working out any cost, that the best guess is a space for every plus."""
-    return not _HINT_OF_A_PLUS.search(path)
+    if _HINT_OF_A_PLUS.search(path):
+        return False
+    return not any(map(path.lower().__contains__, _JOINED_BY_A_PLUS))
 
 
 def without_known_notations(text: str) -> str:
@@ -92,11 +94,23 @@ def _find_runs(path: str, spans: list[tuple[int, int]]) -> dict[_Run, list[int]]
         if last + 1 < len(spans) and spans[last + 1][0] == end:
             continue
         start = spans[first][0]
-        before = _last_word(_decode(path[max(start - _CONTEXT, 0) : start]))
-        after = _first_word(_decode(path[end : end + _CONTEXT]))
+        left, right = path[max(start - _CONTEXT, 0) : start], path[end : end + _CONTEXT]
+        before, after = _word_before(left), _word_after(right)
         runs.setdefault((before, last + 1 - first, after), []).append(first)
         first = last + 1
     return runs
+
+
+def _word_after(text: str) -> str:
+    """Return the word that follows a run, or else the next character."""
+    text = text.partition("+")[0] or text[:1]  # Only this much has to be decoded.
+    return _first_word(_decode(text))
+
+
+def _word_before(text: str) -> str:
+    """Return the word that precedes a run, or else the previous character."""
+    text = text.rpartition("+")[2] or text[-1:]
+    return _first_word(_decode(text)[::-1])[::-1]
 
 
 def _decode(text: str) -> str:
@@ -104,12 +118,9 @@ def _decode(text: str) -> str:
 
 
 def _first_word(text: str) -> str:
-    """Return the word that the text starts with, or else its first character."""
+    if text.isalnum():
+        return text
     return _FIRST_WORD.match(text)[0]  # type: ignore[index]
-
-
-def _last_word(text: str) -> str:
-    return _first_word(text[::-1])[::-1]
 
 
 def _ways(before: str, length: int, after: str) -> list[tuple[float, str]]:
@@ -118,30 +129,37 @@ def _ways(before: str, length: int, after: str) -> list[tuple[float, str]]:
         return sorted([(0, " "), (_cost_of_joining(before, 1, after), "+")])
     if length > _MAX_RUN:
         return [(0, " " * length), (1, "+" * length)]
-    ways = map("".join, product(" +", repeat=length))
-    return sorted((_cost(before, way, after), way) for way in ways)
+    with_spaces = _costs_with_spaces(
+        length,
+        after_cpp=before.lower() in ENDS_IN_TWO_PLUSES,
+        after_word=before.isalnum(),
+        before_digit=after[:1].isdigit(),
+        before_closing=after in _CLOSING,
+    )
+    return sorted([*with_spaces, (_cost_of_joining(before, length, after), "+" * length)])
 
 
-def _cost(before: str, way: str, after: str) -> float:
-    if " " not in way:
-        return _cost_of_joining(before, len(way), after)
-    suffix, cost, prefix = _split(way)
-    if suffix == "++" and before.lower() in ENDS_IN_TWO_PLUSES:
-        cost -= 1
-    elif suffix:  # Disney+ Hotstar
-        cost += 2 * len(suffix) + (0 if before.isalnum() else 2)
-    if prefix:  # Spectrum +3
-        cost += 3 * len(prefix) - (2 if after[0].isdigit() else 0)
-    elif after in _CLOSING:
-        cost += 3
-    return cost
-
-
-@cache  # There are only a few dozen ways.
-def _split(way: str) -> tuple[str, int, str]:
-    """Return what precedes the first space, the cost of the middle, and what follows the last."""
-    suffix, *between, prefix = way.split(" ")
-    return suffix, sum({"+": 1, "": 3}.get(word, 6) for word in between), prefix
+@cache  # There are only a few dozen combinations of arguments.
+def _costs_with_spaces(
+    length: int, *, after_cpp: bool, after_word: bool, before_digit: bool, before_closing: bool
+) -> list[tuple[float, str]]:
+    """Return the cheapest ways that have a space, with their costs."""
+    ways = []
+    for way in map("".join, product(" +", repeat=length)):
+        if " " not in way:
+            continue
+        suffix, *between, prefix = way.split(" ")
+        cost = sum({"+": 1, "": 3}.get(word, 6) for word in between)
+        if suffix == "++" and after_cpp:  # C++ Primer
+            cost -= 1
+        elif suffix:  # Disney+ Hotstar
+            cost += 2 * len(suffix) + (0 if after_word else 2)
+        if prefix:  # Spectrum +3
+            cost += 3 * len(prefix) - (2 if before_digit else 0)
+        elif before_closing:
+            cost += 3
+        ways.append((cost, way))
+    return nsmallest(_MAX_DOUBTS + 1, ways)
 
 
 def _cost_of_joining(before: str, length: int, after: str) -> float:
