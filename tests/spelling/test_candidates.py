@@ -141,3 +141,11 @@ def test_a_plus_of_a_known_notation(path):
 )
 def test_any_other_path(path):
     assert not MarkedPath(path).has_only_known_pluses()
+
+
+def test_candidates_are_the_same_after_a_search_that_stopped_early_and_after_a_whole_one():
+    path = MarkedPath("/C+++Primer+Plus")
+    next(path.candidates())
+    expected = list(MarkedPath(path.text).candidates())
+    assert list(path.candidates()) == expected
+    assert list(path.candidates()) == expected

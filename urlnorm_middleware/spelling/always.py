@@ -1,8 +1,8 @@
-"""The one repair of ``when="always"``, which has no evidence to choose by."""
+"""The repair for ``when="always"``. The app is not asked, so a path has only one result."""
 
 import re
 
-from .escapes import SLASH, has_odd_segment, unwrap
+from .escapes import SLASH, has_odd_segment, remove_layers
 from .marks import LONE_PLUS, SPELLINGS, Meaning, extra_layers, is_at_edge, pattern_of
 
 _SPELLINGS = [spelling for spelling in SPELLINGS if not spelling.needs_evidence]
@@ -16,11 +16,12 @@ _MAX_ROUNDS = 4
 
 
 def repair_all(path: str) -> str:
-    """Trim the path, and read its lone pluses and its other spaces as spaces. Idempotent."""
+    """Remove stray blanks, and turn lone pluses and mangled spaces into ``%20``. Idempotent."""
     if not ("%" in path or "++" in path or "/+" in path or "+/" in path or path[-1:] == "+"):
-        return path.replace("+", "%20")  # The commonest link has lone pluses and nothing else.
+        return path.replace("+", "%20")  # A shortcut: most links have only lone pluses.
     repaired = path
-    # A repair can uncover another spelling. Only a crafted path keeps doing so.
+    # Removing a blank can join the bytes around it into another. A path in which that keeps
+    # happening is crafted, and is left as it is.
     for _ in range(_MAX_ROUNDS):
         before, repaired = repaired, _repair_blanks(repaired)
         if repaired == before:
@@ -29,7 +30,7 @@ def repair_all(path: str) -> str:
 
 
 def make_spaces(path: str) -> str:
-    """Return what ``repair_all`` gives if it does nothing but turn spellings into spaces."""
+    """Turn lone pluses and mangled spaces into ``%20``, but remove no blanks and no layers."""
     return LONE_PLUS.sub("%20", _SPACE.sub("%20", path))
 
 
@@ -38,4 +39,4 @@ def _repair_blanks(path: str) -> str:
         path = _BLANKS.sub(lambda blanks: "" if is_at_edge(blanks) else blanks[0], path)
     encoded = {each.upper() for each in set(_SPACE.findall(path)) if each.startswith("%25")}
     layers = min(map(extra_layers, encoded), default=0)
-    return unwrap(_STRAY.sub("", _SPACE.sub("%20", path)), layers)
+    return remove_layers(_STRAY.sub("", _SPACE.sub("%20", path)), layers)

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from .always import BLANK_AT_EDGE
-from .escapes import SLASH, SLASHES, decode, has_odd_segment, shared_layers, unwrap
+from .escapes import SLASH, SLASHES, decode, has_odd_segment, remove_layers, shared_layers
 from .marks import (
     LONE_PLUS,
     PLUS,
@@ -22,9 +22,9 @@ from .marks import (
 from .pluses import ENDS_IN_TWO_PLUSES, guess_spaces, has_plain_words, without_known_notations
 
 MAX_CANDIDATES = 6
-# No real name has more. A path that does gets one plain candidate, and is not trimmed.
+# No real name has more marks. To save time, such a path gets one candidate and is not trimmed.
 _MAX_MARKS = 128
-# A trim can uncover another blank. Only a crafted path needs more, and each one costs a pass.
+# A trimmed path can have blanks to trim again. Only a crafted one needs more trims than this.
 _MAX_TRIMS = 3
 
 # If a path holds several of these spellings, the one listed first most likely stands for a space.
@@ -43,11 +43,11 @@ _ANY_SPACE = re.compile(f"{PLUS}|{pattern_of(SPELLINGS, Meaning.SPACE)}", re.IGN
 class Repair(NamedTuple):
     path: str
     only_makes_spaces: bool
-    """True if it does nothing but turn spellings into spaces."""
+    """True if the repair only turns marks into spaces, and removes no blanks and no layers."""
 
 
 class MarkedPath:
-    """A path, and its marks once they are needed."""
+    """A path with its marks, trims and candidates, which are worked out on first use."""
 
     __slots__ = ("_candidates", "_marks", "_trims", "text")
 
@@ -65,7 +65,7 @@ class MarkedPath:
         return self._marks
 
     @property
-    def is_crowded(self) -> bool:
+    def has_too_many_marks(self) -> bool:
         return len(self.marks) > _MAX_MARKS
 
     def is_suspicious(self) -> bool:
@@ -75,22 +75,22 @@ class MarkedPath:
         return bool(self.marks)
 
     def trim(self) -> str | None:
-        """Return the path without its stray blanks, unless that would leave an odd segment."""
+        """Return the path without its stray blanks, unless that leaves an empty or dot segment."""
         stray = [mark for mark in self.marks if mark.meaning is Meaning.STRAY]
         if not stray:
             stray = [mark for mark in self.marks if mark.may_be_trimmed]
-        if not stray or self.is_crowded:
+        if not stray or self.has_too_many_marks:
             return None
         trimmed = respell(self.text, stray, "")
         if len(stray) == len(self.marks):  # The blanks show how often the whole link was encoded.
-            trimmed = unwrap(trimmed, min(mark.layers for mark in stray))
+            trimmed = remove_layers(trimmed, min(mark.layers for mark in stray))
         if self.text.endswith("/") and trimmed[:-1].endswith(SLASHES):
             trimmed = trimmed[:-1]  # The last segment was blank: a framework added that slash.
         return None if has_odd_segment(trimmed) else trimmed
 
     @property
     def trims(self) -> list["MarkedPath"]:
-        """The paths that a client is sent to, if each is missing and is trimmed in turn."""
+        """The trimmed path, the trimmed form of that, and so on. Each takes one redirect."""
         if self._trims is None:
             self._trims, path = [], self
             while len(self._trims) < _MAX_TRIMS and (trimmed := path.trim()):
@@ -99,7 +99,7 @@ class MarkedPath:
         return self._trims
 
     def candidates(self) -> Iterator[Repair]:
-        """Yield the paths that the app may be asked about, likeliest first. None is plain."""
+        """Yield the other paths that may be meant, likeliest first. Trims are not among them."""
         if self._candidates is not None:
             yield from self._candidates
             return
@@ -113,17 +113,17 @@ class MarkedPath:
         self._candidates = list(found.values())
 
     def repairs(self) -> Iterator[Repair]:
-        """Yield the candidates, and then each trim with its own, as a client would get to them."""
+        """Yield the candidates, and then each trimmed path followed by its own candidates."""
         yield from self.candidates()
         for trimmed in self.trims:
             yield Repair(trimmed.text, False)
             yield from (Repair(candidate.path, False) for candidate in trimmed.candidates())
 
     def likeliest(self) -> str:
-        """Return the page that is most likely meant, which may be the path as it is."""
+        """Return the path that is most likely meant, which may be this one."""
         path = self
         for trimmed in self.trims:
-            # Few names hold a stray blank or a soft hyphen.
+            # Trim stray blanks and soft hyphens, which few names have. A line break may be a space.
             if not any(mark.meaning in (Meaning.STRAY, Meaning.HYPHEN) for mark in path.marks):
                 break
             if restored := path.with_lost_pluses():
@@ -137,17 +137,17 @@ class MarkedPath:
         return any(mark.may_be_trimmed for mark in self.marks)
 
     def with_lost_pluses(self) -> str | None:
-        """Return ``/c%2B%2B`` for ``/c%20%20``, if that whole segment is known to end so."""
+        """Return ``/c%2B%2B`` for ``/c%20%20``, if the segment is a name known to end in ``++``."""
         restored = _KNOWN_LOST_PLUSES.sub(r"\1%2B%2B", self.text)
         return None if restored == self.text else restored
 
     def has_only_pluses(self) -> bool:
-        """Tell whether nothing is suspicious but pluses that may be real."""
+        """Tell whether all marks are ``+`` or ``%2B``, and no escape was encoded again."""
         are_pluses = all(mark.spelling in ("+", "%2B") for mark in self.marks)
         return bool(self.marks) and are_pluses and not shared_layers(self.text)
 
     def has_only_known_pluses(self) -> bool:
-        """Tell whether each is part of a mail address, a version, a time zone or ``c++``."""
+        """Tell whether all marks are pluses in a mail address, version, time zone or ``c++``."""
         if not self.has_only_pluses():
             return False
         rest = without_known_notations(decode(self.text))
@@ -161,59 +161,61 @@ class MarkedPath:
             return True
         if all(decode(self.text[: mark.start])[-1].isdigit() for mark in self.marks):
             return True
-        return not (has_plain_words(self.text) or next(_guesses(self.text, self.marks)))
+        return not (has_plain_words(self.text) or next(_pluses_as_spaces(self.text, self.marks)))
 
     def _all_candidates(self) -> Iterator[Repair]:
         path, spaced = self.text, self._with_spaces()
-        if "%20%20" in path and _LOST_PLUSES.search(path) and not self.is_crowded:
+        if "%20%20" in path and _LOST_PLUSES.search(path) and not self.has_too_many_marks:
             yield Repair(_LOST_PLUSES.sub("%2B%2B", path), False)
             for first in islice(self._with_spaces(), 1):
                 yield Repair(_LOST_PLUSES.sub("%2B%2B", first.path), False)
-        if "%25" in path and not self.is_crowded:
-            yield from self._up_to_own_no_break_space()
-        if (layers := shared_layers(path)) and self._may_lack_spaces():
-            # If every plus is inside the layer, undoing that is the simplest explanation.
+        if "%25" in path and not self.has_too_many_marks:
+            yield from self._with_final_no_break_space()
+        if (layers := shared_layers(path)) and self._may_be_only_reencoded():
+            # If the only marks are pluses that were encoded again (%252B), they are probably real,
+            # so removing the layer comes first. Otherwise a candidate with spaces does.
             if not all(mark.kind == "plus" and mark.layers > 1 for mark in self.marks):
                 yield from islice(spaced, 1)
-            yield Repair(unwrap(path, layers), False)
-            yield Repair(unwrap(path, 1), False)  # The name itself may hold an escape.
+            yield Repair(remove_layers(path, layers), False)
+            yield Repair(remove_layers(path, 1), False)  # The name itself may hold an escape.
         yield from spaced
 
-    def _up_to_own_no_break_space(self) -> Iterator[Repair]:
-        """Yield the name that ends in a no-break space, if blanks were pasted right behind that.
+    def _with_final_no_break_space(self) -> Iterator[Repair]:
+        """Yield a candidate for a name that really ends in a no-break space, with blanks after it.
 
-        A trim would take them all. The name's own shows by being encoded twice, like the rest.
+        A trim of ``/a%2520b%25C2%25A0%20`` would remove both blanks at the end. But the no-break
+        space was encoded twice like the rest of the name, so only the ``%20`` was pasted along.
         """
-        own = [mark for mark in self.marks if mark.is_wrapped_no_break_space]
-        # Blanks elsewhere stay: a probe without them could get past a guard.
-        if not (own and is_blank(self.text[own[-1].end :])):
+        reencoded = [mark for mark in self.marks if mark.is_reencoded_no_break_space]
+        # Other stray blanks stay: without them, the path could get past a proxy's access rules.
+        if not (reencoded and is_blank(self.text[reencoded[-1].end :])):
             return
-        others = [mark for mark in self.marks if not mark.is_wrapped_no_break_space]
+        others = [mark for mark in self.marks if not mark.is_reencoded_no_break_space]
         if marks := [mark for mark in others if mark.may_be_space]:
             likeliest = min(marks, key=_rank)
             spaces = [mark for mark in marks if mark.spelling == likeliest.spelling]
-            spaced = respell(self.text[: own[-1].end], spaces, "%20")
-            yield Repair(unwrap(spaced, likeliest.layers), False)
+            spaced = respell(self.text[: reencoded[-1].end], spaces, "%20")
+            yield Repair(remove_layers(spaced, likeliest.layers), False)
 
-    def _may_lack_spaces(self) -> bool:
-        """Tell whether an extra layer may be all that is wrong with the path."""
+    def _may_be_only_reencoded(self) -> bool:
+        """Tell whether extra layers may be all that is wrong with the path."""
         has_blanks = any(mark.may_be_trimmed or mark.spelling == "%2520" for mark in self.marks)
-        return not (has_blanks or self.is_crowded)
+        return not (has_blanks or self.has_too_many_marks)
 
     def _with_spaces(self) -> Iterator[Repair]:
-        for spaced, layers in self._hypotheses():
-            if (unwrapped := unwrap(spaced, layers)) != spaced:
-                yield Repair(unwrapped, False)
+        for spaced, layers in self._replace_marks():
+            if (decoded := remove_layers(spaced, layers)) != spaced:
+                yield Repair(decoded, False)
             yield Repair(spaced, True)
 
-    def _hypotheses(self) -> Iterator[tuple[str, int]]:
-        """Yield the path with some marks as spaces, each time with the layers to undo."""
+    def _replace_marks(self) -> Iterator[tuple[str, int]]:
+        """Yield the path with some marks turned into spaces, and the layers that those imply."""
         path = self.text
         # The commonest link needs no ranking for its first candidate, which is usually right.
         if has_plain_words(path):
             yield LONE_PLUS.sub("%20", path), 0
         marks = [mark for mark in self.marks if mark.may_be_space]
-        if not self.is_crowded:
+        if not self.has_too_many_marks:
             for spaces, layers in _likely_spaces(path, marks):
                 if spaces:
                     yield respell(path, spaces, "%20"), layers
@@ -222,13 +224,14 @@ class MarkedPath:
 
 
 def _likely_spaces(path: str, marks: list[Mark]) -> Iterator[tuple[list[Mark], int]]:
+    """Yield groups of marks that may be the spaces, likeliest first, each with its layers."""
     by_spelling: dict[str, list[Mark]] = {}
     for mark in marks:
         by_spelling.setdefault(mark.spelling, []).append(mark)
-    # Only three spellings are tried alone, so that there is room for a mix of them.
+    # Only three spellings are tried alone, which leaves candidates for a mix of spellings.
     groups = sorted(by_spelling.values(), key=lambda group: _rank(group[0]))[:3]
     pluses = next((group for group in groups if group[0].kind == "plus"), [])
-    guesses = _guesses(path, pluses)
+    guesses = _pluses_as_spaces(path, pluses)
     best_guess = next(guesses, [])
 
     # Whatever mangled the link spelled all its spaces alike. The rest belongs to the name.
@@ -252,8 +255,8 @@ def _rank(mark: Mark) -> tuple[int, int, bool]:
     return len(_LIKELIEST_FIRST), mark.layers, mark.kind == "plus"
 
 
-def _guesses(path: str, pluses: list[Mark]) -> Iterator[list[Mark]]:
-    """Yield which of these pluses, all spelled alike, may be the spaces."""
+def _pluses_as_spaces(path: str, pluses: list[Mark]) -> Iterator[list[Mark]]:
+    """Yield the subsets of these pluses that may be spaces. All have the same spelling."""
     if not pluses:
         return
     # In "C%2B%2B+Primer" the real pluses are escaped once more, so all the bare ones are spaces.
@@ -261,7 +264,7 @@ def _guesses(path: str, pluses: list[Mark]) -> Iterator[list[Mark]]:
     if "%" in path and any(spelling in path.upper() for spelling in escaped):
         yield pluses
     elif shared_layers(path) == pluses[0].layers:
-        # In "K%25C3%25B6ln%2B%2BHbf", real pluses would have the extra layer too.
+        # "K%25C3%25B6ln%2B%2BHbf" was encoded twice, so a real plus would be "%252B".
         decoded = decode(path)
         if without_known_notations(decoded) == decoded:
             yield pluses

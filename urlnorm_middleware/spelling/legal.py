@@ -1,6 +1,6 @@
 """Turn what a client or a page wrote into legal URL text, and change nothing else.
 
-Raw text is a ``str`` with one character a byte, as in WSGI (PEP 3333).
+*Raw text* is a ``str`` in which each character stands for one byte, as in WSGI (PEP 3333).
 """
 
 import re
@@ -14,8 +14,11 @@ _C0_AND_SPACE = "".join(map(chr, range(0x21)))
 _TABS_AND_LINE_BREAKS = str.maketrans("", "", "\t\r\n")
 
 
-class _Escapes(dict[int, str]):
-    """Escapes the characters outside a class. Unlike a ``sub``, it makes no call for each."""
+class _EscapeTable(dict[int, str]):
+    """A table for ``str.translate`` that percent-encodes all but the allowed characters.
+
+    It is faster than ``re.sub``, which would call a function for each character.
+    """
 
     def __init__(self, allowed: str) -> None:
         self._illegal = re.compile(f"[^{allowed}]")
@@ -23,18 +26,18 @@ class _Escapes(dict[int, str]):
             self[code] = f"%{code:02X}" if self._illegal.match(chr(code)) else chr(code)
 
     def __missing__(self, code: int) -> str:
-        return quote(utf8_bytes(chr(code)))  # Some test clients put text where bytes belong.
+        return quote(utf8_bytes(chr(code)))  # Some test clients pass Unicode, not raw text.
 
     def escape(self, raw: str) -> str:
         return raw.translate(self) if self._illegal.search(raw) else raw
 
 
-escape_decoded = _Escapes(_LEGAL).escape
+escape_decoded = _EscapeTable(_LEGAL).escape
 # These two leave a stray "%" as it is, as a browser does.
-escape_path_characters = _Escapes(f"{_LEGAL}%").escape
-escape_query_characters = _Escapes(rf"{_LEGAL}%?\[\]").escape
-escape_non_ascii = _Escapes(r"\x00-\x7f").escape
-escape_unprintable = _Escapes(" -~").escape
+escape_path_characters = _EscapeTable(f"{_LEGAL}%").escape
+escape_query_characters = _EscapeTable(rf"{_LEGAL}%?\[\]").escape
+escape_non_ascii = _EscapeTable(r"\x00-\x7f").escape
+escape_unprintable = _EscapeTable(" -~").escape
 
 
 def utf8_bytes(text: str) -> bytes:
@@ -42,24 +45,24 @@ def utf8_bytes(text: str) -> bytes:
 
 
 def raw_text(text: str) -> str:
-    """Return ordinary text as a client would send it."""
+    """Return the UTF-8 bytes of Unicode text as raw text, which is how a client sends it."""
     return text if text.isascii() else utf8_bytes(text).decode("latin-1")
 
 
 def from_raw_text(raw: str) -> str:
-    """Read raw text as UTF-8, as a browser reads a URL in a header. Any other text stays."""
+    """Decode raw text as UTF-8, as browsers do in a header. If that fails, return it unchanged."""
     with suppress(UnicodeError):
         return raw.encode("latin-1").decode()
     return raw
 
 
 def as_a_browser_reads(url: str) -> str:
-    """Drop what the WHATWG URL Standard drops: ASCII blanks around, tabs and line breaks."""
+    """Strip spaces and control characters, and remove tabs and line breaks (WHATWG URL §4.4)."""
     return without_line_breaks(url.strip(_C0_AND_SPACE))
 
 
 def without_line_breaks(text: str) -> str:
-    """Tabs count as such."""
+    """Remove line breaks and tabs, as browsers do."""
     return text.translate(_TABS_AND_LINE_BREAKS)
 
 
@@ -73,7 +76,7 @@ def escape_query(raw: str) -> str:
 
 
 def respell_query(query: str, style: str) -> str:
-    """Escape a query's literal spaces, and spell the others in the given style."""
+    """Escape a query's literal spaces, and spell its encoded spaces in the given style."""
     if style == "plus":
         return query.replace(" ", "+").replace("%20", "+")
     if style == "percent":

@@ -1,4 +1,4 @@
-"""The table of suspicious spellings, and where they stand in a path."""
+"""The table of suspicious spellings, and the search for them in a path."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,13 +8,13 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 from urllib.parse import quote
 
-from .escapes import SLASH, SLASHES, WRAPPED
+from .escapes import REENCODED_ESCAPE, SLASH, SLASHES
 
 Kind = Literal["literal", "plus", "encoded", "unicode", "edge", "invisible", "query"]
 
 
 class Meaning(Enum):
-    """What a spelling may be inside a segment. At a segment's edge, all but a plus are stray."""
+    """What a spelling means inside a segment. At a segment's start or end, blanks are stray."""
 
     SPACE = auto()
     """It may stand for a space."""
@@ -23,36 +23,38 @@ class Meaning(Enum):
     TEXT = auto()
     """It is part of the name."""
     LINE_BREAK = auto()
-    """With the blanks around it, it may stand for one space. If not, it is trimmed last."""
+    """It and the blanks around it may stand for one space. Otherwise they are trimmed."""
     HYPHEN = auto()
-    """Real names hold it too, so it is trimmed only once no stray blank is left."""
+    """A soft hyphen. Real names have them too, so it is trimmed only after all stray blanks."""
     JOINER = auto()
-    """Part of a word, also at an edge, unless it stands next to something that is trimmed."""
+    """A zero-width joiner or non-joiner. It is trimmed only along with an adjacent blank."""
     LAYER = auto()
-    """No blank, but an escape that was escaped again. It is marked only if nothing else is."""
+    """An escape that was encoded again. It gets a mark only in a path without other marks."""
 
 
 class Spelling(NamedTuple):
     kind: Kind
     meaning: Meaning
-    pattern: str  # For URL text, in any letter case.
-    needs_evidence: bool = True  # If not, when="always" repairs it too.
+    pattern: str  # Matches URL text in upper case.
+    needs_evidence: bool = True  # False if when="always" repairs it too.
 
 
 def _any_of(characters: str) -> str:
     escapes = sorted(quote(character) for character in characters)
-    # Grouped by their first bytes, since the matcher tries each alternative in turn.
+    # Sharing the first bytes makes the pattern faster, since re tries each alternative in turn.
     groups = groupby(escapes, key=lambda escape: escape[:-2])
     return "|".join(f"{head}(?:{'|'.join(each[-2:] for each in group)})" for head, group in groups)
 
 
-def _between(first: int, last: int) -> str:
+def _character_range(first: int, last: int) -> str:
     return "".join(map(chr, range(first, last + 1)))
 
 
-_WIDE_SPACES = "\xa0\u202f\u205f\u3000" + _between(0x2000, 0x200A)
+_WIDE_SPACES = "\xa0\u202f\u205f\u3000" + _character_range(0x2000, 0x200A)
 _OTHER_WHITE_SPACE = "\v\f\x85\u1680\u2028\u2029"
-_OTHER_BIDI_CONTROLS = "\u061c" + _between(0x202A, 0x202E) + _between(0x2066, 0x2069)
+_OTHER_BIDI_CONTROLS = (
+    "\u061c" + _character_range(0x202A, 0x202E) + _character_range(0x2066, 0x2069)
+)
 # Latin-1's no-break space: the byte A0, unless it is part of a UTF-8 character.
 _LONE_A0 = "%A0(?<!%[C-F].%A0)(?<!%[EF].%[89AB].%A0)(?<!%F.%[89AB].%[89AB].%A0)"
 
@@ -63,7 +65,7 @@ SPELLINGS = (
     Spelling("encoded", Meaning.SPACE, "%25(?:25)*+C2%25(?:25)*+A0"),
     Spelling("unicode", Meaning.SPACE, _any_of(_WIDE_SPACES), needs_evidence=False),
     Spelling("unicode", Meaning.SPACE, _any_of(_OTHER_WHITE_SPACE)),
-    Spelling("unicode", Meaning.SPACE, f"%C3%82%C2%A0|{_LONE_A0}"),  # U+00A0 by way of Latin-1.
+    Spelling("unicode", Meaning.SPACE, f"%C3%82%C2%A0|{_LONE_A0}"),  # U+00A0, garbled by Latin-1.
     Spelling("invisible", Meaning.LINE_BREAK, _any_of("\t\r\n"), needs_evidence=False),
     Spelling("invisible", Meaning.STRAY, _any_of("\u200b\u2060\ufeff"), needs_evidence=False),
     Spelling("invisible", Meaning.STRAY, _any_of("\ufffc")),
@@ -89,23 +91,26 @@ def _with_neighbours(spelling: Spelling) -> str:
 
 _BLANK = pattern_of(SPELLINGS)
 _JOINER = pattern_of(SPELLINGS, Meaning.JOINER)
-_PASTED = re.compile(pattern_of(each for each in SPELLINGS if each.meaning is not Meaning.JOINER))
+_BLANK_BUT_NO_JOINER = re.compile(
+    pattern_of(each for each in SPELLINGS if each.meaning is not Meaning.JOINER)
+)
 _JOINERS = re.compile(f"{_JOINER}++")
 _LINE_BREAK = re.compile(pattern_of(SPELLINGS, Meaning.LINE_BREAK))
-_PLAIN = re.compile(f"{pattern_of(SPELLINGS, Meaning.TEXT, Meaning.JOINER)}++")
+_PART_OF_THE_NAME = re.compile(f"{pattern_of(SPELLINGS, Meaning.TEXT, Meaning.JOINER)}++")
 _INNER_PLUS = f"(?:{PLUS})(?!{_BLANK}*+(?:{SLASH}|\\Z))"
 _BLANKS_OR_PLUS = re.compile(f"(?=[%+])(?:({_BLANK}{_BLANK}*+)|{_INNER_PLUS})")
 _SPELLING = re.compile("|".join(f"({_with_neighbours(each)})" for each in SPELLINGS))
-_NEVER_SEEN = (Meaning.STRAY, Meaning.HYPHEN, Meaning.JOINER)
+_INVISIBLE = (Meaning.STRAY, Meaning.HYPHEN, Meaning.JOINER)
 _LAYERS = re.compile("%((?:25)*)")
 
 _NOT_AFTER_A_SLASH = "".join(rf"(?<!{slash}\+)" for slash in SLASHES)
 LONE_PLUS = re.compile(rf"\+(?<!\+\+){_NOT_AFTER_A_SLASH}(?!\+|{SLASH}|\Z)")
+"""A plus that is not next to another plus, and does not start or end a segment."""
 
 
 @dataclass(slots=True)
 class Mark:
-    """One suspicious spelling, in upper case, and where it stands in the path."""
+    """One suspicious spelling, in upper case, and its position in the path."""
 
     kind: Kind
     meaning: Meaning
@@ -115,7 +120,7 @@ class Mark:
 
     @property
     def layers(self) -> int:
-        """How often a link must have been encoded again to spell a space like this."""
+        """How many extra rounds of encoding it takes to give this spelling."""
         # A bare "+" counts as one layer: it may have been "%2B" until a server decoded it.
         layers = extra_layers(self.spelling)
         return layers + 1 if self.kind == "plus" else layers
@@ -125,8 +130,8 @@ class Mark:
         return self.meaning is Meaning.SPACE or self.meaning is Meaning.LINE_BREAK
 
     @property
-    def is_wrapped_no_break_space(self) -> bool:
-        """True for "%25C2%25A0", and for that with more layers."""
+    def is_reencoded_no_break_space(self) -> bool:
+        """True for a no-break space with one or more layers, such as ``%25C2%25A0``."""
         return self.spelling.endswith("25A0")
 
     @property
@@ -135,30 +140,31 @@ class Mark:
 
 
 def extra_layers(spelling: str) -> int:
+    """Return the number of layers of a spelling's first escape."""
     found = _LAYERS.match(spelling)
     if found is None:
         return 0
     layers = len(found[1]) // 2
-    # In "%25U0020", the "%25" is our own escape of a stray percent sign.
+    # In "%25U0020", the "%25" is no layer: escape_path made it from the "%" of "%u0020".
     return layers - 1 if spelling.endswith("U0020") else layers
 
 
 def find_marks(path: str) -> Iterator[Mark]:
     """Yield the suspicious spellings of a path, from left to right."""
     path = path.upper()
-    end_of_edge = 0
+    end_of_stray_blanks = 0
     for found in _BLANKS_OR_PLUS.finditer(path):
         start, end = found.span()
-        if not found.lastindex:
-            if start != end_of_edge and not path.endswith(SLASHES, 0, start):
+        if not found.lastindex:  # A plus. It is no space if it starts a segment.
+            if start != end_of_stray_blanks and not path.endswith(SLASHES, 0, start):
                 yield Mark("plus", Meaning.SPACE, found[0], start, end)
         elif is_at_edge(found):
-            end_of_edge = end
+            end_of_stray_blanks = end
             if not _JOINERS.fullmatch(path, start, end):
                 for mark in _marks_among_blanks(path, start, end):
-                    kind: Kind = "invisible" if mark.meaning in _NEVER_SEEN else "edge"
+                    kind: Kind = "invisible" if mark.meaning in _INVISIBLE else "edge"
                     yield Mark(kind, Meaning.STRAY, mark.spelling, mark.start, mark.end)
-        elif _PLAIN.fullmatch(path, start, end):
+        elif _PART_OF_THE_NAME.fullmatch(path, start, end):
             continue
         elif _LINE_BREAK.search(path, start, end):
             yield Mark("invisible", Meaning.LINE_BREAK, "%0A", start, end)
@@ -170,8 +176,8 @@ def find_marks(path: str) -> Iterator[Mark]:
 
 
 def find_layer(path: str) -> list[Mark]:
-    """Return a mark for the first escape that was escaped again, if there is one."""
-    found = WRAPPED.search(path)
+    """Return a mark for the first escape that was encoded again, if there is one."""
+    found = REENCODED_ESCAPE.search(path)
     return [Mark("encoded", Meaning.LAYER, found[0].upper(), *found.span())] if found else []
 
 
@@ -182,17 +188,17 @@ def _marks_among_blanks(path: str, start: int, end: int) -> Iterator[Mark]:
 
 
 def split_at_leading_blanks(path: str) -> tuple[str, str] | None:
-    """Return what stands before and after the first blanks that start a segment."""
+    """Return the text before and after the first blanks that start a segment."""
     found = re.search(f"(?<=/){_BLANK}{_BLANK}*+", path, re.IGNORECASE)
     return (path[: found.start()], path[found.end() :]) if found else None
 
 
 def strip_blanks(text: str) -> str:
-    """Drop the blanks and the invisible characters around ordinary text, but no joiner."""
+    """Strip blanks from both ends of Unicode text. Zero-width joiners stay."""
     blanks = (
         each
         for each in set(text)
-        if each <= " " or _PASTED.fullmatch(quote(each, errors="replace"))
+        if each <= " " or _BLANK_BUT_NO_JOINER.fullmatch(quote(each, errors="replace"))
     )
     return text.strip("".join(blanks))
 
@@ -208,7 +214,7 @@ def is_at_edge(found: re.Match[str]) -> bool:
 
 
 def respell(path: str, marks: Iterable[Mark], spelling: str) -> str:
-    """Put a spelling in the place of each mark."""
+    """Replace each of the marks with this spelling."""
     between = []
     position = 0
     for mark in marks:

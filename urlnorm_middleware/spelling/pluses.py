@@ -1,8 +1,8 @@
 """Guess which pluses of a name are real, once its spaces have become pluses too.
 
-Each run of pluses can be spelled out in several ways: ``A+++B`` was ``A + B``, but
-``C+++Primer`` was ``C++ Primer``. A way has a cost, which says how unusual it is between
-the words around it. Costs only order the guesses; the app decides which one is right.
+A *run* is one or more pluses in a row, and an *expansion* is the text that it may have been:
+``A+++B`` was ``A + B``, but ``C+++Primer`` was ``C++ Primer``. An expansion's cost says how unusual
+it is between the words around it. Costs only order the guesses; the app decides which is right.
 """
 
 import re
@@ -13,15 +13,16 @@ from itertools import chain, combinations, product
 from operator import itemgetter
 from urllib.parse import unquote
 
-# Past these sizes nobody could guess, and trying would take time.
+# Limits on the work for one path. Past them, a guess would hardly ever be right.
 _MAX_PLUSES = 64
 _MAX_RUN = 5
-_MAX_DOUBTS = 5
+_MAX_ALTERNATIVES = 5
 
-_CONTEXT = 24
+_CONTEXT_LENGTH = 24  # How much of the path is read on each side of a run.
+_COST_OF_REAL_PLUSES_IN_FOLDERS = 4.5
 ENDS_IN_TWO_PLUSES = frozenset({"c", "g", "clang", "libc", "libstdc", "msvc", "notepad", "vc"})
-_JOINED_BY_A_PLUS = frozenset({"alt", "cmd", "ctrl", "shift", "strg"})
-_HINT_OF_A_PLUS = re.compile(r"[^A-Za-z0-9/.+\-]|\+\+")
+_MODIFIER_KEYS = frozenset({"alt", "cmd", "ctrl", "shift", "strg"})
+_HINT_OF_A_REAL_PLUS = re.compile(r"[^A-Za-z0-9/.+\-]|\+\+")
 _KNOWN_NOTATION = re.compile(
     r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]++\.[a-z]"  # ann+news@example.org
     r"|\d\.\d++(?:[.-]?(?:a|b|rc|alpha|beta|dev|post)\.?\d*+)?\+(?=[a-z0-9])"  # 2.1+cpu
@@ -37,65 +38,71 @@ _Run = tuple[str, int, str]  # The word before, the number of pluses, the word a
 
 
 def has_plain_words(path: str) -> bool:
-    """Tell, without working out any cost, that the best guess is a space for every plus."""
-    if _HINT_OF_A_PLUS.search(path):
+    """Tell quickly whether the best guess is sure to be a space for every plus."""
+    if _HINT_OF_A_REAL_PLUS.search(path):
         return False
-    return not any(map(path.lower().__contains__, _JOINED_BY_A_PLUS))
+    lowered = path.lower()
+    return not any(key in lowered for key in _MODIFIER_KEYS)
 
 
 def without_known_notations(text: str) -> str:
-    """Put a letter in the place of whatever in decoded text is known to have a real plus."""
+    """Replace each notation that has real pluses, such as ``2.1+cpu``, in decoded text by ``x``."""
     return _KNOWN_NOTATION.sub("x", text)
 
 
 def guess_spaces(path: str, spans: list[tuple[int, int]]) -> Iterator[list[int]]:
     """Yield guesses, likeliest first. Each lists the indexes of the spans that are spaces."""
-    everything = list(range(len(spans)))
+    all_spaces = list(range(len(spans)))
     if len(spans) > _MAX_PLUSES:
-        yield everything
+        yield all_spaces
         return
 
     runs = _find_runs(path, spans)
-    ways = {run: _ways(*run) for run in runs}
-    likeliest = {run: _spaces_in(firsts, ways[run][0][1]) for run, firsts in runs.items()}
+    expansions = {run: _expansions(*run) for run in runs}
+    likeliest = {run: _spaces_in(starts, expansions[run][0][1]) for run, starts in runs.items()}
 
     def spaces(choices: dict[_Run, str]) -> list[int]:
-        chosen = {run: _spaces_in(runs[run], way) for run, way in choices.items()}
+        chosen = {run: _spaces_in(runs[run], expansion) for run, expansion in choices.items()}
         return sorted(chain.from_iterable((likeliest | chosen).values()))
 
     yield spaces({})
-    yield everything  # Most names hold no plus at all.
+    yield all_spaces  # Most names hold no plus at all.
 
-    doubts = nsmallest(
-        _MAX_DOUBTS,
-        ((cost - ways[run][0][0], run, way) for run in runs for cost, way in ways[run][1:]),
+    # Then the guesses that differ from the first in one run or in two, by their extra cost.
+    alternatives = (
+        (cost - expansions[run][0][0], run, expansion)
+        for run in runs
+        for cost, expansion in expansions[run][1:]
     )
-    choices = [(cost, {run: way}) for cost, run, way in doubts]
+    cheapest = nsmallest(_MAX_ALTERNATIVES, alternatives)
+    choices = [(cost, {run: expansion}) for cost, run, expansion in cheapest]
     choices += [(one[0] + two[0], one[1] | two[1]) for one, two in combinations(choices, 2)]
     # Perhaps the folders are right, and only the file's name was mangled.
     last_slash = path.rfind("/")
     in_folders = {run: "+" * run[1] for run in runs if spans[runs[run][0]][0] < last_slash}
-    for _, choice in sorted([*choices, (4.5, in_folders)], key=itemgetter(0)):
+    choices.append((_COST_OF_REAL_PLUSES_IN_FOLDERS, in_folders))
+    for _, choice in sorted(choices, key=itemgetter(0)):
         yield spaces(choice)
 
 
-def _spaces_in(firsts: list[int], way: str) -> list[int]:
-    """Return the indexes that are spaces, if the runs that start here are spelled out this way."""
-    if way == " ":  # A shortcut for the commonest way.
-        return firsts
-    return [first + offset for first in firsts for offset, each in enumerate(way) if each == " "]
+def _spaces_in(starts: list[int], expansion: str) -> list[int]:
+    """Return the indexes of the spaces, if the runs at these starts have this expansion."""
+    if expansion == " ":  # A shortcut for the commonest case.
+        return starts
+    offsets = [offset for offset, each in enumerate(expansion) if each == " "]
+    return [start + offset for start in starts for offset in offsets]
 
 
 def _find_runs(path: str, spans: list[tuple[int, int]]) -> dict[_Run, list[int]]:
-    """Map each run to the indexes at which it starts. One that repeats is one choice."""
+    """Map each run to the indexes of its first pluses. Equal runs get the same expansion."""
     runs: dict[_Run, list[int]] = {}
     first = 0
     for last, (_, end) in enumerate(spans):
         if last + 1 < len(spans) and spans[last + 1][0] == end:
             continue
         start = spans[first][0]
-        left, right = path[max(start - _CONTEXT, 0) : start], path[end : end + _CONTEXT]
-        before, after = _word_before(left), _word_after(right)
+        before = _word_before(path[max(start - _CONTEXT_LENGTH, 0) : start])
+        after = _word_after(path[end : end + _CONTEXT_LENGTH])
         runs.setdefault((before, last + 1 - first, after), []).append(first)
         first = last + 1
     return runs
@@ -123,10 +130,10 @@ def _first_word(text: str) -> str:
     return _FIRST_WORD.match(text)[0]  # type: ignore[index]
 
 
-def _ways(before: str, length: int, after: str) -> list[tuple[float, str]]:
-    """Return the ways to spell out a run with their costs, cheapest first."""
+def _expansions(before: str, length: int, after: str) -> list[tuple[float, str]]:
+    """Return the expansions of a run with their costs, cheapest first."""
     if length == 1:
-        return sorted([(0, " "), (_cost_of_joining(before, 1, after), "+")])
+        return sorted([(0, " "), (_cost_of_real_pluses(before, 1, after), "+")])
     if length > _MAX_RUN:
         return [(0, " " * length), (1, "+" * length)]
     with_spaces = _costs_with_spaces(
@@ -136,19 +143,19 @@ def _ways(before: str, length: int, after: str) -> list[tuple[float, str]]:
         before_digit=after[:1].isdigit(),
         before_closing=after in _CLOSING,
     )
-    return sorted([*with_spaces, (_cost_of_joining(before, length, after), "+" * length)])
+    return sorted([*with_spaces, (_cost_of_real_pluses(before, length, after), "+" * length)])
 
 
 @cache  # There are only a few dozen combinations of arguments.
 def _costs_with_spaces(
     length: int, *, after_cpp: bool, after_word: bool, before_digit: bool, before_closing: bool
 ) -> list[tuple[float, str]]:
-    """Return the cheapest ways that have a space, with their costs."""
-    ways = []
-    for way in map("".join, product(" +", repeat=length)):
-        if " " not in way:
+    """Return the cheapest expansions that have a space, with their costs."""
+    expansions = []
+    for expansion in map("".join, product(" +", repeat=length)):
+        if " " not in expansion:
             continue
-        suffix, *between, prefix = way.split(" ")
+        suffix, *between, prefix = expansion.split(" ")
         cost = sum({"+": 1, "": 3}.get(word, 6) for word in between)
         if suffix == "++" and after_cpp:  # C++ Primer
             cost -= 1
@@ -158,19 +165,19 @@ def _costs_with_spaces(
             cost += 3 * len(prefix) - (2 if before_digit else 0)
         elif before_closing:
             cost += 3
-        ways.append((cost, way))
-    return nsmallest(_MAX_DOUBTS + 1, ways)
+        expansions.append((cost, expansion))
+    return nsmallest(_MAX_ALTERNATIVES + 1, expansions)
 
 
-def _cost_of_joining(before: str, length: int, after: str) -> float:
-    """The cost of pluses with no space around them. A single space costs nothing."""
-    if "+" in (before, after):  # The rest of the run is at the segment's edge: C++/
+def _cost_of_real_pluses(before: str, length: int, after: str) -> float:
+    """Return the cost of keeping all pluses of a run. For comparison, a single space costs 0."""
+    if "+" in (before, after):  # The run goes on to the start or end of its segment: C++/
         return -3
     if length > 1:
         if length == 2 and before.lower() in ENDS_IN_TWO_PLUSES:
             return -1
         return length if after in _CLOSING else 3 * length
-    if before in _OPENING or after in _CLOSING or before.lower() in _JOINED_BY_A_PLUS:
+    if before in _OPENING or after in _CLOSING or before.lower() in _MODIFIER_KEYS:
         return 0.5 if after == "." or "_" in (before, after) else -1
     if not (before.isalnum() and after.isalnum()):
         return 6

@@ -13,7 +13,7 @@ _SLASH_OR_SPACE = re.compile(r"[/\\\s]")
 
 
 def make_slug(path: MarkedPath, slug: Slug) -> str | None:
-    """Return the path with a slug for each segment that has a space, if that is of any use."""
+    """Return the path with a slug for each segment that has a space, if it is a safe target."""
     if path.has_blank_to_trim():
         return None
     sources = (candidate.path for candidate in path.candidates() if "%20" in candidate.path)
@@ -25,8 +25,9 @@ def make_slug(path: MarkedPath, slug: Slug) -> str | None:
     result = MarkedPath("".join(slugs.get(piece, piece) for piece in pieces))
     if has_odd_segment(result.text) or decode(result.text) == decode(path.text):
         return None
-    # The result may be missing too, and get a slug of its own. That has to come to an end.
-    return result.text if _weight(result) < _weight(path) else None
+    # The result may be missing too, and be redirected to a slug of its own. Each has to be
+    # simpler than the last, so that the redirects end.
+    return result.text if _complexity(result) < _complexity(path) else None
 
 
 def is_plainer(slug: str, path: MarkedPath) -> bool:
@@ -51,5 +52,5 @@ def _escape(text: str) -> str:
     return escape_decoded(raw_text(text))
 
 
-def _weight(path: MarkedPath) -> tuple[bool, int, int]:
+def _complexity(path: MarkedPath) -> tuple[bool, int, int]:
     return "%20" in path.text, len(path.marks), len(path.text)
