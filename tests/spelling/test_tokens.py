@@ -28,6 +28,7 @@ NAMES = [
     *("Star Miner 3D II (Euro, Rev B) [Disk 1 of 2].dsk", "Köln Hbf", "東京 2024 報告書.pdf"),
     *("1 2 3 4 5 6 7 8 9 10", "a b c d e f g h i j", "steps-1-2-3-4-5-6-7-8-9a"),
     *("x86 i18n k8s a11y in-depth", "k7Qx 2Mf9"),
+    *("Budget-Q4-Final-Filing", "Budget Q4 Final Filing", "v 1 2 3 4 5 6 7 8 9"),
 ]
 
 
@@ -67,6 +68,7 @@ def test_random_ids_are_recognized(alphabet, length, rate):
     [
         pytest.param("/s/k7Qx2Mf9/Annual Report.pdf", id="a short ID"),
         pytest.param("/s/k7qx2mf9", id="a short ID in lower case"),
+        pytest.param("/password-reset-sggy9tomq2q8flso437wbutrk", id="a long ID in lower case"),
         pytest.param("/reset/MQ/c3k5zq-41b0e6a7d2c95f38e1047ab6c3d29f50/", id="Django's reset"),
         pytest.param("eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmF0dXJl", id="a JWT"),
         pytest.param("1234567890123abc", id="8 bytes in hex"),
