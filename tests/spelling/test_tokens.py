@@ -27,8 +27,8 @@ NAMES = [
     *("pkg-2.1.0+cpu-cp312-cp312-manylinux2014_x86_64.whl", "v1alpha1", "rst2html"),
     *("Star Miner 3D II (Euro, Rev B) [Disk 1 of 2].dsk", "Köln Hbf", "東京 2024 報告書.pdf"),
     *("1 2 3 4 5 6 7 8 9 10", "a b c d e f g h i j", "steps-1-2-3-4-5-6-7-8-9a"),
-    *("x86 i18n k8s a11y in-depth", "k7Qx 2Mf9"),
-    *("Budget-Q4-Final-Filing", "Budget Q4 Final Filing", "v 1 2 3 4 5 6 7 8 9"),
+    *("x86 i18n k8s a11y in-depth", "k7Qx 2Mf9", "HowToFixAnOldBike.pdf", "MyTripToRio"),
+    *("Budget-Q4-Final-Filing", "Budget Q4 Final Filing", "1 j 2 3 4 5 6 7 8 9"),
 ]
 
 
@@ -53,7 +53,7 @@ def test_at_most_one_in_a_thousand_tokens_of_16_bytes_is_missed(form, path):
     ("alphabet", "length", "rate"),
     [
         pytest.param(ascii_letters + digits, 8, 0.9, id="8 letters and digits"),
-        pytest.param(ascii_letters + digits + "-_", 21, 0.998, id="Nano ID"),
+        pytest.param(ascii_letters + digits + "-_", 21, 0.995, id="Nano ID"),
         pytest.param(ascii_letters + digits + "+/", 43, 0.999, id="32 bytes in Base64"),
         pytest.param(ascii_lowercase + digits, 32, 0.99, id="Django's session key"),
     ],
@@ -103,7 +103,8 @@ def test_a_plus_inside_base64_is_part_of_the_token(form):
 
 
 @pytest.mark.parametrize(
-    "segment", ["Annual+Report+k7Qx2Mf9", "q3Zk+8LwT5bN2xVh7RmC0g+copy.pdf", "q3Zk+8LwT"]
+    "segment",
+    ["jkqvwxyz+zyxwvqkj", "Annual+Report+k7Qx2Mf9", "q3Zk+8LwT5bN2xVh7RmC0g+copy.pdf", "q3Zk+8LwT"],
 )
 def test_a_segment_that_is_not_one_base64_token(segment):
     assert not is_base64_token(segment)

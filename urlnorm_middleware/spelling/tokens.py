@@ -36,14 +36,14 @@ _PAIR_SCORES = (
 _HEX = re.compile("[0-9A-Fa-f]{16,}")
 _UUID = re.compile("-(?:[0-9A-Fa-f]{4}-){3}")
 _PADDED_BASE64 = re.compile("==(?<=[A-Za-z0-9+/_-]{22}==)")
-# Patterns for a token with separators in it, and the score that a match needs. Few names have the
-# form of 16 bytes in Base64 (22 characters, the last one of AQgw), so a low score is enough there.
-_MIN_SCORES = {
-    re.compile("[A-Za-z0-9_-]{20,}"): -8,
-    re.compile("(?<![A-Za-z0-9])[A-Za-z0-9_-]{21}[AQgw](?![A-Za-z0-9])"): -20,
-    re.compile("(?<![A-Za-z0-9+])[A-Za-z0-9+/]{21}[AQgw](?![A-Za-z0-9+])"): -20,
-}
+# 16 bytes in Base64, for URLs or standard: 22 characters, of which the last is one of AQgw.
+_BASE64_OF_16_BYTES = (
+    re.compile("(?<![A-Za-z0-9])[A-Za-z0-9_-]{21}[AQgw](?![A-Za-z0-9])"),
+    re.compile("(?<![A-Za-z0-9+])[A-Za-z0-9+/]{21}[AQgw](?![A-Za-z0-9+])"),
+)
+_LONG_ID = re.compile("[A-Za-z0-9_-]{20,}")
 _WORD = re.compile("[A-Za-z0-9]{8,}")
+_CAPITALIZED_WORD = re.compile("[AEIOU][a-z]+|[A-Z][a-z]{0,2}[aeiouy][a-z]*")
 _BASE64 = re.compile("([A-Za-z0-9+/]{16,})={0,2}")
 _DIGIT_OR_CAPITAL_INSIDE_A_WORD = re.compile("[A-Za-z][A-Z0-9]|[0-9][A-Za-z]")
 
@@ -60,11 +60,11 @@ def has_token(text: str) -> bool:
         return True
     if not _DIGIT_OR_CAPITAL_INSIDE_A_WORD.search(text):
         return False  # Most paths need no scoring.
-    if any(map(_is_random_word, _WORD.findall(text))):
+    if any(map(_looks_random, {*_WORD.findall(text), *_LONG_ID.findall(text)})):
         return True
-    for shape, min_score in _MIN_SCORES.items():
-        if any(_score(found) >= min_score for found in shape.findall(text)):
-            return True
+    # Few names have this exact form, so a low score is enough.
+    if any(_score(found) >= -20 for form in _BASE64_OF_16_BYTES for found in form.findall(text)):
+        return True
     return "+" in text and any(is_base64_token(each) for each in text.split("/") if "+" in each)
 
 
@@ -76,9 +76,15 @@ def is_base64_token(segment: str) -> bool:
     return _score(found[1]) >= 0
 
 
-def _is_random_word(word: str) -> bool:
+def _looks_random(text: str) -> bool:
+    score = _score(text)
+    # A name in CamelCase changes case as often as random text, but consists of syllables.
+    if sum(map(len, _CAPITALIZED_WORD.findall(text))) >= max(7, 0.6 * len(text)):
+        score -= 35
+    if len(text) >= 20:
+        return score >= -8  # The score of a name falls with its length.
     # Short names in lower case often have digits between their letters: v1alpha1, rst2html.
-    return _score(word) >= (12 if word.islower() and len(word) < 20 else 5)
+    return score >= (12 if text.islower() else 5)
 
 
 def _score(text: str) -> int:
