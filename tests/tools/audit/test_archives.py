@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import string
 import struct
 import sys
 import zipfile
@@ -10,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from tests.tools.audit.writers import FOUND, counts, log
-from urlnorm_middleware.tools.audit.formats import opening
+from urlnorm_middleware.tools.audit.formats import opening, workbooks
 
-WORKBOOK = (Path(__file__).with_name("exports") / "search-console.xlsx").read_bytes()
+EXPORTS = Path(__file__).with_name("exports")
+WORKBOOK = (EXPORTS / "search-console.xlsx").read_bytes()
 
 
 def zipped(members):
@@ -35,6 +37,47 @@ def test_the_members_are_one_body_of_evidence_and_those_with_no_urls_are_skipped
     assert counts(run) == (FOUND, 2, 0)
     assert "input: Diagramm.csv lists no URLs, so it is skipped" in run.err
     assert [*tmp_path.iterdir(), *tmp_path.parent.glob("*.gz")] == [tmp_path / "input"]
+
+
+def test_a_member_that_cannot_be_read_does_not_stop_the_others(audit):
+    run = audit(zipped({"notes.txt": "404 for /c+d", "log": log(("/a+b", 404), ("/a%20b", 200))}))
+    assert (run.each("verdict"), run.json["complete"]) == (FOUND, False)
+    assert "notes.txt: the suspicious URL /c+d was not read" in run.err
+
+
+def test_a_binary_member_raises_no_alarm(audit):
+    assert audit(zipped({"a.png": bytes(range(256)) + b" /a+b ", "urls": "/\n"})).code == 0
+
+
+def with_far_cell(reference):
+    """Return a workbook with two requests at its top, and one cell at this reference."""
+    with zipfile.ZipFile(EXPORTS / "far-cell.xlsx") as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    sheet = members["xl/worksheets/sheet1.xml"].decode().replace("XFD5000", reference)
+    row = reference.lstrip(string.ascii_uppercase)
+    return zipped(members | {"xl/worksheets/sheet1.xml": sheet.replace('"5000"', f'"{row}"')})
+
+
+@pytest.mark.parametrize("reference", ["XFD5", "XFD5000", "XFD1048576", "L1048576"])
+def test_a_cell_too_far_away_is_refused(audit, reference):
+    run = audit(with_far_cell(reference))
+    assert (run.code, "delete any stray cell far from the data" in run.err) == (2, True), run.err
+
+
+@pytest.mark.parametrize("reference", ["C100000", "ALL500"])
+def test_a_cell_less_far_away_does_no_harm(audit, reference):
+    assert audit(with_far_cell(reference)).each("verdict") == {"/p/red+hat": "repairable"}
+
+
+def test_the_refusal_names_the_end_of_the_sheet():
+    with pytest.raises(ValueError, match="row 5, column 16384"):
+        list(workbooks.sheets_as_csv(io.BytesIO(with_far_cell("XFD5")), 0))
+
+
+def test_a_sheet_keeps_its_empty_first_column():
+    with (EXPORTS / "first-column-empty.xlsx").open("rb") as stream:
+        [(_, text)] = workbooks.sheets_as_csv(stream, 0)
+    assert text.startswith(",URL,Status Code")
 
 
 def test_an_archive_with_no_url_is_no_pass(audit):

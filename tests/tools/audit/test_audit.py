@@ -106,7 +106,8 @@ def written(name):
 def test_every_format_however_it_is_saved(audit, name, save):
     run = audit(save(written(name)))
     assert (run.code, run.json["requests"], run.json["skipped"]) == (1, 12, 0)
-    assert re.fullmatch("urlnorm: .*input: read as .*: URL from .*, status from .*\n", run.err)
+    notes = "urlnorm: .*input: read as .*: URL from .*, status from .*\n"
+    assert re.fullmatch(f"{notes}(.*its encoding is UTF-(16|32).*\n)?", run.err)
     assert summary(run) == FINDINGS
     referrers = [BLOG, "https://example.org/"] if name in WITH_REFERRERS else []
     assert run.json["findings"][0]["referrers"] == referrers
@@ -185,7 +186,7 @@ def test_standard_input_and_files_are_one_body_of_evidence(urlnorm, tmp_path, mo
         (b"\x1f\x8b" + b"\xff" * 20, "cannot read"),
         (b"/" * (1024 * 1024 + 1), "found no request"),
         (random.Random(1).randbytes(2**20), "expected an access log"),
-        (b"level=info path=/etc/a+b\n", "name it with --url-field"),
+        (b"level=info path=/etc/a\n", "name it with --url-field"),
         (b"#Software: Microsoft Internet Information Services 10.0\n", "writes a space as +"),
         (b"#Fields: cs-uri-stem sc-win32-status\n/a+b 0\n", "writes a space as +"),
         (b"<sitemapindex><sitemap><loc>/a.xml</loc>", "give the sitemaps that it lists"),

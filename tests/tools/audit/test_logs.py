@@ -64,6 +64,52 @@ def test_an_error_message_among_requests_is_not_counted_as_one(audit):
     assert counts(audit(error + log(("/a+b", 404), ("/a%20b", 200)))) == (FOUND, 2, 1)
 
 
+@pytest.mark.parametrize(
+    ("line", "referrers"),
+    [
+        ("{1} GET {0} (::1) 0.84ms", []),
+        ("WARNING:tornado.access:{1} GET {0} (192.0.2.1) 12.00ms", []),
+        ("[W 2026-03-01 10:00:00.123 ServerApp] {1} GET {0} (ann@::1) 1.20ms referer=None", []),
+        (f"[W 10:00:00.123 NotebookApp] {{1}} GET {{0}} (::1) 1.200000ms referer={BLOG}", [BLOG]),
+        ("[I 2026-03-01 10:00:00.123 JupyterHub log:192] {1} GET {0} -> /hub (@::1) 1.20ms", []),
+    ],
+    ids=["bare", "basicConfig", "Jupyter Server", "Notebook", "JupyterHub"],
+)
+def test_tornado(audit, line, referrers):
+    run = audit("\n".join(line.format(*row.values()) for row in records()))
+    assert (*counts(run), run.each("referrers")) == (FOUND, 3, 0, {LINK: referrers})
+
+
+@pytest.mark.parametrize(("path", "verdict"), [("/a b", "repairable"), ("/a+b", "unconfirmed")])
+def test_a_400_counts_as_missing_only_for_a_raw_space(audit, path, verdict):
+    assert verdicts(audit(log((path, 400), ("/a%20b", 200)))) == {path: verdict}
+
+
+TOKEN = "q3Zk8LwT5bN2xVh7RmC0gA"
+
+
+@pytest.mark.parametrize(
+    ("referrer", "shown"),
+    [
+        (f"invite/{TOKEN}/accept", "invite/***/accept"),
+        ("r/6f1c2d9e-41b7-4c0a-9d53-7be0a1f4c882?a=b", "r/***?a=b"),
+        ("r/q3Z/k8L/wT5/bN2/xVh/7Rm/C0g==", "***"),
+        ("in?code=482913&page=2&OTP=1;pin=0000", "in?code=***&page=2&OTP=***;pin=***"),
+        ("in?auth_code=1&next=%2F%3Fpin%3D1", "in?auth_code=***&next=%2F%3Fpin%3D***"),
+        ("2026/Annual+Report?zipcode=10115", "2026/Annual+Report?zipcode=10115"),
+    ],
+    ids=["token", "UUID", "Base64 with slashes", "codes", "nested code", "no secret"],
+)
+def test_secrets_in_a_referrer_are_masked(audit, referrer, shown):
+    assert audit(log((LINK, 404, BLOG + referrer))).each("referrers") == {LINK: [BLOG + shown]}
+
+
+def test_referrers_that_differ_only_in_a_secret_are_listed_once(audit):
+    pages = ["?pin=1", "?pin=2", "a", "b", "c"]
+    run = audit(log(*((LINK, 404, BLOG + page) for page in pages)))
+    assert run.each("referrers") == {LINK: [f"{BLOG}?pin=***", f"{BLOG}a", f"{BLOG}b"]}
+
+
 def test_the_referrer_of_s3(audit):
     run = audit((TRAFFIC / "s3.log").read_text())
     assert run.each("referrers") == {"/p/red+hat": ["https://blog.example/post"]}

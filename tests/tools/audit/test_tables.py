@@ -1,6 +1,7 @@
 """Lists and tables: their columns, their quotes and their headings."""
 
 import random
+import re
 
 import pytest
 
@@ -156,9 +157,31 @@ def test_a_table_of_which_no_row_can_be_read_is_not_skipped_as_empty(audit):
         ("URL , Last crawled\n/a b , 2026-03-01\n/c , 2026-03-01", []),
         ("Zuletzt gecrawlt;URL\n2026-03-01;/a b", []),
         ("Top pages,Last 28 days Clicks,Impressions\n/a b,1,2", []),
+        ("网址,上次抓取日期\nhttps://a.example/a b,2026-03-01", []),
+        ("URL;Dernière exploration\nhttps://a.example/a b;01/03/2026\n/c;N/A", []),
+        ("URL,Último rastreo,Estado\nhttps://a.example/a b,8 may 2026,Pendiente", []),
+        ('Páginas principales,Clics,Impresiones,CTR\nhttps://a.example/a b,1,20,"5,5 %"', []),
         ("Address,Last crawled\n/a b,2026-03-01", ["/a b"]),
+        ("URL,lastmod\nhttps://a.example/a b,2026-03-01", ["/a b"]),
+        ("URL,Hits\nhttps://a.example/a b,3", ["/a b"]),
+        ("URL,Status,Size\nhttps://a.example/a b,404,3", ["/a b"]),
+        ("URL,Title,Words\nhttps://a.example/a b,Hats,3", ["/a b"]),
     ],
-    ids=["indexing", "padded", "German", "performance", "another tool"],
+    ids=[
+        "indexing",
+        "padded",
+        "German",
+        "performance",
+        "Chinese",
+        "French, saved by Excel",
+        "validation",
+        "Spanish performance",
+        "another tool",
+        "a sitemap as CSV",
+        "one number",
+        "a status",
+        "a title",
+    ],
 )
 def test_in_search_console_a_raw_space_is_an_escaped_one(audit, text, found):
     run = audit(text)
@@ -175,8 +198,17 @@ def test_in_search_console_a_raw_space_is_an_escaped_one(audit, text, found):
         "Reason,Source,Validation,Pages\n",
         "Top queries,Clicks,Impressions\n/r/hats,1,2\n",
         "Filter,Value\nSearch type,Web\n",
+        "Consultas principales,Clics,Impresiones,CTR\n/r/red hat,1,2,50%\nsol,0,2,0%\nmar,0,1,0%\n",
     ],
-    ids=["Chart", "Chart from Excel", "Metadata", "Critical issues", "Queries", "Filters"],
+    ids=[
+        "Chart",
+        "Chart from Excel",
+        "Metadata",
+        "Critical issues",
+        "Queries",
+        "Filters",
+        "Consultas",
+    ],
 )
 def test_search_consoles_other_files_are_skipped(audit, text):
     run = audit([text, "URL,Last crawled\n/a,2026-03-01"])
@@ -259,6 +291,38 @@ def test_a_table_with_no_column_but_that_of_log_lines(audit):
 def test_the_first_mib_tells_the_encoding(audit, encoding, rows, path):
     text = table(["URL", "Text"], *[["/", "Some words. " * 5000]] * rows, ["/Köln+Hbf", ""])
     assert [*audit(text.encode(encoding)).each("hits")] == [path]
+
+
+@pytest.mark.parametrize(
+    ("content", "encoding"),
+    [
+        (b"URL,Title\n" + b"/,Some words.\n" * 10 + b"/,K\xf6ln\n", "UTF-8"),
+        (("/Köln\n" * 20).encode("utf-16") + b"\x00\xdc\n\x00", "UTF-16"),
+        (log_line("/voilà", 200).encode() + b" \xe9\n", "UTF-8"),
+    ],
+    ids=["after the sample", "UTF-16", "a log"],
+)
+def test_a_byte_that_does_not_fit_the_encoding_is_no_pass(audit, monkeypatch, content, encoding):
+    monkeypatch.setattr("urlnorm_middleware.tools.audit.formats.opening._SAMPLE_BYTES", 128)
+    run = audit([content, "/fine\n"])
+    assert (run.code, run.json["findings"]) == (2, [])
+    assert re.findall(r"(input1?): it has bytes that are not valid ([\w-]+)", run.err) == [
+        ("input", encoding)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ("/voilà\n".encode() + b"/caf\xe9\n", "it is read as Windows-1252"),
+        ("/voilà\n".encode("utf-16"), "its encoding is UTF-16"),
+        ("/voilà\n".encode("utf-8-sig"), None),
+    ],
+    ids=["a stray byte", "UTF-16", "UTF-8"],
+)
+def test_any_encoding_but_utf8_is_named(audit, content, said):
+    err = audit(content).err
+    assert said in err if said else "UTF" not in err
 
 
 def test_a_raw_space_is_repaired_by_its_escape(audit):

@@ -1,15 +1,23 @@
 """The suspicious paths of an audit, each with its verdict."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...core.rules import Rules
 from ...links import request_for
-from ..offline.masking import without_secrets
+from ...spelling.escapes import decode_all_layers
+from ...spelling.tokens import has_token
+from ..offline.masking import MASK, without_secrets
 from ..offline.verdicts import Judgement, Verdict
+from .formats.fields import split_origin
 from .tally import Traffic
 
 _TOP_REFERRERS = 3
+# A one-time code is too short to look random. It may be in a nested URL: ?next=%2F%3Fcode%3D1
+_ONE_TIME_CODE = re.compile(
+    r"((?:[?&;#_-]|%3F|%26)(?:otp|code|pin)(?:=|%3D))[^&;#]++", re.IGNORECASE
+)
 
 
 class SuspiciousPath(NamedTuple):
@@ -33,8 +41,7 @@ def findings_of(
         is_plain = rules.slug_prefixes and not (" " in path or request_for(path, rules).path.marks)
         if is_plain and judgement.verdict == "working":
             continue
-        referrers = sorted(tally.referrers, key=tally.referrers.__getitem__, reverse=True)
-        top = referrers[:_TOP_REFERRERS]
+        top = _top_referrers(tally.referrers)
         canonical = judgement.canonical and without_secrets(judgement.canonical)
         findings.append(
             SuspiciousPath(
@@ -42,3 +49,25 @@ def findings_of(
             )
         )
     return sorted(findings, key=lambda finding: (-finding.hits, finding.path))
+
+
+def _top_referrers(counts: dict[str, int]) -> list[str]:
+    top: list[str] = []
+    for referrer in map(_masked, sorted(counts, key=counts.__getitem__, reverse=True)):
+        if referrer not in top:
+            top.append(referrer)
+        if len(top) == _TOP_REFERRERS:
+            break
+    return top
+
+
+def _masked(referrer: str) -> str:
+    """Mask tokens and one-time codes. A referrer may be a private page, such as a reset link."""
+    origin, target = split_origin(_ONE_TIME_CODE.sub(rf"\1{MASK}", referrer))
+    path, question_mark, query = target.partition("?")
+    if has_token(decode_all_layers(path)):
+        segments = path.split("/")
+        masked = [MASK if has_token(decode_all_layers(each)) else each for each in segments]
+        # A Base64 token may hold slashes, so that no single segment looks like one.
+        path = f"/{MASK}" if masked == segments else "/".join(masked)
+    return origin + path + question_mark + query

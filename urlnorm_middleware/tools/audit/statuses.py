@@ -127,6 +127,8 @@ class _Statuses:
         missing = request.policy.missing
         if callable(missing):  # It needs headers, which a log does not have.
             missing = MISSING_STATUSES
+        if " " in path:  # Nearly every server refuses a raw space with 400.
+            missing = {*missing, 400}
         verdict = _verdict_from(history, served, missing)
         if not all(seen.moment.has_time for seen in history + served) and len(history) > 1:
             backwards = _verdict_from(_files_reversed(history), _files_reversed(served), missing)

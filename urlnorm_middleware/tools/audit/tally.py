@@ -1,7 +1,6 @@
 """Tally the requests in files. Memory grows only with the suspicious paths."""
 
 import re
-import shlex
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
@@ -24,7 +23,6 @@ from .formats.fields import SERVED, may_be_get, split_origin
 from .formats.input_file import HasNoUrls, InputFile
 from .formats.opening import open_input
 from .formats.respelling import as_sent, habits_of
-from .formats.second_look import Unread
 from .progress import Narrator
 from .spool import Spool
 from .timeline import STAMPS_TO_SAMPLE, Moment, Timeline
@@ -205,9 +203,8 @@ class Traffic:
         lines = skipped = 0
         has_status = has_host = False
         first_stamps: list[str] = []
-        stamp, clues, second_look = "", file.clues, file.second_look
-        second_look.look_for(self._is_suspicious_url)
-        unread = second_look.unread
+        stamp, clues = "", file.clues
+        file.unread.is_suspicious = self._is_suspicious_url
         for lines, hit in enumerate(read_hits(file, pieces), 1):
             if lines % 10_000 == 0:
                 progress.show(f"{file.name}: {lines:,} lines")
@@ -215,8 +212,6 @@ class Traffic:
                 skipped += 1
                 continue
             target, status, referrer, origin, stamp, is_own, method = hit
-            if unread:
-                second_look.mark_as_read(target, referrer)
             if len(first_stamps) < STAMPS_TO_SAMPLE:
                 first_stamps.append(stamp)
             if target[:1] != "/":
@@ -224,6 +219,7 @@ class Traffic:
             if origin:
                 has_host = True
                 if self._only_host and site_of(origin) != self._only_host:
+                    file.unread.mark_as_read(target)
                     continue
             has_status = has_status or status is not None
             self.requests += 1
@@ -240,11 +236,16 @@ class Traffic:
             elif status in MISSING_STATUSES and not is_own:
                 self._missing.add((origin, path, self.requests, stamp))
 
-        _tell_of_unread_urls(file)
+        if lines > skipped:
+            file.report_encoding()
+        if lines > skipped or not file.is_binary:  # Random bytes can look like a URL.
+            _report_unread_urls(file, put_aside)
         if not (lines or file.losses):
             raise HasNoUrls(f"{file.name} has no records")
         if lines == skipped and file.is_part and not file.losses:
             raise HasNoUrls(f"{file.name} lists no URLs")
+        if lines == skipped and file.is_part:  # The other sheets or members are still read.
+            return
         if lines == skipped:
             cause = "; ".join(file.losses) or EXPECTED
             raise CannotRun(f"found no request in {file.name}: {cause}")
@@ -291,26 +292,14 @@ class Traffic:
         return may_be_mangled and not request.is_excluded(request.target.path)
 
 
-def _tell_of_unread_urls(file: InputFile) -> None:
-    """A user who has named a field has chosen, so a URL in another one is no loss."""
-    if url := without_secrets(file.second_look.skipped_url)[:MAX_LENGTH]:
-        file.notice_loss(f"the suspicious {url} was skipped; start it with a slash or a host")
-    unread, named = file.second_look.result(), file.url_field
-    lost = [each for each in unread if not named or each.field.may_be(named)]
-    if lost:
-        field, way_out = lost[0].field, "cut out one URL a line"
-        if field.name_to_pass and not named:
-            way_out = f"to audit it, pass --url-field {shlex.quote(field.name_to_pass)}"
-        file.notice_loss(f"{_described(lost)}; {way_out}")
-    elif unread:
-        file.note(_described(unread))
-
-
-def _described(unread: list[Unread]) -> str:
-    url, field = unread[0]
-    place = f" in {field}" if field.name or field.number else ""
-    more = f", and {len(unread) - 1:,} more" if len(unread) > 1 else ""
-    return f"the suspicious URL {without_secrets(url)[:MAX_LENGTH]}{place} was not read{more}"
+def _report_unread_urls(file: InputFile, requests: Iterable[_AsLogged]) -> None:
+    for _, path, *_ in requests if file.unread.urls else ():
+        file.unread.mark_as_read(path)
+    message, prevents_pass = file.unread.describe(is_field_named=bool(file.url_field))
+    if prevents_pass:
+        file.notice_loss(message)
+    elif message:
+        file.note(message)
 
 
 class _Latest:

@@ -17,7 +17,8 @@ from .logs import request_finder
 
 PADDING = " \t\n"
 
-_XPATH = re.compile(r"//(?![\w-]+\.)|/html/(?:body|head)\b")  # Where a link stands in its page.
+# The XPath of a link in its page, a price per "/ month", or a route such as "/{proxy+}".
+_NOT_A_URL = re.compile(r"//(?![\w-]+\.)|/html/(?:body|head)\b|/[ {]")
 _KNOWN_STATUSES = frozenset(HTTPStatus)
 # In a table, a column must also hold statuses, so its name may be vaguer.
 _STATUS_NAME = re.compile(f"{fields.STATUS.pattern}|http|response|antwort")
@@ -48,7 +49,8 @@ class Table:
         return [cell_of(row, column) for row in self.body]
 
     def label(self, column: int) -> str:
-        return repr(cell_of(self.header, column)) if self.header else f"column {column + 1}"
+        heading = cell_of(self.header, column)
+        return repr(heading[:100]) if heading else f"column {column + 1}"
 
     def is_named(self, name: str | None) -> bool:
         return bool(name and self.header and self._columns_called(name))
@@ -130,7 +132,7 @@ def _split_by(delimiter: str, file: InputFile, sample: list[str]) -> Table | Non
 
 def _url_columns(table: Table) -> list[int]:
     columns = map(table.cells, range(table.width))
-    counts = [sum(is_url(cell) and not _XPATH.match(cell) for cell in each) for each in columns]
+    counts = [sum(is_url(cell) and not _NOT_A_URL.match(cell) for cell in each) for each in columns]
     enough = max(counts) / 2
     return [column for column, count in enumerate(counts) if count >= enough]
 

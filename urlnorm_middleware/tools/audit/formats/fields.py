@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import cast
 
 Hit = tuple[str, int | None, str, str, str, bool, str]
 """The target or URL, the status if it is evidence, the referrer, the origin, the stamp, whether
@@ -23,6 +24,7 @@ TARGET = re.compile(r"destin|target|broken|link|\bto\b|ziel|\bnach\b")
 ADDRESS = re.compile(r"^(?:url|address|adresse|dirección)$")
 NO_STATUS = re.compile(r"time|zeit|size|byte|length|duration|sub|win32")
 STATUS = re.compile(r"statu|estado|stato|(?:^|http |resp\w* )code$|^response$")
+REFERER_HEADER = re.compile("referr?er$")
 METHOD = re.compile("methode?$")
 AGENT = re.compile(r"agent(?: original)?$|\bua$")
 
@@ -38,6 +40,11 @@ _ORIGIN = re.compile(rf"\w+://[^/?#]*|{BARE_HOST}(?=/)|", re.IGNORECASE)
 _STATUS = re.compile(r"([1-5][0-9]{2})(?:[.,]0+)?(?: [^0-9]*)?")
 _LOG_LINE = re.compile(r'[A-Z]{3} (?:/|https?://)|="?/|\{ *"|Not Found: /')
 _BETWEEN_URLS = re.compile(r"(?<![ ,;|>])[ ,;|>]++(?=https?://|/)")
+# An arrow between the URLs of a redirect chain, or a status in brackets after one of them.
+_CHAIN_LINK = re.compile(
+    r"(?<![ =-]) *+(?:[-=]*+>++|[»\u2190-\u21ff\u2794-\u27bf\u27f5-\u27ff]\ufe0f?) *+"
+    r"|(?<! ) ++[(\[][1-5][0-9]{2}[)\]]"
+)
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
 
@@ -45,24 +52,9 @@ def words(name: str) -> str:
     return _WORD_BREAK.sub(" ", name).strip().lower()
 
 
-def hit_of(url: str) -> Hit | None:
-    """For a format that has nothing but URLs."""
-    return (url, None, "", "", "", False, "") if is_url(url) else None
-
-
 def merged(hit: Hit, other: Hit) -> Hit:
     """Fill in what one account of a request lacks from another."""
-    target, status, referrer, origin, stamp, is_own, method = hit
-    _, other_status, other_referrer, other_origin, other_stamp, other_is_own, other_method = other
-    return (
-        target,
-        status or other_status,
-        referrer or other_referrer,
-        origin or other_origin,
-        stamp or other_stamp,
-        is_own or other_is_own,
-        method or other_method,
-    )
+    return cast(Hit, tuple(value or fallback for value, fallback in zip(hit, other, strict=True)))
 
 
 def may_be_get(method: str) -> bool:
@@ -79,9 +71,21 @@ def is_url(value: str) -> bool:
 
 
 def urls_in(text: str) -> Iterator[str]:
-    """A cell may list several."""
+    """Yield the URLs of a cell, which may list several."""
     for line in filter(is_url, text.split("\n")):
-        yield from _BETWEEN_URLS.split(line)
+        for url in split_chain(line):
+            yield from _BETWEEN_URLS.split(url)
+
+
+def split_chain(text: str) -> list[str]:
+    """Return the URLs of a redirect chain such as ``/old -> /new``, or else the text itself."""
+    urls = [part for part in _CHAIN_LINK.split(text) if is_url(part)]
+    return urls if len(urls) > 1 else [text]
+
+
+def holds_no_request(name: str) -> bool:
+    """True for the referrer, and for the user agent: "com.example.app/1 iOS/9" looks like a URL."""
+    return bool(REFERER_HEADER.search(name) or AGENT.search(name))
 
 
 def split_origin(url: str) -> tuple[str, str]:

@@ -1,32 +1,64 @@
-"""The downloads of Google's Search Console and Analytics, known by their headings."""
+"""Recognize the downloads of Google's Search Console and Analytics."""
 
 import re
 
-from .fields import DELIMITER, words
+from .columns import Table, count_urls
+from .fields import DELIMITER, is_url, words
 from .input_file import HasNoUrls
 
-_LINES_ABOVE_HEADINGS = 5
-# For the start of the heading of the URLs, the end of another that stands with it.
-_COMPANIONS = {
-    "url": ("last crawled", "zuletzt gecrawlt"),
+_MAX_TITLE_LINES = 5
+_NUMBER = re.compile(r"[-+]?[0-9][0-9.,\s]*+%?")
+_DATE = re.compile(r"[0-9]{1,4}([-./]) ?[0-9]{1,2}\1 ?[0-9]{2}|.*\D(?:19|20)[0-9]{2}\Z|N/A\Z")
+_NOT_A_CRAWL_DATE = re.compile(r"^[a-z]*$|modif|updat|publish|creat")
+# Clicks, impressions and the click-through rate, which a workbook has as a fraction.
+_PERFORMANCE = re.compile(r'(?:[,;\t]"?[0-9]++(?:\.0)?"?){2}[,;\t]"?(?:[0-9.,\s]++%|[01]\.[0-9])')
+
+# Users can add columns to these English reports, so their shape does not tell. The key is how the
+# heading of the URLs starts, and the value is how another heading ends.
+_HEADING_PAIRS = {
+    "url": ("last crawled",),
     "top pages": ("clicks",),
-    "target page": ("incoming links",),
     **dict.fromkeys(["page path", "page location", "landing page"], ("views", "users", "sessions")),
 }
-# The first two headings.
-_WITHOUT_URLS = re.compile(
+# The first two headings of Search Console's English charts, filters and summaries.
+_HEADINGS_WITHOUT_URLS = re.compile(
     r"date,(?:affected pages|not indexed|indexed)|(?:property|filter),value|reason,source"
     r"|(?:date|top queries|country|device|search appearance),.*clicks"
 )
 
 
-def lists_urls(names: list[str]) -> bool:
-    ends = (end for start, end in _COMPANIONS.items() for name in names if name.startswith(start))
-    return any(other.endswith(end) for end in ends for other in names)
+def is_google_report(table: Table, url_column: int, *, has_status: bool) -> bool:
+    """Tell whether a table is from Google, and so shows ``%20`` as a raw space."""
+    for start, ends in _HEADING_PAIRS.items():
+        has_url_heading = any(name.startswith(start) for name in table.names)
+        if has_url_heading and any(name.endswith(ends) for name in table.names):
+            return True
+    return bool(table.header) and not has_status and _has_search_console_shape(table, url_column)
 
 
-def refuse_if_without_urls(name: str, first_lines: list[str]) -> None:
-    for line in first_lines[:_LINES_ABOVE_HEADINGS]:
-        headings = DELIMITER.split(line[:200])[:2]
-        if _WITHOUT_URLS.fullmatch(",".join(map(words, headings))):
-            raise HasNoUrls(f"{name} is a file of Search Console's that lists no URLs")
+def _has_search_console_shape(table: Table, url_column: int) -> bool:
+    """In any language, its tables have URLs with the date of a crawl, or with several numbers."""
+    are_absolute = all(url.startswith("http") for url in table.cells(url_column) if is_url(url))
+    others = [at for at in range(table.width) if at != url_column and any(table.cells(at))]
+
+    def holds(column: int, pattern: re.Pattern[str], *, whole: bool = False) -> bool:
+        match = pattern.fullmatch if whole else pattern.match
+        return all(match(cell) and not is_url(cell) for cell in table.cells(column) if cell)
+
+    dates = [at for at in others if holds(at, _DATE)]
+    if len(dates) == 1 and len(others) <= 2:
+        is_crawl_date = not _NOT_A_CRAWL_DATE.search(table.names[dates[0]])
+        return is_crawl_date and (are_absolute or table.names[url_column] == "url")
+    return (
+        are_absolute and len(others) >= 2 and all(holds(at, _NUMBER, whole=True) for at in others)
+    )
+
+
+def skip_if_without_urls(name: str, sample: list[str]) -> None:
+    """Raise ``HasNoUrls`` for Search Console's other tables. A search query can look like a URL."""
+    headings = (DELIMITER.split(line[:200])[:2] for line in sample[:_MAX_TITLE_LINES])
+    is_known = any(_HEADINGS_WITHOUT_URLS.fullmatch(",".join(map(words, two))) for two in headings)
+    rows = sample[1:]
+    lists_queries = all(map(_PERFORMANCE.search, rows)) and 2 * count_urls(rows) < len(rows)
+    if is_known or lists_queries:
+        raise HasNoUrls(f"{name} is a file of Search Console's that lists no URLs")

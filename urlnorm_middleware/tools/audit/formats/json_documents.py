@@ -12,12 +12,13 @@ from typing import Any
 from .fields import Hit
 from .input_file import MAX_LINE, InputFile
 from .logs import JSON, OBJECT_START, LogReader
+from .unread import may_be_mangled
 
 _MAX_DECODED_AT_ONCE = 16 * 1024
 _MAX_DEPTH = 20
 _MAX_MEMBERS = 1000
 _PLAIN_START = re.compile(r"\[\s*+(?:\{|\]\s*+\Z)|\{(?: *+\n|.*\[ *+\n)")
-_OPENING = re.compile(r"[{\[]")
+_OTHER_TEXT = re.compile(r"[^{\[\n]*+")
 _OPEN_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+\\?\Z', re.DOTALL)
 _NO_SEPARATOR = re.compile(r"[^\s,:]")
 
@@ -63,7 +64,8 @@ def _records_in_a_list(members: dict[str, Any]) -> dict[str, Any]:
 
 def _objects_in_a_list(members: dict[str, Any]) -> dict[str, Any]:
     others = {key: each for key, each in members.items() if type(each) is not dict}
-    return others | {"": [each for each in members.values() if type(each) is dict]}
+    objects = [each for each in members.values() if type(each) is dict]
+    return others | {"": [*objects, *filter(may_be_mangled, members)]}
 
 
 _DECODER = JSONDecoder(strict=False, object_hook=_records_in_a_list)
@@ -77,10 +79,10 @@ class _Window:
         self._is_last = False
         self._text, self._position = "", 0
 
-    def go_to(self, pattern: re.Pattern[str]) -> str:
-        """Return the next character that matches, or an empty string at the end of the file."""
+    def peek(self) -> str:
+        """Move past separators, and return the next character. At the end, return ``""``."""
         while True:
-            match = pattern.search(self._text, self._position)
+            match = _NO_SEPARATOR.search(self._text, self._position)
             safe = len(self._text) - MAX_LINE
             if self._is_last or (match and match.start() < safe):
                 self._position = match.start() if match else len(self._text)
@@ -89,10 +91,16 @@ class _Window:
 
     def skip(self, character: str) -> bool:
         """Move past this character, if it comes next."""
-        is_next = self.go_to(_NO_SEPARATOR) == character
+        is_next = self.peek() == character
         if is_next:
             self._position += 1
         return is_next
+
+    def read_other_text(self) -> str:
+        """Return the text from here to the next object, list or line break."""
+        text = _OTHER_TEXT.match(self._text, self._position)[0]  # type: ignore[index]
+        self._position += len(text)
+        return text
 
     def decode_if_short(self) -> Any:
         """Return the object or list that starts here, or ``None`` if it is long or broken."""
@@ -126,27 +134,40 @@ class _Document:
         self._entries = 0
 
     def read(self) -> Iterator[Hit | None]:
-        while self._window.go_to(_OPENING):
-            yield from self._read_entry(depth=0)
+        while start := self._window.peek():
+            if start in "{[":
+                yield from self._read_entry(depth=0, key="")
+            else:
+                self._log.file.unread.check_skipped(self._window.read_other_text())
 
-    def _read_entry(self, depth: int) -> Iterator[Hit | None]:
-        """Read one of the file's values, or one item of a list."""
+    def _read_entry(self, depth: int, key: str) -> Iterator[Hit | None]:
+        """Read one of the file's top-level values, or one item of the long list at ``key``."""
         self._entries += 1
         number = self._entries
-        value = yield from self._read_value(depth)
-        entries = value if type(value) is list else [value]
-        hits = [hit for each in entries if type(each) is dict for hit in self._log.read_json(each)]
-        # What is left around a long list, or an empty one, is no record that we have missed.
-        is_wrapper = self._entries > number or self._is_empty_wrapper(value, number)
-        yield from filter(None, hits) if is_wrapper else hits
+        value = yield from self._read_value(depth, key)
+        if self._entries > number or self._is_empty_wrapper(value, number):
+            # This is what stood around a list of records. It does not count as a skipped record.
+            yield from filter(None, self._log.read_json(value or {}))
+            return
+        for item in value if type(value) is list else [value]:
+            if type(item) is dict:
+                yield from self._read_record(item)
+            else:
+                yield from filter(None, self._log.read_json({key: [item]}))
+
+    def _read_record(self, record: dict[str, Any]) -> list[Hit | None]:
+        hits = self._log.read_json(record)
+        if not any(hits):
+            self._log.file.unread.check_json(record, "", is_skipped=True)
+        return hits
 
     def _is_empty_wrapper(self, value: Any, number: int) -> bool:
-        is_only_value = number == 1 and not self._window.go_to(_OPENING)
+        is_only_value = number == 1 and not self._window.peek()
         return is_only_value and type(value) is dict and [] in value.values()
 
-    def _read_value(self, depth: int) -> _Reading:
+    def _read_value(self, depth: int, key: str = "") -> _Reading:
         window = self._window
-        if window.go_to(_NO_SEPARATOR) not in ("{", "["):
+        if window.peek() not in ("{", "["):
             return window.decode_scalar()
         if (value := window.decode_if_short()) is not None:
             return value
@@ -154,19 +175,19 @@ class _Document:
             raise RecursionError
         if window.skip("{"):
             return (yield from self._read_members(depth + 1))
-        yield from self._read_items(depth + 1)
+        yield from self._read_items(depth + 1, key)
         return []
 
-    def _read_items(self, depth: int) -> Iterator[Hit | None]:
+    def _read_items(self, depth: int, key: str) -> Iterator[Hit | None]:
         window = self._window
         window.skip("[")
-        while (start := window.go_to(_NO_SEPARATOR)) != "]":
+        while (start := window.peek()) != "]":
             entry = window.decode_if_short() if start == "{" else None
             if entry is not None:  # A shortcut for most items.
                 self._entries += 1
-                yield from self._log.read_json(entry)
+                yield from self._read_record(entry)
             else:
-                yield from self._read_entry(depth)
+                yield from self._read_entry(depth, key)
         window.skip("]")
 
     def _read_members(self, depth: int) -> _Reading:
@@ -174,8 +195,8 @@ class _Document:
         is_too_long = False
         while not self._window.skip("}"):
             key = str((yield from self._read_value(depth)))
-            members[key] = yield from self._read_value(depth)
+            members[key] = yield from self._read_value(depth, key)
             if len(members) == _MAX_MEMBERS:  # No record has so many, and there may be more.
-                yield from self._log.read_json(_objects_in_a_list(members))
+                yield from self._read_record(_objects_in_a_list(members))
                 members, is_too_long = {}, True
         return _objects_in_a_list(members) if is_too_long else _records_in_a_list(members)

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
+from ...site.pages import REDIRECTS
+from . import request_lines
 from .fields import ASIDE, Hit, words
 from .input_file import InputFile
 from .records import Keys, Lists, Record, RecordReader, flatten, keys_named, stamp_of
-from .request_lines import read_loosely, read_not_found, read_status_first, read_status_last
 from .respelling import refusal_of_iis
-from .second_look import Field
+from .unread import may_be_mangled
 
 JSON = json.JSONDecoder(strict=False)
 OBJECT_START = re.compile(r'\{ *+"')
@@ -23,7 +24,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 def request_finder(file: InputFile) -> Callable[[str], bool]:
     """Return a function that tries lines, and leaves no trace in the file's notes."""
     reader = LogReader(file.part(""), has_statuses=True)
-    return lambda line: any(reader.read([line]))
+    return lambda line: any(reader.read([line], checks_skipped=False))
 
 
 class LogReader:
@@ -40,39 +41,52 @@ class LogReader:
         self._records = RecordReader(file, self._url_field)
         self._field_names: list[str] = []
 
-    def read(self, lines: Iterable[str]) -> Iterator[Hit | None]:
+    def read(self, lines: Iterable[str], *, checks_skipped: bool = True) -> Iterator[Hit | None]:
         """Yield each hit, and ``None`` for each unreadable line."""
         self.file.notice("is a log")
         for line in lines:
             if "\x1b" in line:
                 line = _COLOUR.sub("", line)
+            hits: list[Hit | None] = []
             if line[:1] == "#":
                 self._read_directive(line)
             elif self._field_names and (record := self._name_fields(line)):
-                yield self._read_record(record, "a W3C log")
-            elif hit := read_status_last(self.file, line):
+                hits = [self._read_record(record, "a W3C log")]
+            elif hit := request_lines.read_status_last(self.file, line):
                 yield hit
+                continue
             elif not line.isspace():
-                yield from self._read_json_in(line) or [self._read_other_line(line)]
+                hits = self._read_json_in(line) or [self._read_other_line(line)]
+            if checks_skipped and (not hits or None in hits):
+                self.file.unread.check_skipped(line)
+            yield from hits
 
     def read_json(self, entry: dict[str, Any], prefix: str = "") -> list[Hit | None]:
-        """An object may be a request, and may wrap lists of requests."""
+        """Return the hits of an object. It may be a request, and may wrap lists of requests."""
         lists: Lists = {}
         record = flatten(entry, {}, lists)
         keys = self._records.keys_by_role(record)
         hits, url_key = self._read_request(record, keys, prefix)
+        unread = self.file.unread
+        for key in keys["other"]:
+            is_odd = "/" in record[key] and may_be_mangled(record[key])
+            if is_odd and (key in lists or not _is_accounted_for(key, url_key, record, keys, hits)):
+                unread.check_json(record[key], key, record.values())
         is_request = _has_status(hits)
-        if self.file.second_look.unread:
-            self._place_other_urls(record, lists, url_key if is_request else None)
         for key, items in lists.items():
             if self._url_field and keys_named(self._url_field, [key]):
-                unread = items[1:] if key in record else items
-                items = [{key: item} if type(item) is str else item for item in unread]
+                rest = items[1:] if key in record else items
+                items = [{key: item} if type(item) is str else item for item in rest]
             elif key in record and len(items) == 1:  # A shortcut for most headers.
                 continue
-            listed = [each for item in items for each in self._read_item(item, key, prefix)]
+            results = [self._read_item(item, key, prefix) for item in items]
+            listed = [hit for result in results for hit in result]
             if any(listed) and not (is_request and self._are_details(key, listed)):
                 hits += listed
+                skipped = [item for item, own in zip(items, results, strict=True) if not any(own)]
+                unread.check_json(skipped, key, is_skipped=True)
+            else:
+                unread.check_json(items, key, record.values())
         return hits or [None]
 
     def _read_item(self, item: Any, key: str, prefix: str) -> list[Hit | None]:
@@ -112,22 +126,8 @@ class LogReader:
     def read_field(self, text: str, time: str) -> list[Hit]:
         """Read the line in a key or a cell. ``time`` is what stands beside it, if anything."""
         line = text.lstrip("#")  # It is no directive for the lines around it.
-        return [(*hit[:4], time or hit[4], *hit[5:]) for hit in filter(None, self.read([line]))]
-
-    def _place_other_urls(self, record: Record, lists: Lists, request_key: str | None) -> None:
-        """Give the second look the whole key of what it has seen under the last part of one."""
-        look = self.file.second_look
-        for key in [*record, *lists.keys() - record.keys()]:
-            name = key.rpartition(".")[2]
-            if key == request_key or name not in look.names:
-                continue
-            # Beside a request that was read with its status stand its ID, its route and the like.
-            if key not in lists and request_key and _stands_beside(key, request_key, record):
-                look.move(record[key], Field(name), None)
-                continue
-            for value in lists[key] if key in lists else [record[key]]:
-                if type(value) is str:
-                    look.move(value, Field(name), Field(key, name_to_pass=key))
+        hits = filter(None, self.read([line], checks_skipped=False))
+        return [(*hit[:4], time or hit[4], *hit[5:]) for hit in hits]
 
     def _read_directive(self, line: str) -> None:
         """Of the W3C's extended log format."""
@@ -144,10 +144,11 @@ class LogReader:
 
     def _read_other_line(self, line: str) -> Hit | None:
         return (
-            read_status_first(self.file, line)
+            request_lines.read_tornado(self.file, line)
+            or request_lines.read_status_first(self.file, line)
             or self._read_pairs(line)
-            or read_loosely(self.file, line, needs_status=self._has_statuses)
-            or (None if self._has_statuses else read_not_found(self.file, line))
+            or request_lines.read_loosely(self.file, line, needs_status=self._has_statuses)
+            or (None if self._has_statuses else request_lines.read_not_found(self.file, line))
         )
 
     def _read_json_in(self, line: str) -> list[Hit | None]:
@@ -178,9 +179,20 @@ def _has_status(hits: list[Hit | None]) -> bool:
     return bool(hits and hits[0] and hits[0][1] is not None)
 
 
-def _stands_beside(key: str, url_key: str, record: Record) -> bool:
-    """Objects that are not on the way to the URL may be other requests."""
-    ending = "." + url_key.rpartition(".")[2]
+def _is_accounted_for(
+    key: str, url_key: str, record: Record, keys: Keys, hits: list[Hit | None]
+) -> bool:
+    """True for the URL that was read, and for a field that only describes a logged request.
+
+    Such a field, as an ID or a route, can look like a path. It stands in the URL's object, or in
+    one around that. Any other object may be another request.
+    """
+    if hits and key == url_key:
+        return "\n" not in record[key].rstrip()  # Only one line of a message is read.
+    status = hits[0][1] if hits and hits[0] else None
+    is_redirect_rule = status in REDIRECTS and not (keys["method"] or keys["line"])
     # With "url" and "next.url", the status that was read may be that of the other.
-    may_be_several = any(each.endswith(ending) and each != url_key for each in record)
-    return url_key.startswith(key[: key.rfind(".") + 1]) and not may_be_several
+    ending = "." + url_key.rpartition(".")[2]
+    has_several_urls = any(each.endswith(ending) and each != url_key for each in record)
+    is_around_url = url_key.startswith(key[: key.rfind(".") + 1])
+    return status is not None and is_around_url and not (is_redirect_rule or has_several_urls)

@@ -1,8 +1,10 @@
 """Open an input as text, however it was packed and encoded."""
 
 import codecs
-import csv
+import json
+import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,11 +15,11 @@ from typing import IO, Any
 from zipfile import ZipFile
 
 import chardet
-from python_calamine import CalamineWorkbook
 from xopen import xopen
 
 from ...errors import CannotRun
-from .input_file import AS_SENT, MAX_LINE, InputFile
+from . import workbooks
+from .input_file import MAX_LINE, InputFile
 
 MAX_UNPACKED_BYTES = 2**30
 
@@ -62,32 +64,39 @@ class _Unpacker:
         with TemporaryFile() as copy:  # These are read from their end, which a pipe has not.
             is_zip = stream.peek().startswith(_ZIP)
             shutil.copyfileobj(stream, copy)
-            yield from self._open_zip(file, copy) if is_zip else _sheets_of(file, copy)
+            yield from self._open_zip(file, copy) if is_zip else _sheets_of(file, copy, copy.tell())
 
     def _open_zip(self, file: InputFile, stream: IO[bytes]) -> _Opened:
         with ZipFile(stream) as archive:
             members = [each for each in archive.infolist() if not each.is_dir()]
-            self._unpacked_bytes += sum(each.file_size for each in members)
+            size = sum(each.file_size for each in members)
+            self._unpacked_bytes += size
             if self._unpacked_bytes > MAX_UNPACKED_BYTES:
                 raise CannotRun(f"{file.name} unpacks to over 1 GiB; unpack it, or save it as CSV")
             if broken := archive.testzip():  # This also holds each member to its stated size.
                 raise CannotRun(f"cannot read {file.name}: {broken} in it is broken")
             if _IN_A_WORKBOOK.intersection(archive.namelist()):
-                yield from _sheets_of(file, stream)
+                yield from _sheets_of(file, stream, size)
                 return
             for member in members:
                 with archive.open(member) as content:
                     yield from self.open(file.part(member.filename), content)
 
 
-def _sheets_of(file: InputFile, stream: IO[bytes]) -> _Opened:
-    stream.seek(0)
-    workbook = CalamineWorkbook.from_filelike(stream)
-    for name in workbook.sheet_names:
-        text = StringIO(newline=None)
-        csv.writer(text).writerows(workbook.get_sheet_by_name(name).to_python())
-        text.seek(0)
-        yield file.part(name), text
+def _sheets_of(file: InputFile, stream: IO[bytes], size: int) -> _Opened:
+    stream.flush()
+    os.lseek(stream.fileno(), 0, os.SEEK_SET)  # Python's own seek() may only move in its buffer.
+    # -P keeps the script's folder off the import path, where its files could hide other modules.
+    command = [sys.executable, "-P", workbooks.__file__, str(size)]
+    child = subprocess.run(command, stdin=stream, capture_output=True)
+    result = json.loads(child.stdout or "null")
+    if child.returncode:
+        raise CannotRun(
+            f"cannot read {file.name}: {result or 'it takes too much memory'}; "
+            "delete any stray cell far from the data, or save the data as CSV"
+        )
+    for name, text in result:
+        yield file.part(name), StringIO(text, newline=None)
 
 
 def _pieces_of(file: InputFile, stream: IO[bytes]) -> Iterator[str]:
@@ -99,7 +108,7 @@ def _pieces_of(file: InputFile, stream: IO[bytes]) -> Iterator[str]:
                 sample, max_bytes=len(sample), include_encodings=_ENCODINGS.split()
             )
             file.encoding = codecs.lookup(found["encoding"] or "utf-8").name
-        read_line = TextIOWrapper(content, file.encoding, AS_SENT).readline
+        read_line = TextIOWrapper(content, file.encoding, file.error_handler()).readline
         yield from iter(partial(read_line, MAX_LINE + 1), "")
 
 

@@ -18,6 +18,8 @@ Lists = dict[str, list[Any]]
 Keys = dict[str, list[str]]
 """For each role, the keys of a record that may have it, best first."""
 
+URL_KEYS = "."
+
 _MAX_SHAPES = 1000
 _MAX_KEY = 200
 _REQUEST_LINE = re.compile(r"([A-Z]+) (.*?)(?: HTTP/[0-9.]+)?")
@@ -29,7 +31,7 @@ _NAMES = {
     "method": [fields.METHOD],
     "scheme": [re.compile("scheme$|^cs protocol$|forwarded proto$")],
     "agent": [fields.AGENT],
-    "referrer": [re.compile("referr?er$")],
+    "referrer": [fields.REFERER_HEADER],
     # Not "hostname" or "client host", which are machines.
     "host": [
         re.compile("^x host header$|^vhost$"),
@@ -45,8 +47,11 @@ def flatten(entry: dict[str, Any], record: Record, lists: Lists, prefix: str = "
     """Give nested values dotted keys, and put each list into ``lists``.
 
     The first item of a list of plain values, such as a header's, is also the value of its key.
+    Keys that may be URLs are listed under ``URL_KEYS``.
     """
     for key, value in entry.items():
+        if "/" in key:
+            lists.setdefault(URL_KEYS, []).append(key)
         kind = type(value)
         if kind is str:  # Most are.
             record[prefix + key] = value
@@ -58,6 +63,8 @@ def flatten(entry: dict[str, Any], record: Record, lists: Lists, prefix: str = "
             record[prefix + key] = "" if value is None else str(value)
         elif len(prefix) < _MAX_KEY:
             flatten(value, record, lists, f"{prefix}{key}.")
+        else:
+            lists[prefix + key] = [value]
     return record
 
 
@@ -85,7 +92,7 @@ class RecordReader:
                 break
         if not url or (form == "key=value pairs" and not (method or status_key)):
             for key in keys["url"] if status else ():
-                self._file.second_look.see_skipped(record[key], has_status=True)
+                self._file.unread.check_relative(record[key], has_status=True)
             return None, ""  # Any program may log a path.
         file = self._file
         file.note(_describe(form, url_key, status_key))
@@ -116,6 +123,11 @@ class RecordReader:
                 roles[role] = keys_named(key, keys)
         times = time_fields(names, list(record.values()))
         roles["time"] = [keys[index] for index in times]
+        roles["other"] = [
+            key
+            for key, name in zip(keys, names, strict=True)
+            if not (fields.holds_no_request(name) or key in roles["time"])
+        ]
         self._shapes[keys] = roles
         return roles
 

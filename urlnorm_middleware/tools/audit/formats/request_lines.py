@@ -43,6 +43,11 @@ _UNQUOTED_REQUEST = re.compile(
     r"(?P<version> HTTP/[0-9.]++| => generated [^(]{0,100}+\(HTTP/[0-9.]++)?"  # Or uWSGI's words.
     rf"(?: ++{_STATUS})?"
 )
+# Jupyter adds the referrer of a failed request, and JupyterHub the location of a redirect.
+_TORNADO = re.compile(
+    r"(?<![\w.])(?P<status>[1-5][0-9]{2}) (?P<method>[A-Z]++) (?P<target>\S++)(?: -> \S++)?"
+    r" \([^()]*+\) [0-9.]++ms(?: referer=(?!None\b)(?P<referrer>\S++))?"
+)
 _OWN_AGENT = re.compile(r'["{|]urlnorm(?: check)?["|}]')  # HAProxy puts headers in braces.
 _NOT_FOUND = re.compile(r"\bNot Found: (/.*)")
 _PYTHON_ESCAPE = re.compile(r"\\(?:[\\nrt]|(?:x|u[0-9a-f]{2}|U000[0-9a-f]{3})[0-9a-f]{2})")
@@ -86,6 +91,16 @@ def read_status_first(file: InputFile, line: str) -> Hit | None:
         return None
     file.note(describe("an access log", "the request line", place))
     return make_hit(match["method"], match["target"], status, "", "", match["stamp"], _is_own(line))
+
+
+def read_tornado(file: InputFile, line: str) -> Hit | None:
+    """Read a line such as ``404 GET /path (192.0.2.1) 0.84ms``."""
+    match = _TORNADO.search(line) if "ms" in line else None
+    if match is None:
+        return None
+    file.note(describe("Tornado's log", "the request", "the number before it"))
+    status, method, target, referrer = match.groups("")
+    return make_hit(method, target, int(status), referrer, "", line[: match.start()], False)
 
 
 def read_loosely(file: InputFile, line: str, *, needs_status: bool) -> Hit | None:

@@ -8,8 +8,9 @@ from ...crawl.readers import MAX_SITEMAP_BYTES
 from ...crawl.readers.xml import read_xml
 from ...errors import CannotRun
 from ...site.failures import Unreadable
-from .fields import Hit, describe, hit_of
+from .fields import Hit, describe
 from .input_file import InputFile
+from .tables import read_url
 
 
 def read_sitemap(file: InputFile, pieces: Iterator[str]) -> Iterator[Hit | None]:
@@ -25,13 +26,15 @@ def read_sitemap(file: InputFile, pieces: Iterator[str]) -> Iterator[Hit | None]
         document = run_sync(read_xml(body, Deadline(_go_on), None))
     except Unreadable as error:
         raise CannotRun(f"cannot read {file.name}: {error}") from None
+    if not (document and document.links):
+        file.unread.check_skipped("".join(text))
     if document and document.problem:
         file.notice_loss(document.problem)
     for url, place in document.links if document else ():
         if place.kind is LinkKind.SITEMAP:
             raise CannotRun(f"{file.name} is an index: give the sitemaps that it lists")
         if place is LISTED_PAGE:
-            yield hit_of(url)
+            yield read_url(file, url)
 
 
 async def _go_on(seconds_worked: float) -> None:

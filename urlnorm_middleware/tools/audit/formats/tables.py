@@ -1,20 +1,24 @@
 """Read a list of URLs, or the rows of a table."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, repeat
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, filterfalse, islice
 
+from ...site.pages import REDIRECTS
 from . import fields, google
 from .columns import PADDING, Table, cell_of, find_status, find_url, guess_status
-from .fields import Hit, hit_of, is_url, read_status, urls_in
+from .fields import Hit, is_url, may_be_log_line, read_status, split_chain, urls_in
 from .input_file import InputFile
 from .logs import LogReader
 from .respelling import notice_names
-from .second_look import NO_FIELD
-from .skimming import fields_of
 from .times import time_fields
+from .unread import NO_FIELD, Field
 
 _MAX_TITLE_ROWS = 20
+# Headings that a list of links may have, and a list of redirects has not.
+_LINK_HEADING = re.compile(r"refer|found|parent|verweis|\ban(?:chor|ker|cla|cre)|follow|link text")
 
 
 def read_list(file: InputFile, lines: Iterable[str]) -> Iterator[Hit | None]:
@@ -23,6 +27,15 @@ def read_list(file: InputFile, lines: Iterable[str]) -> Iterator[Hit | None]:
         file.note("warning: a list has no columns, so --url-field is not used")
     hits = _read_urls(file, lines)
     return chain([next(filter(None, hits), None)], hits)  # What comes first is a title.
+
+
+def read_url(file: InputFile, url: str) -> Hit | None:
+    """Read one entry of a format that has nothing but URLs."""
+    if is_url(url):
+        return url, None, "", "", "", False, ""
+    file.unread.check_skipped(url)
+    file.unread.check_relative(url)
+    return None
 
 
 def read_table(file: InputFile, table: Table, lines: Iterable[str]) -> Iterator[Hit | None]:
@@ -39,13 +52,17 @@ def read_table(file: InputFile, table: Table, lines: Iterable[str]) -> Iterator[
         status = find_status(table, url, referrer) if table.header else guess_status(table)
     if guess_status(table) is not None:
         file.notice("may have a status")
+    if google.is_google_report(table, url, has_status=status is not None):
+        file.notice("shows %20 as a space")
     status_label = None if status is None else table.label(status)
     file.note(fields.describe("a table", table.label(url), status_label))
     rows = _rows_of(table, url, lines)
     first = list(islice(rows, _MAX_TITLE_ROWS))
     stripped = [[cell.strip(PADDING) for cell in row or ()] for row in first]
     if table.header and table.header in stripped:
-        del first[: stripped.index(table.header) + 1]
+        titles = stripped[: stripped.index(table.header) + 1]
+        file.unread.check_skipped("\n".join(chain.from_iterable(titles)))
+        del first[: len(titles)]
     return _read_rows(table, chain(first, rows), url, status, referrer)
 
 
@@ -55,30 +72,36 @@ def _read_urls(file: InputFile, lines: Iterable[str]) -> Iterator[Hit | None]:
         if url.startswith('"') and url.endswith('"'):  # A CSV file with one column.
             url = url[1:-1].replace('""', '"')
         if url and not url.startswith("#"):
-            if not is_url(url):
-                file.second_look.see_skipped(url)
-            yield hit_of(url)
+            for each in split_chain(url) if " " in url else [url]:
+                yield read_url(file, each)
 
 
 def _rows_of(table: Table, url: int, lines: Iterable[str]) -> Iterator[list[str] | None]:
-    """Yield each row, and ``None`` for each line that a broken quote has cost."""
-    reader = csv.reader(lines, delimiter=table.delimiter, skipinitialspace=True)
-    done = 0
+    """Yield each row, and ``None`` for each line that is lost to a broken quote or a long cell."""
+    row_lines: list[str] = []
+
+    def remembered_lines() -> Iterator[str]:
+        for line in lines:
+            row_lines.append(line)
+            yield line
+
+    reader = csv.reader(remembered_lines(), delimiter=table.delimiter, skipinitialspace=True)
     while True:
-        try:
+        with suppress(csv.Error):
             for row in reader:
-                if reader.line_num > done + 1 and _has_swallowed_rows(table, url, row):
+                if len(row_lines) > 1 and _has_swallowed_rows(table, url, row):
                     break
-                done = reader.line_num
+                row_lines.clear()
                 yield row
             else:
                 return
-        except csv.Error:
-            pass
-        if reader.line_num > done + 1:
-            table.file.notice_loss(f"a broken quote joins lines {done + 1} to {reader.line_num}")
-        yield from repeat(None, reader.line_num - done)
-        done = reader.line_num
+        if len(row_lines) > 1:
+            first = reader.line_num - len(row_lines) + 1
+            table.file.notice_loss(f"a broken quote joins lines {first} to {reader.line_num}")
+        for line in row_lines:
+            table.file.unread.check_skipped(line.replace(table.delimiter, "\n"))
+            yield None
+        row_lines.clear()
 
 
 def _has_swallowed_rows(table: Table, url: int, row: list[str]) -> bool:
@@ -94,24 +117,30 @@ def _read_rows(
     status_at: int | None,
     referrer_at: int | None,
 ) -> Iterator[Hit | None]:
-    file, look, padding = table.file, table.file.second_look, PADDING
+    file, unread, padding = table.file, table.file.unread, PADDING
     time = time_fields(table.names, [cell_of(table.body[0], at) for at in range(table.width)])
     agent_at = next(iter(table.named_like(fields.AGENT)), None)
     method_at = next(iter(table.named_like(fields.METHOD)), None)
-    if google.lists_urls(table.names):
-        file.notice("shows %20 as a space")
+    if "shows %20 as a space" in file.clues:
         # There, a space at a URL's end is a %20 too, unless someone has padded all cells.
         padding = PADDING if table.is_padded else "\t\n"
-    columns = fields_of(table)
+    columns = {at: _field_of(table, at) for at in range(table.width)}
+    ignored = {url_at, *(at for at in columns if fields.holds_no_request(table.names[at]))}
+    if referrer_at is not None and _is_list_of_links(table, status_at):
+        ignored.add(referrer_at)
     log = LogReader(file, has_statuses=table.requests[url_at] > 0, is_in_field=True)
     for row in rows:
-        if row is None or not (url_at < len(row) and (url := row[url_at].strip(padding))):
-            if row is None or "".join(row).strip(padding):  # A blank row is no loss.
+        if row is None:
+            yield None
+            continue
+        for at, cell in enumerate(row):
+            if "/" in cell and at not in ignored:
+                unread.check_field(cell.strip(PADDING), columns.get(at, NO_FIELD), row)
+        if not (url_at < len(row) and (url := row[url_at].strip(padding))):
+            if "".join(row).strip(padding):  # A blank row does not count as skipped.
+                unread.check_skipped("\n".join(row))
                 yield None
             continue
-        if look.is_field_missing:
-            for cell, column in zip(row, columns, strict=False):
-                look.move(cell, NO_FIELD, column)
         status = (
             read_status(row[status_at]) if status_at is not None and status_at < len(row) else None
         )
@@ -120,19 +149,38 @@ def _read_rows(
         is_own = agent_at is not None and cell_of(row, agent_at) in fields.OWN_AGENTS
         method = "" if method_at is None else cell_of(row, method_at)
         hit = url, status, referrer, "", stamp, is_own, method
-        if is_url(url) and "\n" not in url:
+        if is_url(url) and "\n" not in url and (" " not in url or split_chain(url) == [url]):
             yield hit
+        elif hits := _hits_in_cell(hit, log):
+            yield from hits
         else:
-            yield from _hits_in_cell(hit, log)
+            unread.check_relative(url, has_status=status is not None)
+            unread.check_skipped("\n".join(row))
+            yield None
 
 
-def _hits_in_cell(row: Hit, log: LogReader) -> Sequence[Hit | None]:
-    """Its lines may be URLs or lines of a log. What they lack comes from their row."""
-    cell, status, _, _, stamp, *_ = row
+def _hits_in_cell(row: Hit, log: LogReader) -> list[Hit]:
+    """Read a cell of several URLs, or of log lines. What they lack comes from their row."""
+    cell, _, _, _, stamp, *_ = row
     hits = [(url, *row[1:]) for url in urls_in(cell)]
-    for line in filter(fields.may_be_log_line, cell.split("\n")):
-        hits += [fields.merged(hit, row) for hit in log.read_field(line, stamp)]
-    if hits:
-        return hits
-    log.file.second_look.see_skipped(cell, has_status=status is not None)
-    return [None]
+    for line in filterfalse(is_url, cell.split("\n")):
+        logged = log.read_field(line, stamp) if may_be_log_line(line) else []
+        hits += [fields.merged(hit, row) for hit in logged]
+        if not logged:
+            log.file.unread.check_skipped(line)
+    return hits
+
+
+def _is_list_of_links(table: Table, status_at: int | None) -> bool:
+    """Tell it from a list of redirects, whose "source" is a requested URL and not a referrer."""
+    statuses = [] if status_at is None else list(map(read_status, table.cells(status_at)))
+    are_mostly_not_redirects = 2 * sum(status in REDIRECTS for status in statuses) < len(statuses)
+    return are_mostly_not_redirects or bool(table.named_like(_LINK_HEADING))
+
+
+def _field_of(table: Table, column: int) -> Field:
+    heading = cell_of(table.header, column)
+    is_unique = heading and table.find(heading) == column
+    cells = [cell for cell in table.cells(column) if cell.strip("-")]
+    is_text = 2 * sum(is_url(cell) or may_be_log_line(cell) for cell in cells) < len(cells)
+    return Field(table.label(column), heading if is_unique else str(column + 1), is_text)

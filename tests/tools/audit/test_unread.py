@@ -11,8 +11,6 @@ import pytest
 
 from tests.tools.audit.generated import Maker
 from tests.tools.audit.writers import BAD, FINE, lines, log_line, table
-from urlnorm_middleware.tools.audit.formats import detection
-from urlnorm_middleware.tools.audit.formats.second_look import SecondLook
 
 FILES = Path(__file__).with_name("exports")
 SEEDS = range(int(os.environ.get("GENERATED_FILES", 250)))
@@ -50,30 +48,23 @@ def test_a_file_with_nothing_suspicious_raises_no_alarm(audit, seed, form):
     assert "was not read" not in audit(text).err, text
 
 
-@pytest.mark.parametrize(
-    "text",
-    [table(["URL", "Status"], ["/", 200], [BAD, 404]), lines({"url": "/"}, {"url": BAD})],
-    ids=["a table", "JSON"],
-)
-def test_a_reader_that_loses_a_row_cannot_hide_it(audit, monkeypatch, text):
-    def losing(pieces):
-        return (line for line in whole_lines(pieces) if BAD not in line)
-
-    whole_lines = detection.whole_lines
-    monkeypatch.setattr(detection, "whole_lines", losing)
-    run = audit(text)
-    assert (run.code, BAD in run.err) == (2, True)
-
-
 OK = {"url": "/", "status": 200}
 ALARMS = {
+    "a list of redirects": (table(["source", "destination"], [BAD, "/"]), "--url-field source"),
+    "redirects with statuses": (table(["From", "To", "Status"], [BAD, "/", 301]), "-field From"),
+    "redirects in JSON": (lines({"old": BAD, "target": "/", "status": 301}), "--url-field old"),
+    "one URL of a chain": (table(["URL", "Chain"], ["/", f"/a → {BAD} → /"]), "in 'Chain'"),
+    "the ID of a record": (json.dumps({BAD: OK, "/a": OK, "/b": OK}), f"{BAD} was"),
+    "a key nested very deep": (lines(OK | {"a" * 300: {"b": {"c": BAD}}}), f"{BAD} in 'c'"),
+    "a second line of a message": (lines({"log": f"{log_line('/', 200)}\n{log_line(BAD)}"}), "log"),
+    "a cell beyond the headings": (table(["URL", "N"], *[["/", 1]] * 3, ["/", 1, BAD]), "was"),
     "a list beside a status": (lines(OK | {"links": ["/", BAD]}), "in 'links'"),
     "a key": (lines(OK | {"counts": {BAD: 1}}), f"{BAD} was"),
     "a string behind an object": (json.dumps([OK, BAD]), f"{BAD} was"),
-    "JSON in a string": (lines({"url": "/", "text": json.dumps({"uri": BAD})}), "in 'uri'"),
+    "JSON in a string": (lines({"url": "/", "text": json.dumps({"uri": BAD})}), "in 'text'"),
     "no row but this": (json.dumps({"rows": [], "first": BAD}), "in 'first'"),
     "no request at all": (lines({"where": BAD}), "in 'where'"),
-    "a line that is too long": (lines(OK, {"x": "x" * 2**21, "url": BAD}, OK), "in 'url'"),
+    "a line that is too long": (lines(OK, {"x": "x" * 2**21, "url": BAD}, OK), f"{BAD} was"),
     "no headings": (
         "/a\t/\t200\n" * 2 + f"/b\t{BAD}\t200\n/c\t/\t200\n/d\t/\t200\n",
         "in column 2",
@@ -119,7 +110,97 @@ def test_a_url_that_was_not_read_is_named(audit, text, message):
     assert message in run.err
 
 
+# Each has a suspicious URL in text that no reader understands.
+SKIPPED = {
+    "prose": f"served status=404 in 3ms for {BAD}.",
+    "brackets": f"missing [{BAD}]",
+    "a whole URL": f"fetch of <https://a.example{BAD}?a=b> failed",
+    "no scheme": f"404 a.example{BAD} 3ms",
+    "no status": f'error: "GET {BAD} HTTP/1.1"',
+    "a raw space in a request line": "bad request: GET /p/red hat HTTP/1.1",
+    "a raw space in a value": 'level=warn missing="/p/red hat"',
+    "a no-break space": "missing /p/red\xa0hat",
+    "two layers": "missing /p/red%2520hat",
+    "a stray blank": "missing /p/red%20",
+    "a comment": f"#7 404 for {BAD}",
+    "JSON that is cut off": '{"url": "\\/p\\/red\\u002Bhat", "sta',
+    "text before JSON": f'404 for {BAD} {{"id": 1}}',
+    "a wrapped line": json.dumps({"log": f"404 for {BAD}"}),
+    "a line that is too long": f"{'x' * (2**20 - 5)} {BAD} {'x' * 2**20}",
+}
+READABLE = {
+    "a combined log": f"{log_line('/', 200)}\n",
+    "a log with bars": f"web-1 | Started\nweb-1 | {log_line('/', 200)}\n",
+    "JSON lines": lines(OK, OK),
+    "key=value": "method=GET path=/ status=200\n",
+    "W3C": "#Fields: cs-method cs-uri sc-status a b c d e f g\nGET / 200 - - - - - - -\n",
+}
+
+
+@pytest.mark.parametrize("line", SKIPPED.values(), ids=SKIPPED)
+@pytest.mark.parametrize("start", READABLE.values(), ids=READABLE)
+@pytest.mark.sample("start")
+def test_a_skipped_line_with_a_suspicious_url_is_no_pass(audit, start, line):
+    run = audit(f"{start}{line}\n")
+    assert (run.code, run.json["complete"]) == (2, False), run.err
+    assert re.search(r"URL \S*/p/red.* was not read", run.err), run.err
+
+
+PROSE = f"404 for {BAD}"
+SKIPPED_IN_OTHER_FORMATS = {
+    "a list": f"/a\n{PROSE}\n/b\n",
+    "a row": table(["URL", "Status", "Note"], ["/", 200, ""], ["-", "", PROSE]),
+    "a row with no URL": table(["URL", "Status", "Note"], ["/", 200, ""], ["", "", PROSE]),
+    "a line in a cell": table(["URL", "Status"], ["/", 200], [f"/a\n{PROSE}", 200]),
+    "a title": table([PROSE, ""], ["URL", "Status"], ["/", 200]),
+    "a row with a long cell": table(["URL", "Note"], *[["/", "a"]] * 300, [BAD, "x" * 200_000]),
+    "a record in an array": json.dumps([OK, {"text": PROSE}]),
+    "a record in a wrapper": json.dumps({"rows": [OK, {"text": PROSE}]}),
+    "a record in a long array": json.dumps([*[OK] * 1000, {"text": PROSE}]),
+    "text between JSON documents": f"{json.dumps(OK, indent=1)}\n{PROSE}\n",
+    "a sitemap": f"<urlset><url><loc>/</loc></url><url><loc>x{BAD}</loc></url></urlset>",
+    "a file like a header": ["/\n", f"Note,{PROSE.replace('404', 'None')}\n"],
+    "other XML": ["/\n", f"<log><line>{PROSE}</line></log>"],
+}
+
+
+@pytest.mark.parametrize("text", SKIPPED_IN_OTHER_FORMATS.values(), ids=SKIPPED_IN_OTHER_FORMATS)
+@pytest.mark.parametrize("flags", [[], ["--url-field", "url"]], ids=["guessed", "named"])
+def test_skipped_text_is_checked_in_every_format(audit, text, flags):
+    run = audit(text, flags=flags)
+    assert (run.code, f"{BAD} " in run.err) == (2, True), run.err
+
+
+def test_one_readable_line_does_not_pass_a_log(urlnorm):
+    assert urlnorm("audit", FILES / "unknown-lines.log").code == 2
+
+
+def test_the_message_shows_no_query_and_no_password(audit):
+    run = audit(f"{log_line('/', 200)}\nmissing https://ann:hunter2@a.example{BAD}?x=hunter2\n")
+    assert (run.code, "hunter2" in run.err) == (2, False)
+
+
+HARMLESS_LINES = {
+    "a path that was also read": "rendering /tags/c++x",
+    "an error of nginx": 'open() "/srv/tags/c++x" failed, request: "GET /tags/c++x HTTP/1.1"',
+    "a referrer": f"denied, referer: https://a.example{BAD}",
+    "a query": "searching /find?q=red+hat&in=/a+b",
+    "a media type": "sent image/svg+xml",
+    "a traceback": '  File "/srv/my app/main.py", line 1',
+    "a database": "connecting to postgres://db/a+b",
+    "a correct space": f"cached {FINE}",
+    "Base64": "etag /q3Zk+8LwT5bN2xVh7RmC0g==",
+}
+
 CALM = {
+    **{name: f"{line}\n{log_line('/tags/c++x', 200)}\n" for name, line in HARMLESS_LINES.items()},
+    **{
+        f"a chain with {arrow!r}": table(["URL", "Chain"], ["/", arrow.join(["/a", "/b", "/c"])])
+        for arrow in [" → ", "→", " -> ", " => ", " » ", " ➡️ ", " (301) --> ", " → 301 → "]
+    },
+    "a list of chains": "/a → /b\n/c -> /d\n",
+    "the source of a link": table(["Source", "Target", "Anchor"], [BAD, "/", "Home"]),
+    "the location of a logged redirect": lines(OK | {"status": 301, "method": "GET", "to": BAD}),
     "a field beside a status": lines(OK | {"location": BAD}),
     "a field beside a nested URL": lines({"req": {"url": "/", "next": BAD}, "status": 200}),
     "a field beside a wrapped line": lines({"message": log_line("/", 200), "file": "/my logs/a"}),
@@ -144,15 +225,6 @@ CALM = {
     "a footer": table(["URL", "Status"], ["/", 200], ["Q1+Q2 in total", ""]),
     "a pattern": lines(OK | {"routes": ["/p/[0-9]+/x", "/(.+)/x", "/\\d+/x"]}),
     "a comment in a list": f"/a\n#\t{BAD}\n/b\n",
-    "text between lines of JSON": lines(OK, OK) + f'cannot open "{BAD}"\n',
-    "a plain log": f'{log_line("/", 200)}\nerror: "GET {BAD} HTTP/1.1"\n',
-    "a plain log with bars": "".join(
-        f"web-1 | {line}\n" for line in ["Started", log_line("/", 200), f'"GET {BAD} HTTP/1.1"']
-    ),
-    "a plain log with commas": "".join(
-        f"10:00:0{n},123 {line}\n"
-        for n, line in enumerate(["Started", log_line("/", 200), f'"GET {BAD} HTTP/1.1"'])
-    ),
     "a path in a message": lines(OK | {"more": {"text": f"Not Found: {BAD}"}}),
     "an app's agent": lines(OK | {"headers": {"User-Agent": ["com.example.shop/12 Darwin/25"]}}),
     "an XPath": table(["URL", "Status", "Link Path"], ["/", 200, "//body/div[@class='a b']/a"]),
@@ -162,12 +234,22 @@ CALM = {
 
 
 @pytest.mark.parametrize("text", CALM.values(), ids=CALM)
-def test_what_needs_no_second_look(audit, text):
+def test_what_raises_no_alarm(audit, text):
     run = audit(text)
     assert (run.code, "was not read" in run.err) == (0, False), run.err
 
 
-def test_the_policy_and_the_host_count_in_the_second_look(audit):
+def test_an_arrow_in_a_file_name_is_no_chain(audit):
+    assert [*audit("/docs/old -> new.pdf\n").each("verdict")] == ["/docs/old -> new.pdf"]
+
+
+def test_a_second_column_with_the_path_of_another_host_is_left_out(audit):
+    rows = ["https://a.example/", 200, ""], [f"https://b.example{BAD}", 404, BAD]
+    text = table(["URL", "Status", "Final"], *rows)
+    assert audit(text, flags=["--host", "a.example"]).code == 0
+
+
+def test_the_policy_and_the_host_apply_to_unread_urls(audit):
     text = table(["URL", "Status", "Final"], ["https://a.example/", 200, f"https://b.example{BAD}"])
     assert audit(text).code == 2
     assert audit(text, exclude=["/p/"]).code == audit(text, flags=["--host", "a.example"]).code == 0
@@ -231,14 +313,3 @@ def test_ids_and_fields_that_are_excused_take_no_memory(audit, monkeypatch):
     tracemalloc.stop()
     assert code == 0
     assert peak < 3 * 2**20  # To keep each would take about twice as much.
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("count", "length"), [(25_000, 400), (2000, 5000)], ids=["many", "long"])
-def test_texts_with_nothing_suspicious_take_no_memory(count, length):
-    look = SecondLook()
-    tracemalloc.start()
-    assert not any(look.has_news(f"/a%20{n}".ljust(length, "a")) for n in range(count))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < count * length / 2
