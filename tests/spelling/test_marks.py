@@ -12,7 +12,7 @@ from tests.spellings import (
 from urlnorm_middleware import Policy
 from urlnorm_middleware.spelling import marks
 from urlnorm_middleware.spelling.always import repair_all
-from urlnorm_middleware.tools.audit.tally import letters_of
+from urlnorm_middleware.tools.audit.traffic import letters_of
 
 LINE_BREAKS = ["%09", "%0D", "%0A"]
 WITHOUT_EVIDENCE = {

@@ -217,6 +217,11 @@ def test_search_consoles_other_files_are_skipped(audit, text):
     assert audit(text).code == 2
 
 
+def test_log_lines_with_numbers_like_search_consoles_are_read(audit):
+    rows = ([log_line(*each), 1, 20, 0.5] for each in PAIR)
+    assert found(audit(table(["Line", "A", "B", "C"], *rows))) == [(BAD, "repairable", 1)]
+
+
 def test_any_other_file_without_urls_is_an_error(audit):
     assert audit(["Date,Revenue\n2026-03-01,2\n", "URL,Last crawled\n/a,2026-03-01"]).code == 2
 

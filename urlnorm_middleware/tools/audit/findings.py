@@ -11,7 +11,7 @@ from ...spelling.tokens import has_token
 from ..offline.masking import MASK, without_secrets
 from ..offline.verdicts import Judgement, Verdict
 from .formats.fields import split_origin
-from .tally import Traffic
+from .traffic import Traffic
 
 _TOP_REFERRERS = 3
 # A one-time code is too short to look random. It may be in a nested URL: ?next=%2F%3Fcode%3D1
@@ -32,22 +32,18 @@ class SuspiciousPath(NamedTuple):
 def findings_of(
     traffic: Traffic, judgements: Iterable[Judgement], rules: Rules
 ) -> list[SuspiciousPath]:
-    """The judgements are in the order of the traffic's paths. The most requested come first."""
+    """Pair each path of ``traffic.suspicious`` with its judgement, most requested first."""
     findings = []
-    for ((host, path), tally), judgement in zip(
-        traffic.suspicious.items(), judgements, strict=True
-    ):
+    paths = traffic.suspicious.items()
+    for ((host, path), stats), judgement in zip(paths, judgements, strict=True):
         # With the option slug, every path with %20 is judged. Those that work are left out.
         is_plain = rules.slug_prefixes and not (" " in path or request_for(path, rules).path.marks)
         if is_plain and judgement.verdict == "working":
             continue
-        top = _top_referrers(tally.referrers)
         canonical = judgement.canonical and without_secrets(judgement.canonical)
-        findings.append(
-            SuspiciousPath(
-                without_secrets(path), judgement.verdict, canonical, tally.hits, top, host or None
-            )
-        )
+        shown, top = without_secrets(path), _top_referrers(stats.referrers)
+        finding = SuspiciousPath(shown, judgement.verdict, canonical, stats.hits, top, host or None)
+        findings.append(finding)
     return sorted(findings, key=lambda finding: (-finding.hits, finding.path))
 
 

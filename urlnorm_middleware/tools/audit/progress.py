@@ -1,11 +1,11 @@
-"""How a long audit tells its user what it is doing."""
+"""How a long audit reports its progress."""
 
 from typing import Protocol
 
 
-class Narrator(Protocol):
+class ProgressReporter(Protocol):
     def show(self, text: str) -> None:
-        """Say how far the work has got. The next line may replace this one."""
+        """Show a status line, which the next one may overwrite."""
 
     def warn(self, text: str) -> None:
-        """Say something that is to stay."""
+        """Print a message that stays on the screen."""

@@ -1,4 +1,4 @@
-"""A list that lives in a temporary file."""
+"""A list that is stored in a temporary file, to save memory."""
 
 import marshal
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ _T = TypeVar("_T")
 
 
 class Spool(Generic[_T]):
-    """For tuples of plain values. Add them all, and then read them as often as you like."""
+    """Holds tuples of plain values. Add all items first. Then it can be iterated many times."""
 
     def __init__(self) -> None:
         self._file = TemporaryFile()  # noqa: SIM115

@@ -1,23 +1,23 @@
-"""Put requests in the order of time, whichever way their files run and were given."""
+"""Order requests by time, across files that may be given in any order or be newest first."""
 
 from bisect import bisect_left
 from itertools import pairwise
 from typing import NamedTuple
 
-from .formats.times import time_in
+from .formats.times import parse_time
 
-STAMPS_TO_SAMPLE = 100
+TIMESTAMPS_TO_SAMPLE = 100
 
 
-class Moment(NamedTuple):
-    """A later request has a greater one."""
+class RequestTime(NamedTuple):
+    """A sort key. A later request compares greater."""
 
-    time: float
+    seconds: float
     file: int
     position: int
-    """In its file, counted from the oldest request."""
-    has_time: bool
-    """If not, ``time`` only puts it after the files that were given before."""
+    """The order within the file, oldest first."""
+    is_known: bool
+    """False if the request has no timestamp. ``seconds`` then sorts it after the earlier files."""
 
 
 class _File(NamedTuple):
@@ -27,17 +27,17 @@ class _File(NamedTuple):
 
 
 class Timeline:
-    """Requests are numbered as they are read. A time is parsed only if a verdict turns on it."""
+    """Requests are numbered as they are read. A timestamp is parsed only if a verdict needs it."""
 
     def __init__(self) -> None:
         self._last_numbers: list[int] = []
         self._files: list[_File] = []
 
-    def add_file(self, last_number: int, first_stamps: list[str], last_stamp: str) -> None:
-        times = [time for time in map(time_in, first_stamps) if time is not None]
-        last = time_in(last_stamp)
+    def add_file(self, last_number: int, first_timestamps: list[str], last_timestamp: str) -> None:
+        times = [time for time in map(parse_time, first_timestamps) if time is not None]
+        last = parse_time(last_timestamp)
         if times and last is not None:
-            # Logs that were joined newest first also end earlier than they start.
+            # Ending earlier than it starts is not enough: "cat access.log access.log.1" does too.
             never_rises = all(one >= following for one, following in pairwise(times))
             file = _File(max(times[0], last), True, never_rises and times[0] > last)
         else:
@@ -46,11 +46,11 @@ class Timeline:
         self._last_numbers.append(last_number)
         self._files.append(file)
 
-    def moment(self, number: int, stamp: str) -> Moment:
+    def time_of(self, number: int, timestamp: str) -> RequestTime:
         index = bisect_left(self._last_numbers, number)
         file = self._files[index]
         position = -number if file.is_newest_first else number
-        time = time_in(stamp) if file.has_times else None
-        if time is None:
-            return Moment(file.latest_time, index, position, has_time=False)
-        return Moment(time, index, position, has_time=True)
+        seconds = parse_time(timestamp) if file.has_times else None
+        if seconds is None:
+            return RequestTime(file.latest_time, index, position, is_known=False)
+        return RequestTime(seconds, index, position, is_known=True)

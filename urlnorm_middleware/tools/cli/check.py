@@ -112,7 +112,7 @@ def _hits_in(name: str) -> Iterator[Hit]:
             yield from filter(None, read_hits(file, pieces))
         except HasNoUrls as error:
             warn(f"{error}, so it is skipped")
-        for loss in file.losses:
+        for loss in file.problems:
             warn(f"{file.name}: {loss}")
 
 

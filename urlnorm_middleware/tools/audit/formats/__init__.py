@@ -1,1 +1,1 @@
-"""Read requests from logs and exports, whoever wrote them."""
+"""Read requests from logs and exports. ``detection.py`` picks the reader for a file."""

@@ -20,28 +20,28 @@ PADDING = " \t\n"
 # The XPath of a link in its page, a price per "/ month", or a route such as "/{proxy+}".
 _NOT_A_URL = re.compile(r"//(?![\w-]+\.)|/html/(?:body|head)\b|/[ {]")
 _KNOWN_STATUSES = frozenset(HTTPStatus)
-# In a table, a column must also hold statuses, so its name may be vaguer.
+# Looser than the pattern for JSON keys, since a column's values are checked too.
 _STATUS_NAME = re.compile(f"{fields.STATUS.pattern}|http|response|antwort")
 
 
 @dataclass
 class Table:
-    """The first lines of a file, as one delimiter splits them."""
+    """A sample from the start of a file, split by one delimiter."""
 
     file: InputFile
     delimiter: str
     width: int
     header: list[str]
-    body: list[list[str]]
-    is_padded: bool
+    body: list[list[str]]  # The rows that have a URL or a log line.
+    is_padded: bool  # True if cells are aligned with trailing spaces.
 
     @cached_property
     def names(self) -> list[str]:
-        return [fields.words(cell_of(self.header, column)) for column in range(self.width)]
+        return [fields.as_words(cell_of(self.header, column)) for column in range(self.width)]
 
     @cached_property
-    def requests(self) -> list[int]:
-        """How many lines of a log each column has."""
+    def log_line_counts(self) -> list[int]:
+        """For each column, how many of its cells hold a log line."""
         has_request = request_finder(self.file)
         return [sum(map(has_request, self.cells(column))) for column in range(self.width)]
 
@@ -52,15 +52,19 @@ class Table:
         heading = cell_of(self.header, column)
         return repr(heading[:100]) if heading else f"column {column + 1}"
 
-    def is_named(self, name: str | None) -> bool:
+    def has_column(self, name: str | None) -> bool:
         return bool(name and self.header and self._columns_called(name))
 
-    def has_log(self, lines_if_unsplit: int) -> bool:
-        """A log may seem to have cells. Its lines start with a time, or with a service's name."""
+    def has_logs(self, log_lines: int) -> bool:
+        """Tell a table with a column of log lines from a plain log that has delimiters in it.
+
+        ``log_lines`` is how many lines are readable unsplit. A plain log has no header: its first
+        line starts with a time, or with a service name that later lines repeat.
+        """
         first = cell_of(self.header, 0)
         has_headings = first[:1].isalpha() or first[:1] == "@"
         is_table = has_headings and first not in self.cells(0) and len(self.body[0]) == self.width
-        return (is_table or not lines_if_unsplit) and max(self.requests) >= max(lines_if_unsplit, 1)
+        return (is_table or not log_lines) and max(self.log_line_counts) >= max(log_lines, 1)
 
     def find(self, name: str) -> int:
         """Return the column that has this heading or number."""
@@ -87,23 +91,23 @@ def count_urls(sample: Iterable[str]) -> int:
 
 
 def has_only_headings(lines: list[str]) -> bool:
-    """Tell whether a short file ends in the header of a table. A title above has fewer cells."""
+    """True for a table with no rows: a header, perhaps below titles that have fewer cells."""
     split = ([cell.strip(f'"{PADDING}') for cell in DELIMITER.split(line)] for line in lines)
     *titles, header = [[*filter(None, row)] for row in split if any(row)] or [[""]]
     if any(len(title) >= len(header) for title in titles):
         return False
-    is_table = len(header) > 1 or fields.ADDRESS.match(fields.words(header[0]))
+    is_table = len(header) > 1 or fields.ADDRESS.match(fields.as_words(header[0]))
     return bool(is_table) and _is_header(header) and _count_names(header) > len(header) / 2
 
 
 def find_table(file: InputFile, sample: list[str]) -> Table | None:
-    def weight(table: Table) -> tuple[int, int]:
+    def score(table: Table) -> tuple[int, int]:
         return len(table.body) * (2 if table.header else 1), table.width
 
-    # A broken quote can join all these lines. The rest of the file is a table all the same.
+    # A stray quote can join the whole sample into one cell. Then retry without such lines.
     for lines in (sample, [line for line in sample if line.count('"') % 2 == 0]):
         if tables := [*filter(None, (_split_by(each, file, lines) for each in DELIMITERS))]:
-            return max(tables, key=weight)
+            return max(tables, key=score)
     return None
 
 
@@ -114,7 +118,7 @@ def _split_by(delimiter: str, file: InputFile, sample: list[str]) -> Table | Non
     all_rows = [[cell.strip(PADDING) for cell in row] for row in written]
     rows = [row for row in all_rows if any(row) and (len(row) > 1 or may_be_log_line(row[0]))]
     body = [row for row in rows if any(is_url(cell) or may_be_log_line(cell) for cell in row)]
-    # Some URLs of a list hold commas too, but in a table nearly every row has the delimiter.
+    # A plain list may have commas in some URLs. In a table, nearly every row has the delimiter.
     if not body or len(body) < 0.8 * count_urls(map(delimiter.join, all_rows)) - 1:
         return None
     width = Counter(map(len, body)).most_common(1)[0][0]
@@ -122,12 +126,14 @@ def _split_by(delimiter: str, file: InputFile, sample: list[str]) -> Table | Non
     middle = next(number for number, row in enumerate(rows) if row is body[len(body) // 2])
     headers = [row for row in rows[:middle] if len(row) >= width - 1 and _is_header(row)]
     if any(may_be_log_line(cell) for row in body for cell in row):
-        headers = [row for row in headers if len(row) >= width][:1]  # The rest are messages.
+        headers = [row for row in headers if len(row) >= width][:1]  # Later ones are messages.
     header = max(reversed(headers), key=_count_names, default=[])
     is_padded = 2 * sum(row[0].endswith(" ") for row in written if row) > len(rows) + 1
     table = Table(file, delimiter, max(width, len(header)), header, body, is_padded)
-    is_list = not header and delimiter != "\t" and guess_status(table) is None
-    return None if is_list and _url_columns(table) == [0] and not any(table.requests) else table
+    # With no header, status or second URL, it is a plain list whose URLs have commas in them.
+    is_bare = not header and delimiter != "\t" and guess_status(table) is None
+    is_list = is_bare and _url_columns(table) == [0] and not any(table.log_line_counts)
+    return None if is_list else table
 
 
 def _url_columns(table: Table) -> list[int]:
@@ -137,21 +143,21 @@ def _url_columns(table: Table) -> list[int]:
     return [column for column, count in enumerate(counts) if count >= enough]
 
 
-def find_url(table: Table) -> int:
+def find_url_column(table: Table) -> int:
     def rank(column: int) -> tuple[bool, bool]:
         name = table.names[column]
         is_named_as_url = fields.TARGET.search(name) or fields.ADDRESS.search(name)
-        return bool(fields.ASIDE.search(name)), not is_named_as_url
+        return bool(fields.SECONDARY.search(name)), not is_named_as_url
 
-    if max(table.requests) and not table.named_like(_STATUS_NAME):
-        return table.requests.index(max(table.requests))
+    if max(table.log_line_counts) and not table.named_like(_STATUS_NAME):
+        return table.log_line_counts.index(max(table.log_line_counts))
     columns = _url_columns(table)
     best = [column for column in columns if rank(column) == min(map(rank, columns))]
     # A list of links has few sources and many targets, so take the most varied column.
     url = max(best, key=lambda column: len(set(table.cells(column))))
     if len(best) > 1:
         labels = " and ".join(map(table.label, best[:5]))
-        table.file.note(f"warning: {labels} hold URLs; if the guess is wrong, use --url-field")
+        table.file.add_note(f"warning: {labels} hold URLs; if the guess is wrong, use --url-field")
     return url
 
 
@@ -163,20 +169,24 @@ def _count_names(row: list[str]) -> int:
     return sum(cell[:1].isalpha() for cell in row)
 
 
-def find_status(table: Table, url: int, referrer: int | None) -> int | None:
+def find_status_column(table: Table, url: int, referrer: int | None) -> int | None:
     names = table.names
 
-    def is_referrers(column: int) -> bool:
-        """In a list of links, a status that names no end belongs to the URL on its left."""
-        is_near = referrer is not None and referrer < column < url
+    def is_of_referrer(column: int) -> bool:
+        """A status between the source and the target is the source's, unless named otherwise."""
+        is_between = referrer is not None and referrer < column < url
         is_unnamed = not fields.TARGET.search(names[column])
-        return (is_near and is_unnamed) or fields.is_referrers_status(names[column], names)
+        return (is_between and is_unnamed) or fields.is_referrers_status(names[column], names)
 
     counts = {
         column: sum(read_status(cell) is not None for cell in table.cells(column))
         for column, name in enumerate(names)
         if _STATUS_NAME.search(name)
-        and not (fields.NO_STATUS.search(name) or fields.ASIDE.search(name) or is_referrers(column))
+        and not (
+            fields.NOT_A_STATUS.search(name)
+            or fields.SECONDARY.search(name)
+            or is_of_referrer(column)
+        )
     }
     return max(
         filter(counts.get, counts),
@@ -186,7 +196,7 @@ def find_status(table: Table, url: int, referrer: int | None) -> int | None:
 
 
 def guess_status(table: Table) -> int | None:
-    """With no header to go by, only a column of nothing but real statuses counts."""
+    """Return the first column whose values are all known status codes, whatever its heading."""
     rows = [row for row in table.body if len(row) == table.width]
     for column in range(table.width):
         if rows and all(read_status(row[column]) in _KNOWN_STATUSES for row in rows):

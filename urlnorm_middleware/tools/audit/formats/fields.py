@@ -1,4 +1,4 @@
-"""What a field holds, told by its name: a column's heading, or a key in JSON or a log."""
+"""What all readers share: the ``Hit``, and patterns for the names and values of fields."""
 
 import re
 from collections.abc import Iterator
@@ -6,29 +6,30 @@ from functools import lru_cache
 from typing import cast
 
 Hit = tuple[str, int | None, str, str, str, bool, str]
-"""The target or URL, the status if it is evidence, the referrer, the origin, the stamp, whether
-the request is one of our own tools', and the method.
+"""One request: target, status, referrer, origin, timestamp, ``is_own`` and method.
 
-The stamp is the text in which the format has the time, if it has one.
+It is a plain tuple for speed. The target is a path or a whole URL. The timestamp is unparsed text
+that may hold a time. ``is_own`` is true if one of our tools sent the request.
 """
 
-# For names as ``words`` spells them: in English, German and the Romance languages.
+# These match a heading or key after ``as_words``, in English, German and the Romance languages.
 REFERRER = re.compile(
     r"source|refer|\bfrom\b|found|parent|quell|verweis|\bvon\b|fuente|fonte|orige"
 )
-ASIDE = re.compile(
+# A field about some other URL than the requested one, such as a redirect's location.
+SECONDARY = re.compile(
     f"{REFERRER.pattern}|redire|canoni|final|weiterleit|umleit|kanonisch"
     r"|location|upstream|\borigin\b(?! path)|backend|service|cache|template|route|pattern"
 )
 TARGET = re.compile(r"destin|target|broken|link|\bto\b|ziel|\bnach\b")
 ADDRESS = re.compile(r"^(?:url|address|adresse|dirección)$")
-NO_STATUS = re.compile(r"time|zeit|size|byte|length|duration|sub|win32")
+NOT_A_STATUS = re.compile(r"time|zeit|size|byte|length|duration|sub|win32")
 STATUS = re.compile(r"statu|estado|stato|(?:^|http |resp\w* )code$|^response$")
 REFERER_HEADER = re.compile("referr?er$")
 METHOD = re.compile("methode?$")
 AGENT = re.compile(r"agent(?: original)?$|\bua$")
 
-# A W3C log has no spaces in its fields.
+# The user agents of our tools. A W3C log writes the space as + or %20.
 OWN_AGENTS = frozenset(["urlnorm", "urlnorm check", "urlnorm+check", "urlnorm%20check"])
 DELIMITERS = ",;\t|"
 DELIMITER = re.compile(f"[{DELIMITERS}]")
@@ -41,24 +42,25 @@ _STATUS = re.compile(r"([1-5][0-9]{2})(?:[.,]0+)?(?: [^0-9]*)?")
 _LOG_LINE = re.compile(r'[A-Z]{3} (?:/|https?://)|="?/|\{ *"|Not Found: /')
 _BETWEEN_URLS = re.compile(r"(?<![ ,;|>])[ ,;|>]++(?=https?://|/)")
 # An arrow between the URLs of a redirect chain, or a status in brackets after one of them.
-_CHAIN_LINK = re.compile(
+_CHAIN_SEPARATOR = re.compile(
     r"(?<![ =-]) *+(?:[-=]*+>++|[»\u2190-\u21ff\u2794-\u27bf\u27f5-\u27ff]\ufe0f?) *+"
     r"|(?<! ) ++[(\[][1-5][0-9]{2}[)\]]"
 )
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
 
-def words(name: str) -> str:
+def as_words(name: str) -> str:
+    """Turn ``httpRequest.status_code`` into ``http request status code``."""
     return _WORD_BREAK.sub(" ", name).strip().lower()
 
 
 def merged(hit: Hit, other: Hit) -> Hit:
-    """Fill in what one account of a request lacks from another."""
+    """Merge two hits of the same request. ``other`` fills in what ``hit`` lacks."""
     return cast(Hit, tuple(value or fallback for value, fallback in zip(hit, other, strict=True)))
 
 
 def may_be_get(method: str) -> bool:
-    """True for HEAD too, and where a file gives no method."""
+    """True for GET and HEAD, and if the file gives no method."""
     return method.upper() in ("GET", "HEAD", "", "-")
 
 
@@ -79,13 +81,13 @@ def urls_in(text: str) -> Iterator[str]:
 
 def split_chain(text: str) -> list[str]:
     """Return the URLs of a redirect chain such as ``/old -> /new``, or else the text itself."""
-    urls = [part for part in _CHAIN_LINK.split(text) if is_url(part)]
+    urls = [part for part in _CHAIN_SEPARATOR.split(text) if is_url(part)]
     return urls if len(urls) > 1 else [text]
 
 
-def holds_no_request(name: str) -> bool:
+def is_referrer_or_agent(name: str) -> bool:
     """True for the referrer, and for the user agent: "com.example.app/1 iOS/9" looks like a URL."""
-    return bool(REFERER_HEADER.search(name) or AGENT.search(name))
+    return bool(REFERER_HEADER.search(as_words(name)) or AGENT.search(as_words(name)))
 
 
 def split_origin(url: str) -> tuple[str, str]:
@@ -94,7 +96,7 @@ def split_origin(url: str) -> tuple[str, str]:
 
 
 def is_referrers_status(name: str, names: list[str]) -> bool:
-    """Link tools name the two ends url_from and url_to. Their other fields describe the first."""
+    """True for the status of the linking page. In Ahrefs' files, with url_from, most are."""
     return bool(REFERRER.search(name) or ("url from" in names and not TARGET.search(name)))
 
 
@@ -104,7 +106,6 @@ def read_status(value: str) -> int | None:
     return int(match[1]) if match else None
 
 
-def describe(form: str, url: str, status: str | None) -> str:
-    return f"read as {form}: URL from {url}, " + (
-        f"status from {status}" if status else "no status"
-    )
+def format_note(form: str, url: str, status: str | None) -> str:
+    status_source = f"status from {status}" if status else "no status"
+    return f"read as {form}: URL from {url}, {status_source}"

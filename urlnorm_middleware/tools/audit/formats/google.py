@@ -3,11 +3,11 @@
 import re
 
 from .columns import Table, count_urls
-from .fields import DELIMITER, is_url, words
+from .fields import DELIMITER, as_words, is_url, may_be_log_line
 from .input_file import HasNoUrls
 
 _MAX_TITLE_LINES = 5
-_NUMBER = re.compile(r"[-+]?[0-9][0-9.,\s]*+%?")
+_NUMBER = re.compile(r"[-+]?[0-9][0-9.,\s]*+%?\Z")
 _DATE = re.compile(r"[0-9]{1,4}([-./]) ?[0-9]{1,2}\1 ?[0-9]{2}|.*\D(?:19|20)[0-9]{2}\Z|N/A\Z")
 _NOT_A_CRAWL_DATE = re.compile(r"^[a-z]*$|modif|updat|publish|creat")
 # Clicks, impressions and the click-through rate, which a workbook has as a fraction.
@@ -41,24 +41,24 @@ def _has_search_console_shape(table: Table, url_column: int) -> bool:
     are_absolute = all(url.startswith("http") for url in table.cells(url_column) if is_url(url))
     others = [at for at in range(table.width) if at != url_column and any(table.cells(at))]
 
-    def holds(column: int, pattern: re.Pattern[str], *, whole: bool = False) -> bool:
-        match = pattern.fullmatch if whole else pattern.match
-        return all(match(cell) and not is_url(cell) for cell in table.cells(column) if cell)
+    def holds(column: int, pattern: re.Pattern[str]) -> bool:
+        return all(pattern.match(cell) and not is_url(cell) for cell in table.cells(column) if cell)
 
     dates = [at for at in others if holds(at, _DATE)]
     if len(dates) == 1 and len(others) <= 2:
         is_crawl_date = not _NOT_A_CRAWL_DATE.search(table.names[dates[0]])
         return is_crawl_date and (are_absolute or table.names[url_column] == "url")
     return (
-        are_absolute and len(others) >= 2 and all(holds(at, _NUMBER, whole=True) for at in others)
+        are_absolute and len(others) >= 2 and all(holds(at, _NUMBER) for at in others)
     )
 
 
 def skip_if_without_urls(name: str, sample: list[str]) -> None:
     """Raise ``HasNoUrls`` for Search Console's other tables. A search query can look like a URL."""
-    headings = (DELIMITER.split(line[:200])[:2] for line in sample[:_MAX_TITLE_LINES])
-    is_known = any(_HEADINGS_WITHOUT_URLS.fullmatch(",".join(map(words, two))) for two in headings)
+    first_cells = (DELIMITER.split(line[:200])[:2] for line in sample[:_MAX_TITLE_LINES])
+    headings = (",".join(map(as_words, cells)) for cells in first_cells)
     rows = sample[1:]
-    lists_queries = all(map(_PERFORMANCE.search, rows)) and 2 * count_urls(rows) < len(rows)
-    if is_known or lists_queries:
+    has_metrics = all(_PERFORMANCE.search(row) and not may_be_log_line(row) for row in rows)
+    lists_queries = has_metrics and 2 * count_urls(rows) < len(rows)
+    if lists_queries or any(map(_HEADINGS_WITHOUT_URLS.fullmatch, headings)):
         raise HasNoUrls(f"{name} is a file of Search Console's that lists no URLs")

@@ -1,6 +1,7 @@
-"""One input file, and what its readers notice of it."""
+"""One input file, with the notes and problems that come up while it is read."""
 
 import codecs
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -8,34 +9,34 @@ from ...errors import CannotRun
 from .unread import UnreadUrls
 
 MAX_LINE = 1024 * 1024
-AS_SENT = "urlnorm.as_sent"
-"""For decoding: a byte that is no text is escaped, as in the request that it is from."""
+PERCENT_ESCAPE = "urlnorm.percent_escape"
+"""An ``errors`` argument for decoding, which writes an invalid byte as ``%XX``."""
 
-Clue = Literal[
+Trait = Literal[
     "is a log",
     "decodes paths",
     "encodes paths again",
     "may encode paths again",
+    "reads UTF-8 as Latin-1",
     "shows %20 as a space",
-    "may have a status",  # In a field that was not taken for the status.
+    "may have a status",  # Some field looks like a status, but its name is not that of one.
 ]
+"""A fact about a file, or about the program that wrote it."""
 
 
 def _escape_bytes(error: Any) -> tuple[str, int]:
     return "".join(f"%{byte:02X}" for byte in error.object[error.start : error.end]), error.end
 
 
-codecs.register_error(AS_SENT, _escape_bytes)
+codecs.register_error(PERCENT_ESCAPE, _escape_bytes)
 
 
 class HasNoUrls(CannotRun):
-    """The file is sound and lists no URL, so it may be skipped."""
+    """The file is valid but lists no URL. It is skipped with a note."""
 
 
 @dataclass
 class InputFile:
-    """Readers only add to what is known of a file. ``respelling`` draws the conclusions."""
-
     name: str
     url_field: str | None = None
     status_field: str | None = None
@@ -43,9 +44,9 @@ class InputFile:
     encoding: str = "utf-8"
     has_invalid_bytes: bool = False  # Bytes that do not fit the encoding.
     is_binary: bool = False
-    notes: dict[str, None] = field(default_factory=dict)  # Each once, in their order.
-    clues: set[Clue] = field(default_factory=set)
-    losses: dict[str, None] = field(default_factory=dict)  # Why only a part of it was read.
+    notes: dict[str, None] = field(default_factory=dict)  # An ordered set, for standard error.
+    traits: set[Trait] = field(default_factory=set)
+    problems: dict[str, None] = field(default_factory=dict)  # These prevent a pass.
     unread: UnreadUrls = field(default_factory=UnreadUrls)
 
     def part(self, name: str) -> "InputFile":
@@ -65,23 +66,25 @@ class InputFile:
         return "urlnorm.input_file"
 
     def report_encoding(self) -> None:
-        encoding = self.encoding.removesuffix("-sig").replace("cp", "Windows-")
-        encoding = encoding.replace("utf", "UTF")
+        name = self.encoding.upper().removesuffix("-SIG").replace("CP", "Windows-")
         if self.has_invalid_bytes:
-            self.notice_loss(f"it has bytes that are not valid {encoding}; convert it to UTF-8")
+            self.add_problem(f"it has bytes that are not valid {name}; convert it to UTF-8")
         elif self.encoding == "cp1252":
-            self.note(
-                f"warning: it is not valid UTF-8, so it is read as {encoding}. "
-                "If that is wrong, a finding may be false; convert it to UTF-8"
-            )
-        elif encoding != "UTF-8":
-            self.note(f"its encoding is {encoding}")
+            self.add_note(f"warning: it is read as {name}; if that is wrong, findings may be false")
+        elif name != "UTF-8":
+            self.add_note(f"its encoding is {name}")
 
-    def note(self, text: str) -> None:
+    def report_unread_urls(self, read_paths: Iterable[str]) -> None:
+        for path in read_paths if self.unread.urls else ():
+            self.unread.mark_as_read(path)
+        message, prevents_pass = self.unread.describe(is_field_named=bool(self.url_field))
+        if prevents_pass:
+            self.add_problem(message)
+        elif message:
+            self.add_note(message)
+
+    def add_note(self, text: str) -> None:
         self.notes[text] = None
 
-    def notice(self, clue: Clue) -> None:
-        self.clues.add(clue)
-
-    def notice_loss(self, cause: str) -> None:
-        self.losses[cause] = None
+    def add_problem(self, cause: str) -> None:
+        self.problems[cause] = None

@@ -8,10 +8,10 @@ from typing import Any
 
 from ...site.pages import REDIRECTS
 from . import request_lines
-from .fields import ASIDE, Hit, words
+from .fields import SECONDARY, Hit, as_words
 from .input_file import InputFile
-from .records import Keys, Lists, Record, RecordReader, flatten, keys_named, stamp_of
-from .respelling import refusal_of_iis
+from .path_encoding import iis_error
+from .records import KeysByRole, Lists, Record, RecordReader, flatten, keys_named, timestamp_of
 from .unread import may_be_mangled
 
 JSON = json.JSONDecoder(strict=False)
@@ -22,7 +22,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def request_finder(file: InputFile) -> Callable[[str], bool]:
-    """Return a function that tries lines, and leaves no trace in the file's notes."""
+    """Return a function that tells whether a line has a request. It does not change ``file``."""
     reader = LogReader(file.part(""), has_statuses=True)
     return lambda line: any(reader.read([line], checks_skipped=False))
 
@@ -31,26 +31,26 @@ class LogReader:
     def __init__(
         self, file: InputFile, *, has_statuses: bool = False, is_in_field: bool = False
     ) -> None:
-        """Where other lines have a status, one without is cut short or is an error message.
+        """If ``has_statuses`` is true, a request line with no status is an error message.
 
-        ``is_in_field`` is true for the lines in a column, or in the key that the user has named.
+        ``is_in_field`` is true if the lines come from a column, or from the ``--url-field`` key.
         """
         self.file = file
         self._has_statuses = has_statuses
         self._url_field = None if is_in_field else file.url_field
         self._records = RecordReader(file, self._url_field)
-        self._field_names: list[str] = []
+        self._w3c_fields: list[str] = []
 
     def read(self, lines: Iterable[str], *, checks_skipped: bool = True) -> Iterator[Hit | None]:
         """Yield each hit, and ``None`` for each unreadable line."""
-        self.file.notice("is a log")
+        self.file.traits.add("is a log")
         for line in lines:
             if "\x1b" in line:
                 line = _COLOUR.sub("", line)
             hits: list[Hit | None] = []
             if line[:1] == "#":
                 self._read_directive(line)
-            elif self._field_names and (record := self._name_fields(line)):
+            elif self._w3c_fields and (record := self._w3c_record(line)):
                 hits = [self._read_record(record, "a W3C log")]
             elif hit := request_lines.read_status_last(self.file, line):
                 yield hit
@@ -69,8 +69,9 @@ class LogReader:
         hits, url_key = self._read_request(record, keys, prefix)
         unread = self.file.unread
         for key in keys["other"]:
-            is_odd = "/" in record[key] and may_be_mangled(record[key])
-            if is_odd and (key in lists or not _is_accounted_for(key, url_key, record, keys, hits)):
+            if "/" not in record[key] or not may_be_mangled(record[key]):
+                continue
+            if key in lists or not _needs_no_check(key, url_key, record, keys, hits):
                 unread.check_json(record[key], key, record.values())
         is_request = _has_status(hits)
         for key, items in lists.items():
@@ -95,14 +96,15 @@ class LogReader:
         return self.read_json(item, prefix) if type(item) is dict else [None]
 
     def _are_details(self, key: str, listed: list[Hit | None]) -> bool:
-        """Tell whether a list only says more of a request, such as its links or its redirects."""
-        return not self._url_field and (not _has_status(listed) or bool(ASIDE.search(words(key))))
+        """True if a request's list holds its details, such as its links, and no other requests."""
+        is_secondary = bool(SECONDARY.search(as_words(key)))
+        return not self._url_field and (is_secondary or not _has_status(listed))
 
     def _read_request(
-        self, record: Record, keys: Keys, prefix: str
+        self, record: Record, keys: KeysByRole, prefix: str
     ) -> tuple[list[Hit | None], str]:
-        """Return the hits of a record or of the line that it wraps, and the key that has them."""
-        # A key that ends in "path" may name a file, and a line with a status is better evidence.
+        """Return the hits of a record, or of a log line inside it, and the key they came from."""
+        # A key that ends in "path" may name the log file, so prefer a log line with a status.
         may_be_file = keys["line"] and keys["url"] and keys["url"][0].lower().endswith("path")
         if may_be_file and not (keys["status"] and keys["method"]) and not self._url_field:
             hits, key = self._read_wrapped_line(record, keys)
@@ -111,11 +113,11 @@ class LogReader:
         hit, key = self._records.read(record, keys, "JSON", prefix)
         return ([hit], key) if hit else self._read_wrapped_line(record, keys)
 
-    def _read_wrapped_line(self, record: Record, keys: Keys) -> tuple[list[Hit | None], str]:
+    def _read_wrapped_line(self, record: Record, keys: KeysByRole) -> tuple[list[Hit | None], str]:
         named = keys["url"] if self._url_field else []
         for key in [*named, *keys["line"]]:
             reader = self._reader_of_url_field if key in named else self
-            if hits := reader.read_field(record[key], stamp_of(record, keys)):
+            if hits := reader.read_field(record[key], timestamp_of(record, keys)):
                 return [*hits], key
         return [], ""
 
@@ -124,23 +126,23 @@ class LogReader:
         return LogReader(self.file, is_in_field=True)
 
     def read_field(self, text: str, time: str) -> list[Hit]:
-        """Read the line in a key or a cell. ``time`` is what stands beside it, if anything."""
-        line = text.lstrip("#")  # It is no directive for the lines around it.
+        """Read the log line in a value or a cell. ``time`` is its record's timestamp, if any."""
+        line = text.lstrip("#")  # So that it is not taken for a W3C directive.
         hits = filter(None, self.read([line], checks_skipped=False))
         return [(*hit[:4], time or hit[4], *hit[5:]) for hit in hits]
 
     def _read_directive(self, line: str) -> None:
-        """Of the W3C's extended log format."""
+        """Read a header line of the W3C extended log format."""
         if line.startswith("#Software: Microsoft"):
-            raise refusal_of_iis(self.file)
+            raise iis_error(self.file)
         if line.startswith("#Fields:"):
-            self._field_names = line.split()[1:]
+            self._w3c_fields = line.split()[1:]
 
-    def _name_fields(self, line: str) -> Record | None:
+    def _w3c_record(self, line: str) -> Record | None:
         values = line.rstrip("\n").split("\t") if "\t" in line else line.split()
-        if len(values) != len(self._field_names):
+        if len(values) != len(self._w3c_fields):
             return None
-        return dict(zip(self._field_names, values, strict=True))
+        return dict(zip(self._w3c_fields, values, strict=True))
 
     def _read_other_line(self, line: str) -> Hit | None:
         return (
@@ -179,8 +181,8 @@ def _has_status(hits: list[Hit | None]) -> bool:
     return bool(hits and hits[0] and hits[0][1] is not None)
 
 
-def _is_accounted_for(
-    key: str, url_key: str, record: Record, keys: Keys, hits: list[Hit | None]
+def _needs_no_check(
+    key: str, url_key: str, record: Record, keys: KeysByRole, hits: list[Hit | None]
 ) -> bool:
     """True for the URL that was read, and for a field that only describes a logged request.
 

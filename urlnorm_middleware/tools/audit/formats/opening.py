@@ -1,4 +1,4 @@
-"""Open an input as text, however it was packed and encoded."""
+"""Open an input as text, whatever its compression and encoding."""
 
 import codecs
 import json
@@ -26,24 +26,23 @@ MAX_UNPACKED_BYTES = 2**30
 _SAMPLE_BYTES = 2**20
 _ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1252"
 _ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_IN_A_WORKBOOK = {"[Content_Types].xml", "mimetype"}
+_WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
 
 _Opened = Iterator[tuple[InputFile, Iterator[str]]]
 
 
 def open_input(file: InputFile) -> _Opened:
-    """Yield a file, or each of its sheets or members, with its lines. Long ones come in pieces."""
-    if file.name == "-" and sys.stdin is None:
+    """Yield a file, or each sheet or member, with its lines. A long line comes in chunks."""
+    is_stdin = file.name == "-"
+    if is_stdin and sys.stdin is None:
         raise CannotRun("standard input is closed")
-    with ExitStack() as stack, _reading(file):
-        stream = (
-            sys.stdin.buffer if file.name == "-" else stack.enter_context(open(file.name, "rb"))
-        )
+    with ExitStack() as stack, _errors_as_messages(file):
+        stream = sys.stdin.buffer if is_stdin else stack.enter_context(open(file.name, "rb"))
         yield from _Unpacker().open(file, stream)
 
 
 @contextmanager
-def _reading(file: InputFile) -> Iterator[None]:
+def _errors_as_messages(file: InputFile) -> Iterator[None]:
     try:
         yield
     except CannotRun:
@@ -54,14 +53,16 @@ def _reading(file: InputFile) -> Iterator[None]:
 
 
 class _Unpacker:
+    """Opens nested archives, and limits their total size."""
+
     _unpacked_bytes = 0
 
     def open(self, file: InputFile, stream: Any) -> _Opened:
-        stream = BufferedReader(_Content(file, stream))
+        stream = BufferedReader(_FullReads(file, stream))
         if not stream.peek().startswith((_ZIP, _OLD_WORKBOOK)):
-            yield file, _pieces_of(file, stream)
+            yield file, _read_chunks(file, stream)
             return
-        with TemporaryFile() as copy:  # These are read from their end, which a pipe has not.
+        with TemporaryFile() as copy:  # Zips and workbooks need seek(), which pipes lack.
             is_zip = stream.peek().startswith(_ZIP)
             shutil.copyfileobj(stream, copy)
             yield from self._open_zip(file, copy) if is_zip else _sheets_of(file, copy, copy.tell())
@@ -73,9 +74,9 @@ class _Unpacker:
             self._unpacked_bytes += size
             if self._unpacked_bytes > MAX_UNPACKED_BYTES:
                 raise CannotRun(f"{file.name} unpacks to over 1 GiB; unpack it, or save it as CSV")
-            if broken := archive.testzip():  # This also holds each member to its stated size.
+            if broken := archive.testzip():  # This also checks each member's stated size.
                 raise CannotRun(f"cannot read {file.name}: {broken} in it is broken")
-            if _IN_A_WORKBOOK.intersection(archive.namelist()):
+            if _WORKBOOK_MEMBERS.intersection(archive.namelist()):
                 yield from _sheets_of(file, stream, size)
                 return
             for member in members:
@@ -89,20 +90,18 @@ def _sheets_of(file: InputFile, stream: IO[bytes], size: int) -> _Opened:
     # -P keeps the script's folder off the import path, where its files could hide other modules.
     command = [sys.executable, "-P", workbooks.__file__, str(size)]
     child = subprocess.run(command, stdin=stream, capture_output=True)
-    result = json.loads(child.stdout or "null")
     if child.returncode:
-        raise CannotRun(
-            f"cannot read {file.name}: {result or 'it takes too much memory'}; "
-            "delete any stray cell far from the data, or save the data as CSV"
-        )
-    for name, text in result:
+        cause = child.stderr.decode(errors="replace").partition("\n")[0] or "out of memory"
+        advice = "delete any stray cell far from the data, or save the data as CSV"
+        raise CannotRun(f"cannot read {file.name}: {cause}; {advice}")
+    for name, text in json.loads(child.stdout):
         yield file.part(name), StringIO(text, newline=None)
 
 
-def _pieces_of(file: InputFile, stream: IO[bytes]) -> Iterator[str]:
-    with _reading(file), xopen(stream, "rb", threads=0) as unpacked:
-        content = BufferedReader(_Content(file, unpacked), _SAMPLE_BYTES)
-        # Plain ASCII tells nothing, and such a file most likely goes on as UTF-8.
+def _read_chunks(file: InputFile, stream: IO[bytes]) -> Iterator[str]:
+    with _errors_as_messages(file), xopen(stream, "rb", threads=0) as unpacked:
+        content = BufferedReader(_FullReads(file, unpacked), _SAMPLE_BYTES)
+        # If the sample is plain ASCII, the rest is most likely UTF-8.
         if not (sample := content.peek()).isascii() or b"\0" in sample:
             found = chardet.detect(
                 sample, max_bytes=len(sample), include_encodings=_ENCODINGS.split()
@@ -112,8 +111,11 @@ def _pieces_of(file: InputFile, stream: IO[bytes]) -> Iterator[str]:
         yield from iter(partial(read_line, MAX_LINE + 1), "")
 
 
-class _Content(RawIOBase):
-    """A stream with no name to mislead, which fills each buffer and ends where it is cut off."""
+class _FullReads(RawIOBase):
+    """Wraps a stream so that each read fills its buffer, and truncated data ends without an error.
+
+    It also hides the file's name, so that xopen detects compression by content, not by extension.
+    """
 
     def __init__(self, file: InputFile, stream: Any) -> None:
         self._file = file
@@ -125,10 +127,10 @@ class _Content(RawIOBase):
     def readinto(self, buffer: Any) -> int:
         size = 0
         try:
-            # In small steps, since the one that meets the cut is lost.
+            # Read in small steps, since the data of the read that fails is lost.
             while chunk := self._stream.read1(min(len(buffer) - size, 8192)):
                 buffer[size : size + len(chunk)] = chunk
                 size += len(chunk)
         except EOFError:
-            self._file.notice_loss("the packed data is cut off")
+            self._file.add_problem("the packed data is cut off")
         return size

@@ -1,4 +1,4 @@
-"""Read a record of named values: from JSON, from ``key=value`` pairs, or under ``#Fields``."""
+"""Read a request from named values: a JSON object, ``key=value`` pairs, or a W3C log line."""
 
 import re
 from collections.abc import Iterable
@@ -9,18 +9,18 @@ from urllib.parse import unquote
 from . import fields
 from .fields import Hit
 from .input_file import InputFile
+from .path_encoding import detect_writer
 from .request_lines import make_hit
-from .respelling import notice_names
 from .times import time_fields
 
 Record = dict[str, str]
 Lists = dict[str, list[Any]]
-Keys = dict[str, list[str]]
-"""For each role, the keys of a record that may have it, best first."""
+KeysByRole = dict[str, list[str]]
+"""For each role, such as "url" or "status", the keys of a record that may have it, best first."""
 
 URL_KEYS = "."
 
-_MAX_SHAPES = 1000
+_MAX_CACHED_KEY_SETS = 1000
 _MAX_KEY = 200
 _REQUEST_LINE = re.compile(r"([A-Z]+) (.*?)(?: HTTP/[0-9.]+)?")
 # Best first. A plain "uri" or "path" may be nginx's $uri, which is decoded.
@@ -32,14 +32,14 @@ _NAMES = {
     "scheme": [re.compile("scheme$|^cs protocol$|forwarded proto$")],
     "agent": [fields.AGENT],
     "referrer": [fields.REFERER_HEADER],
-    # Not "hostname" or "client host", which are machines.
+    # Not "hostname" or "client host": those name a machine, not a site.
     "host": [
         re.compile("^x host header$|^vhost$"),
         re.compile("(?:^|request |req |http |headers |cs |url )(?:host|authority|domain)$"),
     ],
 }
 _WRAPPING_KEY = re.compile(r"(?:log|message|msg|payload|line)\Z", re.IGNORECASE)
-_ELASTICSEARCH = re.compile(r"(?<![^.])_source\.")  # It holds the record, and is no referrer.
+_ELASTICSEARCH = re.compile(r"(?<![^.])_source\.")  # This "source" is not a referrer.
 _IP_ADDRESS = re.compile(r"[0-9.:]++|[^:]*+:[^:]*+:.*")
 
 
@@ -72,12 +72,14 @@ class RecordReader:
     def __init__(self, file: InputFile, url_field: str | None) -> None:
         self._file = file
         self._url_field = url_field
-        self._shapes: dict[tuple[str, ...], Keys] = {}
+        self._roles_by_keys: dict[tuple[str, ...], KeysByRole] = {}
 
-    def read(self, record: Record, keys: Keys, form: str, prefix: str) -> tuple[Hit | None, str]:
+    def read(
+        self, record: Record, keys: KeysByRole, form: str, prefix: str
+    ) -> tuple[Hit | None, str]:
         """Return the hit and the key of its URL, if the record is about a request.
 
-        ``prefix`` is what stands before the record in its line, such as a syslog's time.
+        ``prefix`` is the text before the record in its line, such as a syslog's time.
         """
         method, url_key, url = _first(record, keys["method"]), "", ""
         for key in keys["url"]:
@@ -93,80 +95,80 @@ class RecordReader:
         if not url or (form == "key=value pairs" and not (method or status_key)):
             for key in keys["url"] if status else ():
                 self._file.unread.check_relative(record[key], has_status=True)
-            return None, ""  # Any program may log a path.
+            return None, ""  # A path with no method or status may be a file's.
         file = self._file
-        file.note(_describe(form, url_key, status_key))
+        file.add_note(_format_note(form, url_key, status_key))
         # ingress-nginx's format has $uri, which is decoded.
         if "vhost" in record and keys["url"] in (["path"], ["uri"]):
-            file.notice("decodes paths")
+            file.traits.add("decodes paths")
         if not status and any(map(fields.read_status, record.values())):
-            file.notice("may have a status")
+            file.traits.add("may have a status")
         origin = _origin(_first(record, keys["scheme"]), _first(record, keys["host"]))
-        referrer, stamp = _first(record, keys["referrer"]), stamp_of(record, keys) or prefix
+        referrer, timestamp = _first(record, keys["referrer"]), timestamp_of(record, keys) or prefix
         is_own = bool(keys["agent"]) and record[keys["agent"][0]] in fields.OWN_AGENTS
-        return make_hit(method, url, status, referrer, origin, stamp, is_own), url_key
+        return make_hit(method, url, status, referrer, origin, timestamp, is_own), url_key
 
-    def keys_by_role(self, record: Record) -> Keys:
+    def keys_by_role(self, record: Record) -> KeysByRole:
         keys = tuple(record)
-        if (roles := self._shapes.get(keys)) is not None:
+        if (roles := self._roles_by_keys.get(keys)) is not None:
             return roles
-        if len(self._shapes) > _MAX_SHAPES:
-            self._shapes.clear()
-        notice_names(self._file, keys)
-        names = [fields.words(_ELASTICSEARCH.sub("", key)) for key in keys]
+        if len(self._roles_by_keys) > _MAX_CACHED_KEY_SETS:
+            self._roles_by_keys.clear()
+        detect_writer(self._file, keys)
+        names = [fields.as_words(_ELASTICSEARCH.sub("", key)) for key in keys]
         roles = {role: _best_first(role, keys, names) for role in _NAMES}
         roles["line"] = list(filter(_WRAPPING_KEY.search, keys))
-        if roles["line"]:  # A program that ships logs names the file that a line is from.
+        if roles["line"]:  # A log shipper, such as Filebeat, adds the log file's path.
             roles["url"] = [key for key in roles["url"] if not key.endswith("file.path")]
         for role, key in (("url", self._url_field), ("status", self._file.status_field)):
             if key:
                 roles[role] = keys_named(key, keys)
         times = time_fields(names, list(record.values()))
         roles["time"] = [keys[index] for index in times]
-        roles["other"] = [
-            key
-            for key, name in zip(keys, names, strict=True)
-            if not (fields.holds_no_request(name) or key in roles["time"])
-        ]
-        self._shapes[keys] = roles
+        # All other keys are checked for URLs that were not read.
+        unchecked = {*roles["time"], *filter(fields.is_referrer_or_agent, keys)}
+        roles["other"] = [key for key in keys if key not in unchecked]
+        self._roles_by_keys[keys] = roles
         return roles
 
 
 def keys_named(name: str, keys: Iterable[str]) -> list[str]:
-    """A name may start with the key of the list that holds the records, as in "results.url"."""
+    """Return the key that a name selects, if any. "results.url" selects "url" in a list item."""
     return sorted((key for key in keys if f".{name}".endswith(f".{key}")), key=len)[-1:]
 
 
 @lru_cache
 def _origin(scheme: str, host: str) -> str:
-    host = "" if _IP_ADDRESS.fullmatch(host) else host  # Some call the client "host".
+    host = "" if _IP_ADDRESS.fullmatch(host) else host  # Some logs call the client "host".
     return f"{scheme}://{host}" if scheme in ("http", "https") else host
 
 
-def stamp_of(record: Record, keys: Keys) -> str:
+def timestamp_of(record: Record, keys: KeysByRole) -> str:
     return " ".join(map(record.__getitem__, keys["time"])) if keys["time"] else ""
 
 
 def _is_raw_form(url: str, other: str) -> bool:
-    """Tell whether the other URL's path is this one's, decoded."""
+    """Tell whether ``other`` is ``url`` with its path decoded."""
     path, other = fields.split_origin(url)[1].partition("?")[0], fields.split_origin(other)[1]
     return "%" in path and unquote(path) in (other, other.partition("?")[0])
 
 
 @lru_cache
-def _describe(form: str, url_key: str, status_key: str | None) -> str:
-    return fields.describe(form, repr(url_key), status_key and repr(status_key))
+def _format_note(form: str, url_key: str, status_key: str | None) -> str:
+    return fields.format_note(form, repr(url_key), status_key and repr(status_key))
 
 
 def _best_first(role: str, keys: tuple[str, ...], names: list[str]) -> list[str]:
     ranked: list[tuple[bool, int, int, str]] = []
     for key, name in zip(keys, names, strict=True):
-        is_aside = role != "referrer" and bool(fields.ASIDE.search(name))
+        is_secondary = role != "referrer" and bool(fields.SECONDARY.search(name))
         ranks = [rank for rank, pattern in enumerate(_NAMES[role]) if pattern.search(name)]
         # An upstream server's status is kept, in case the record has no other.
-        is_no_status = fields.NO_STATUS.search(name) or fields.is_referrers_status(name, names)
-        if ranks and not (is_no_status if role == "status" else is_aside):
-            ranked.append((is_aside, ranks[0], len(ranked), key))
+        is_not_a_status = fields.NOT_A_STATUS.search(name) or fields.is_referrers_status(
+            name, names
+        )
+        if ranks and not (is_not_a_status if role == "status" else is_secondary):
+            ranked.append((is_secondary, ranks[0], len(ranked), key))
     return [key for *_, key in sorted(ranked)]
 
 

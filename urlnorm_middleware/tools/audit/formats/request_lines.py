@@ -5,42 +5,42 @@ import re
 from http import HTTPMethod
 
 from ....spelling.legal import escape_decoded, raw_text
-from .fields import Hit, describe, read_status
-from .input_file import AS_SENT, InputFile
+from .fields import Hit, format_note, read_status
+from .input_file import PERCENT_ESCAPE, InputFile
 
 # In these patterns, "(?:x|)" means "(?:x)?", and is much faster.
 _VERSION = r" HTTP/[0-9.]++| 1\.[01]| [23]"
-# Some logs leave a quote in the path as it is. The one that ends the request line follows the
-# version. With no version, it is the first that a number, another quote or the line's end follows.
+# Some logs do not escape a quote in the path. The closing quote is the one after the HTTP version.
+# With no version, it is the first quote before a number, another quote or the end of the line.
 _END_OF_TARGET = rf'(?:{_VERSION})"|(?<!\\)"(?: ++[0-9"]|\s*+\Z)'
 _REQUEST = (
     rf'"(?P<method>[A-Z]++) (?P<target>[^ "]*+(?:(?!{_END_OF_TARGET})[ "][^ "]*+)*+)'
     r'(?: HTTP/[0-9.]++|(?P<bare_version> 1\.[01]| [23])|)"'
 )
-# What stands before the request line. A field there may be quoted, such as X-Forwarded-For. Most
-# lines have none, and it is faster to rule that out first.
+# The text before the request line, which has the timestamp. It may have quoted fields, such as
+# X-Forwarded-For. Most lines have none, so that case is tried first.
 _QUOTED_FIELD = r'"(?![A-Z]++ (?:[/*]|\w++://|[^"]*? HTTP/))[^"]*+"\s'
-_STAMP = rf'(?P<stamp>[^"]*+(?:(?="[A-Z]++ /)|(?:{_QUOTED_FIELD}[^"]*+){{0,10}}))'
-_NO_JSON = r'(?!\{")'  # It would take long to fail on such a line.
+_PREFIX = rf'(?P<timestamp>[^"]*+(?:(?="[A-Z]++ /)|(?:{_QUOTED_FIELD}[^"]*+){{0,10}}))'
+_NOT_JSON = r'(?!\{")'  # The rest of the pattern would be slow to reject a line of JSON.
 _VIRTUAL_HOST = r"(?:(?P<host>[A-Za-z][\w.-]*+:[0-9]++) |)"
 _STATUS = r"(?P<status>[0-9]{3})(?![\w./])"
-# It is the first quoted field. Unless only the size stands before it, it has to look like a URL.
+# The referrer is the next quoted field. Unless it directly follows the size, it must be a URL.
 _REFERRER = (
     r'(?:(?: ++[0-9-]++ ++"|(?: ++[^ "]++)*+ ++"(?=[\w-]++://))'
     r'(?P<referrer>[^"\\]*+(?:\\.[^"\\]*+)*+)"|)'
 )
-_COMBINED = re.compile(rf"{_NO_JSON}{_VIRTUAL_HOST}{_STAMP}{_REQUEST} ++{_STATUS}{_REFERRER}")
-_COMBINED_NOTE = describe("an access log", "the request line", "the number after it")
-_REQUEST_LAST = re.compile(_STAMP + _REQUEST)
+_COMBINED = re.compile(rf"{_NOT_JSON}{_VIRTUAL_HOST}{_PREFIX}{_REQUEST} ++{_STATUS}{_REFERRER}")
+_COMBINED_NOTE = format_note("an access log", "the request line", "the number after it")
+_REQUEST_LAST = re.compile(_PREFIX + _REQUEST)
 _QUOTED = re.compile(r'"[^"]*+"')
 # HAProxy writes five timers before the status, and AWS's load balancers three. -1 means "none".
 _TIMERS = r"(?:[+-]?[0-9]++/){4}[+-]?[0-9]++ |(?:(?:-1|[0-9]++\.[0-9]++) ){3}"
 _STATUS_AFTER_TIMERS = re.compile(rf"(?<!\S)(?:{_TIMERS})(\S++)")
 _ANY_STATUS = re.compile(r"(?<!\S)[1-5][0-9]{2}(?!\S)")
-# With no quotes around it, only a known method tells a request from "INFO /srv/app.py 120".
+# Without quotes, the method must be a known one, or "INFO /srv/app.py 120" would be a request.
 _UNQUOTED_REQUEST = re.compile(
     rf'(?<![\w"])(?P<method>{"|".join(HTTPMethod)}|[A-Z]++(?= /\S*+ => )) (?P<target>/\S*+)'
-    r"(?P<version> HTTP/[0-9.]++| => generated [^(]{0,100}+\(HTTP/[0-9.]++)?"  # Or uWSGI's words.
+    r"(?P<version> HTTP/[0-9.]++| => generated [^(]{0,100}+\(HTTP/[0-9.]++)?"  # Or as in uWSGI.
     rf"(?: ++{_STATUS})?"
 )
 # Jupyter adds the referrer of a failed request, and JupyterHub the location of a redirect.
@@ -52,45 +52,49 @@ _OWN_AGENT = re.compile(r'["{|]urlnorm(?: check)?["|}]')  # HAProxy puts headers
 _NOT_FOUND = re.compile(r"\bNot Found: (/.*)")
 _PYTHON_ESCAPE = re.compile(r"\\(?:[\\nrt]|(?:x|u[0-9a-f]{2}|U000[0-9a-f]{3})[0-9a-f]{2})")
 _UVICORN = re.compile(r':[0-9]++ - "')
-# nginx and Apache escape odd bytes so. Not \t or \n: gunicorn logs a backslash as it came.
+# How nginx and Apache escape bytes. \t and \n are left, since gunicorn escapes no backslash.
 _LOG_ESCAPE = re.compile(r'(?:\\x[0-9A-Fa-f]{2}|\\[\\"])+')
 
 
 def read_status_last(file: InputFile, line: str) -> Hit | None:
+    """Read a quoted request line with the status after it, as in the combined log format."""
     match = _COMBINED.match(line)
     if match is None:
         return None
-    host, stamp, method, target, bare_version, status, referrer = match.groups("")
-    # HAProxy may be told to log more behind the request line, and that may be a number.
-    if stamp[-2:] != "] " and _STATUS_AFTER_TIMERS.search(stamp):
+    host, timestamp, method, target, bare_version, status, referrer = match.groups("")
+    # In HAProxy's log, the status comes earlier. A number after the request line is something else.
+    if timestamp[-2:] != "] " and _STATUS_AFTER_TIMERS.search(timestamp):
         return None
-    file.note(_COMBINED_NOTE)
+    file.add_note(_COMBINED_NOTE)
     if bare_version:  # hypercorn writes "1.1" for "HTTP/1.1", and decodes the path.
-        file.notice("decodes paths")
+        file.traits.add("decodes paths")
     if "\\" in line:
         target, referrer = (_LOG_ESCAPE.sub(_unescape, text) for text in (target, referrer))
     if "%2B" in target and _UVICORN.search(line):
-        file.note("uvicorn up to 0.54 logs + as %2B, so %2B is read as +")
+        file.add_note("uvicorn up to 0.54 logs + as %2B, so %2B is read as +")
         target = target.replace("%2B", "+")
-    is_own = "urlnorm" in line and _is_own(line)  # The first test saves most lines a call.
-    return make_hit(method, target, int(status), referrer, host, stamp, is_own)
+    is_own = "urlnorm" in line and _is_own(line)  # The first test avoids a call, for speed.
+    return make_hit(method, target, int(status), referrer, host, timestamp, is_own)
 
 
 def read_status_first(file: InputFile, line: str) -> Hit | None:
+    """Read a quoted request line with the status before it, as load balancers write it."""
     match = _REQUEST_LAST.match(line)
     if match is None:
         return None
-    stamp = _QUOTED.sub("", match["stamp"])
-    if after_timers := _STATUS_AFTER_TIMERS.search(stamp):
+    timestamp = _QUOTED.sub("", match["timestamp"])
+    if after_timers := _STATUS_AFTER_TIMERS.search(timestamp):
         status, place = read_status(after_timers[1]), "the number after the timers"
-    elif len(numbers := _ANY_STATUS.findall(stamp)) == 1:
+    elif len(numbers := _ANY_STATUS.findall(timestamp)) == 1:
         status, place = read_status(numbers[0]), "the only status code before it"
     elif numbers:  # Any of them may be a size or a process's ID.
         status, place = None, None
     else:
         return None
-    file.note(describe("an access log", "the request line", place))
-    return make_hit(match["method"], match["target"], status, "", "", match["stamp"], _is_own(line))
+    file.add_note(format_note("an access log", "the request line", place))
+    return make_hit(
+        match["method"], match["target"], status, "", "", match["timestamp"], _is_own(line)
+    )
 
 
 def read_tornado(file: InputFile, line: str) -> Hit | None:
@@ -98,7 +102,7 @@ def read_tornado(file: InputFile, line: str) -> Hit | None:
     match = _TORNADO.search(line) if "ms" in line else None
     if match is None:
         return None
-    file.note(describe("Tornado's log", "the request", "the number before it"))
+    file.add_note(format_note("Tornado's log", "the request", "the number before it"))
     status, method, target, referrer = match.groups("")
     return make_hit(method, target, int(status), referrer, "", line[: match.start()], False)
 
@@ -107,7 +111,7 @@ def read_loosely(file: InputFile, line: str, *, needs_status: bool) -> Hit | Non
     """Read a request line that has no quotes, or no status."""
     unquoted = _UNQUOTED_REQUEST.search(line)
     if unquoted and unquoted["status"]:
-        file.note(_COMBINED_NOTE)
+        file.add_note(_COMBINED_NOTE)
         method, target, _, status = unquoted.groups()
         return make_hit(
             method, target, int(status), "", "", line[: unquoted.start()], _is_own(line)
@@ -115,17 +119,17 @@ def read_loosely(file: InputFile, line: str, *, needs_status: bool) -> Hit | Non
     match = unquoted if unquoted and unquoted["version"] else _REQUEST_LAST.match(line)
     if match is None or needs_status:
         return None
-    file.note(describe("an access log", "the request line", None))
-    stamp = line[: match.start("method")]
-    return make_hit(match["method"], match["target"], None, "", "", stamp, _is_own(line))
+    file.add_note(format_note("an access log", "the request line", None))
+    timestamp = line[: match.start("method")]
+    return make_hit(match["method"], match["target"], None, "", "", timestamp, _is_own(line))
 
 
 def read_not_found(file: InputFile, line: str) -> Hit | None:
-    """Django logs each 404 like this, with the path decoded and then written as in Python."""
+    """Read Django's ``Not Found: /path``. The path is decoded, and has Python's escapes."""
     match = _NOT_FOUND.search(line)
     if match is None:
         return None
-    file.note("read as Django's warnings of a 404; each path is decoded, so %2B looks like +")
+    file.add_note("read as Django's warnings of a 404; each path is decoded, so %2B looks like +")
     path = _PYTHON_ESCAPE.sub(lambda each: codecs.decode(each[0], "unicode_escape"), match[1])
     return make_hit("", escape_decoded(raw_text(path)), 404, "", "", line[: match.start()], False)
 
@@ -136,12 +140,18 @@ def _is_own(line: str) -> bool:
 
 def _unescape(match: re.Match[str]) -> str:
     raw = codecs.decode(match[0], "unicode_escape").encode("latin-1")
-    return raw.decode("utf-8", AS_SENT)
+    return raw.decode("utf-8", PERCENT_ESCAPE)
 
 
 def make_hit(
-    method: str, target: str, status: int | None, referrer: str, host: str, stamp: str, is_own: bool
+    method: str,
+    target: str,
+    status: int | None,
+    referrer: str,
+    host: str,
+    timestamp: str,
+    is_own: bool,
 ) -> Hit:
     # A CORS preflight succeeds whether or not the page exists.
     status = None if method == "OPTIONS" else status
-    return target, status, "" if referrer == "-" else referrer, host, stamp, is_own, method
+    return target, status, "" if referrer == "-" else referrer, host, timestamp, is_own, method

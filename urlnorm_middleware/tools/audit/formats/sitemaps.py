@@ -8,28 +8,28 @@ from ...crawl.readers import MAX_SITEMAP_BYTES
 from ...crawl.readers.xml import read_xml
 from ...errors import CannotRun
 from ...site.failures import Unreadable
-from .fields import Hit, describe
+from .fields import Hit, format_note
 from .input_file import InputFile
 from .tables import read_url
 
 
-def read_sitemap(file: InputFile, pieces: Iterator[str]) -> Iterator[Hit | None]:
-    file.note(describe("a sitemap", "<loc>", None))
+def read_sitemap(file: InputFile, chunks: Iterator[str]) -> Iterator[Hit | None]:
+    file.add_note(format_note("a sitemap", "<loc>", None))
     text, size = [], 0
-    for piece in pieces:
-        text.append(piece)
-        size += len(piece)
+    for chunk in chunks:
+        text.append(chunk)
+        size += len(chunk)
         if size > MAX_SITEMAP_BYTES:
             raise CannotRun(f"{file.name} has over 50 MiB, which no sitemap may; split it")
-    body = "".join(text).lstrip().encode(file.encoding)  # It may declare another encoding.
+    body = "".join(text).lstrip().encode(file.encoding)  # The XML may declare its own.
     try:
-        document = run_sync(read_xml(body, Deadline(_go_on), None))
+        document = run_sync(read_xml(body, Deadline(_no_deadline), None))
     except Unreadable as error:
         raise CannotRun(f"cannot read {file.name}: {error}") from None
     if not (document and document.links):
         file.unread.check_skipped("".join(text))
     if document and document.problem:
-        file.notice_loss(document.problem)
+        file.add_problem(document.problem)
     for url, place in document.links if document else ():
         if place.kind is LinkKind.SITEMAP:
             raise CannotRun(f"{file.name} is an index: give the sitemaps that it lists")
@@ -37,5 +37,5 @@ def read_sitemap(file: InputFile, pieces: Iterator[str]) -> Iterator[Hit | None]
             yield read_url(file, url)
 
 
-async def _go_on(seconds_worked: float) -> None:
+async def _no_deadline(seconds_worked: float) -> None:
     pass

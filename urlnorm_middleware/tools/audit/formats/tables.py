@@ -8,25 +8,25 @@ from itertools import chain, filterfalse, islice
 
 from ...site.pages import REDIRECTS
 from . import fields, google
-from .columns import PADDING, Table, cell_of, find_status, find_url, guess_status
+from .columns import PADDING, Table, cell_of, find_status_column, find_url_column, guess_status
 from .fields import Hit, is_url, may_be_log_line, read_status, split_chain, urls_in
 from .input_file import InputFile
 from .logs import LogReader
-from .respelling import notice_names
+from .path_encoding import detect_writer
 from .times import time_fields
 from .unread import NO_FIELD, Field
 
 _MAX_TITLE_ROWS = 20
-# Headings that a list of links may have, and a list of redirects has not.
+# Headings that occur in a list of links, but not in a list of redirects.
 _LINK_HEADING = re.compile(r"refer|found|parent|verweis|\ban(?:chor|ker|cla|cre)|follow|link text")
 
 
 def read_list(file: InputFile, lines: Iterable[str]) -> Iterator[Hit | None]:
-    file.note(fields.describe("a list", "each line", None))
+    file.add_note(fields.format_note("a list", "each line", None))
     if file.url_field:
-        file.note("warning: a list has no columns, so --url-field is not used")
+        file.add_note("warning: a list has no columns, so --url-field is not used")
     hits = _read_urls(file, lines)
-    return chain([next(filter(None, hits), None)], hits)  # What comes first is a title.
+    return chain([next(filter(None, hits), None)], hits)  # Lines above the first URL are titles.
 
 
 def read_url(file: InputFile, url: str) -> Hit | None:
@@ -40,8 +40,8 @@ def read_url(file: InputFile, url: str) -> Hit | None:
 
 def read_table(file: InputFile, table: Table, lines: Iterable[str]) -> Iterator[Hit | None]:
     """Yield each hit, and ``None`` for each unreadable line. Titles and headers are neither."""
-    notice_names(file, table.header)
-    url = table.find(file.url_field) if file.url_field else find_url(table)
+    detect_writer(file, table.header)
+    url = table.find(file.url_field) if file.url_field else find_url_column(table)
     referrers = (
         at for at in table.named_like(fields.REFERRER) if any(map(is_url, table.cells(at)))
     )
@@ -49,13 +49,13 @@ def read_table(file: InputFile, table: Table, lines: Iterable[str]) -> Iterator[
     if file.status_field:
         status: int | None = table.find(file.status_field)
     else:
-        status = find_status(table, url, referrer) if table.header else guess_status(table)
+        status = find_status_column(table, url, referrer) if table.header else guess_status(table)
     if guess_status(table) is not None:
-        file.notice("may have a status")
+        file.traits.add("may have a status")
     if google.is_google_report(table, url, has_status=status is not None):
-        file.notice("shows %20 as a space")
+        file.traits.add("shows %20 as a space")
     status_label = None if status is None else table.label(status)
-    file.note(fields.describe("a table", table.label(url), status_label))
+    file.add_note(fields.format_note("a table", table.label(url), status_label))
     rows = _rows_of(table, url, lines)
     first = list(islice(rows, _MAX_TITLE_ROWS))
     stripped = [[cell.strip(PADDING) for cell in row or ()] for row in first]
@@ -89,7 +89,7 @@ def _rows_of(table: Table, url: int, lines: Iterable[str]) -> Iterator[list[str]
     while True:
         with suppress(csv.Error):
             for row in reader:
-                if len(row_lines) > 1 and _has_swallowed_rows(table, url, row):
+                if len(row_lines) > 1 and _has_joined_rows(table, url, row):
                     break
                 row_lines.clear()
                 yield row
@@ -97,14 +97,15 @@ def _rows_of(table: Table, url: int, lines: Iterable[str]) -> Iterator[list[str]
                 return
         if len(row_lines) > 1:
             first = reader.line_num - len(row_lines) + 1
-            table.file.notice_loss(f"a broken quote joins lines {first} to {reader.line_num}")
+            table.file.add_problem(f"a broken quote joins lines {first} to {reader.line_num}")
         for line in row_lines:
             table.file.unread.check_skipped(line.replace(table.delimiter, "\n"))
             yield None
         row_lines.clear()
 
 
-def _has_swallowed_rows(table: Table, url: int, row: list[str]) -> bool:
+def _has_joined_rows(table: Table, url: int, row: list[str]) -> bool:
+    """Tell whether a stray quote has pulled later rows into one of this row's cells."""
     inner = (line.split(table.delimiter) for cell in row for line in cell.split("\n")[1:])
     has_row = any(len(cells) > 1 and is_url(cell_of(cells, url).strip('"')) for cells in inner)
     return has_row or len(row) > table.width
@@ -121,14 +122,14 @@ def _read_rows(
     time = time_fields(table.names, [cell_of(table.body[0], at) for at in range(table.width)])
     agent_at = next(iter(table.named_like(fields.AGENT)), None)
     method_at = next(iter(table.named_like(fields.METHOD)), None)
-    if "shows %20 as a space" in file.clues:
-        # There, a space at a URL's end is a %20 too, unless someone has padded all cells.
+    if "shows %20 as a space" in file.traits:
+        # A trailing space then stands for %20 too, unless all cells are padded with spaces.
         padding = PADDING if table.is_padded else "\t\n"
     columns = {at: _field_of(table, at) for at in range(table.width)}
-    ignored = {url_at, *(at for at in columns if fields.holds_no_request(table.names[at]))}
+    ignored = {url_at, *(at for at in columns if fields.is_referrer_or_agent(table.names[at]))}
     if referrer_at is not None and _is_list_of_links(table, status_at):
         ignored.add(referrer_at)
-    log = LogReader(file, has_statuses=table.requests[url_at] > 0, is_in_field=True)
+    log = LogReader(file, has_statuses=table.log_line_counts[url_at] > 0, is_in_field=True)
     for row in rows:
         if row is None:
             yield None
@@ -145,10 +146,10 @@ def _read_rows(
             read_status(row[status_at]) if status_at is not None and status_at < len(row) else None
         )
         referrer = "" if referrer_at is None else cell_of(row, referrer_at)
-        stamp = " ".join([cell_of(row, each) for each in time]) if time else ""
+        timestamp = " ".join([cell_of(row, each) for each in time]) if time else ""
         is_own = agent_at is not None and cell_of(row, agent_at) in fields.OWN_AGENTS
         method = "" if method_at is None else cell_of(row, method_at)
-        hit = url, status, referrer, "", stamp, is_own, method
+        hit = url, status, referrer, "", timestamp, is_own, method
         if is_url(url) and "\n" not in url and (" " not in url or split_chain(url) == [url]):
             yield hit
         elif hits := _hits_in_cell(hit, log):
@@ -161,10 +162,10 @@ def _read_rows(
 
 def _hits_in_cell(row: Hit, log: LogReader) -> list[Hit]:
     """Read a cell of several URLs, or of log lines. What they lack comes from their row."""
-    cell, _, _, _, stamp, *_ = row
+    cell, _, _, _, timestamp, *_ = row
     hits = [(url, *row[1:]) for url in urls_in(cell)]
     for line in filterfalse(is_url, cell.split("\n")):
-        logged = log.read_field(line, stamp) if may_be_log_line(line) else []
+        logged = log.read_field(line, timestamp) if may_be_log_line(line) else []
         hits += [fields.merged(hit, row) for hit in logged]
         if not logged:
             log.file.unread.check_skipped(line)
@@ -172,7 +173,7 @@ def _hits_in_cell(row: Hit, log: LogReader) -> list[Hit]:
 
 
 def _is_list_of_links(table: Table, status_at: int | None) -> bool:
-    """Tell it from a list of redirects, whose "source" is a requested URL and not a referrer."""
+    """False for a list of redirects, whose "source" is a requested URL and not a referrer."""
     statuses = [] if status_at is None else list(map(read_status, table.cells(status_at)))
     are_mostly_not_redirects = 2 * sum(status in REDIRECTS for status in statuses) < len(statuses)
     return are_mostly_not_redirects or bool(table.named_like(_LINK_HEADING))

@@ -1,4 +1,4 @@
-"""The time of a request. It is taken only from a stamp: the place where a format has one."""
+"""Find and parse the time of a request."""
 
 import re
 from contextlib import suppress
@@ -19,23 +19,23 @@ _FORMATS = [
         r"\A(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d) *\Z",
     )
 ]
-# Seconds since 1970, or parts of them. Elsewhere in a line, such a number may be anything.
+# Unix time, in seconds or smaller units. It counts only at the start of the text or after a [.
 _EPOCH = re.compile(r"(?:\A|(?<!\w)\[)(1\d{9})(?:\.(\d+)|((?:\d{3}){1,3}))?\b")
 _DAY_SECONDS = 24 * 3600
 
-# For names as ``words`` spells them. A number under any other name may be a duration.
-_NAME_OF_A_NUMBER = re.compile(r"(?:^(?:start )?time|^ts|^msec|timestamp(?: ms)?|epoch)$")
-_NAME_OF_A_TEXT = re.compile(r"time|\bdate\b|\butc$|^start local$|zeit|datum")
-_OF_SOMETHING_ELSE = re.compile(r"header|cookie|query|param|\bargs?\b|modified|expir|receive|user")
+# These match a name after ``as_words``. A number under any other name may be a duration.
+_UNIX_TIME_NAME = re.compile(r"(?:^(?:start )?time|^ts|^msec|timestamp(?: ms)?|epoch)$")
+_DATE_NAME = re.compile(r"time|\bdate\b|\butc$|^start local$|zeit|datum")
+_UNRELATED_NAME = re.compile(r"header|cookie|query|param|\bargs?\b|modified|expir|receive|user")
 
 
-def time_in(stamp: str) -> float | None:
-    """A time with no zone counts as UTC."""
+def parse_time(timestamp: str) -> float | None:
+    """Return the Unix time that a text holds. A time with no zone counts as UTC."""
     for pattern in _FORMATS:
-        if found := pattern.search(stamp):
+        if found := pattern.search(timestamp):
             with suppress(ValueError):
                 return _seconds(found.groupdict(""))
-    if found := _EPOCH.search(stamp):
+    if found := _EPOCH.search(timestamp):
         seconds = float(f"{found[1]}.{found[2] or found[3] or 0}")
         if seconds < now() + _DAY_SECONDS:
             return seconds
@@ -46,13 +46,13 @@ def time_fields(names: list[str], values: list[str]) -> list[int]:
     """Return which fields of a record or a row hold its time: one, or a date and a time of day."""
     if "date" in names and "time" in names:
         both = [names.index("date"), names.index("time")]
-        if time_in(" ".join(values[index] for index in both)) is not None:
+        if parse_time(" ".join(values[index] for index in both)) is not None:
             return both
     for index, (name, value) in enumerate(zip(names, values, strict=True)):
-        is_named_so = _NAME_OF_A_NUMBER.search(name) or (
-            _NAME_OF_A_TEXT.search(name) and not _EPOCH.match(value)
+        has_time_name = _UNIX_TIME_NAME.search(name) or (
+            _DATE_NAME.search(name) and not _EPOCH.match(value)
         )
-        if is_named_so and not _OF_SOMETHING_ELSE.search(name) and time_in(value) is not None:
+        if has_time_name and not _UNRELATED_NAME.search(name) and parse_time(value) is not None:
             return [index]
     return []
 
@@ -61,5 +61,5 @@ def _seconds(parts: dict[str, str]) -> float:
     month = parts["month"]
     number = _MONTHS.index(month) + 1 if month in _MONTHS else int(month)
     date = f"{parts['year']}-{number:02}-{int(parts['day']):02}"
-    moment = datetime.fromisoformat(f"{date}T{parts.get('clock', '00')}{parts.get('zone', '')}")
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    parsed = datetime.fromisoformat(f"{date}T{parts.get('clock', '00')}{parts.get('zone', '')}")
+    return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()

@@ -10,13 +10,14 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from http import HTTPMethod
+from itertools import islice
 from string import ascii_letters, digits
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from ....core.target import MAX_LENGTH
 from ...offline.masking import without_secrets
-from .fields import BARE_HOST, holds_no_request, is_url, split_origin, urls_in, words
+from .fields import BARE_HOST, is_referrer_or_agent, is_url, split_origin, urls_in
 
 # Visible ASCII, except for the slash, what may start a mangled space, and what ends a path.
 _PLAIN = "[" + re.escape(ascii_letters + digits + "!$&'()*,-.:;<=>@[]^_`{|}~") + "]"
@@ -63,7 +64,7 @@ class UnreadUrls:
         self.is_suspicious: Callable[[str, str], bool] = lambda origin, path: False
         """Takes an origin and a path. The caller sets it, since it depends on the policy."""
         self.urls: dict[tuple[str, bool], tuple[str, list[Field]]] = {}
-        """Each URL as it was first seen, and the fields that have it. See ``_key_of``."""
+        """Each URL as it was first found, and the fields that have it. See ``_key_of``."""
         self._id_counts: Counter[Field] = Counter()
 
     def check_skipped(self, text: str) -> None:
@@ -71,7 +72,7 @@ class UnreadUrls:
         if text.isascii() and not any(map(text.__contains__, ("+", "%", '"', " HTTP/"))):
             return  # A shortcut for most lines.
         text = _without_escapes(text)
-        # Beside a request line, an error message names files, such as "/srv/www/a+b".
+        # If there is a request line, other paths are files, as in nginx's error log.
         if not (urls := _REQUEST_LINE.findall(text)):
             text = _REFERRER_VALUE.sub("", text)
             urls = _QUOTED_VALUE.findall(text)
@@ -104,7 +105,7 @@ class UnreadUrls:
                 self.check_field(name, NO_FIELD)
                 inner_key = f"{key}.{name}".removeprefix(".")
                 self.check_json(item, inner_key, record, is_skipped=is_skipped)
-        elif type(value) is str and may_be_mangled(value) and not holds_no_request(words(key)):
+        elif type(value) is str and may_be_mangled(value) and not is_referrer_or_agent(key):
             has_name = key.rpartition(".")[2]
             self.check_field(value, Field(repr(key[:100]), key) if has_name else NO_FIELD, record)
             if is_skipped:
@@ -180,7 +181,9 @@ def _without_escapes(text: str) -> str:
 def _is_decoded_copy(url: str, record: Iterable[str]) -> bool:
     """Tell whether a record also has the URL with ``%20``. Many formats log a path both ways."""
     path = url.partition("?")[0]
-    return any("%20" in other and path in unquote(other) and path not in other for other in record)
+    # The limits keep the work linear for a huge record.
+    others = (other for other in islice(record, 200) if len(other) < MAX_LENGTH and "%20" in other)
+    return any(path in unquote(other) and path not in other for other in others)
 
 
 def _origin_and_path(url: str) -> tuple[str, str]:

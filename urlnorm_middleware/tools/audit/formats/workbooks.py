@@ -47,8 +47,5 @@ if __name__ == "__main__":  # pragma: no cover (coverage does not follow the chi
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_AS, (max_memory, max_memory))
-    try:
-        print(json.dumps(list(sheets_as_csv(sys.stdin.buffer, unpacked_size))))
-    except Exception as error:
-        print(json.dumps(str(error)))
-        sys.exit(1)
+    sys.tracebacklimit = 0  # The parent shows the first line of an error to the user.
+    print(json.dumps(list(sheets_as_csv(sys.stdin.buffer, unpacked_size))))

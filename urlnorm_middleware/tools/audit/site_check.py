@@ -1,4 +1,4 @@
-"""Judge the paths in a log or an export by asking the site."""
+"""Judge the paths in a log or an export by requesting them from the site, for ``--site``."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -15,16 +15,16 @@ from ..site.failures import MAX_FAILURES_IN_A_ROW, NoAnswer, Stopped, Unreadable
 from ..site.judging import Judge
 from ..site.redirects import Trail
 from ..site.site import Obstacle, Site
-from .progress import Narrator
+from .progress import ProgressReporter
 
-_LEFT_OUT: dict[Obstacle, str] = {
+_SKIP_WARNINGS: dict[Obstacle, str] = {
     "robots": "robots.txt kept some paths unconfirmed; --ignore-robots asks all the same",
     "action": "some paths may act, so they stay unconfirmed; --follow-actions asks all the same",
 }
 
 
-class Inquiry:
-    def __init__(self, site: Site, paths: Iterable[str], progress: Narrator) -> None:
+class SiteChecker:
+    def __init__(self, site: Site, paths: Iterable[str], progress: ProgressReporter) -> None:
         self.waiting = deque(dict.fromkeys(paths))
         self.judgements: dict[str, Judgement] = {}
         self.failures: list[str] = []
@@ -35,26 +35,26 @@ class Inquiry:
         self._has_unconfirmed = False
         self._obstacles: set[Obstacle | None] = set()
         self._refusal: str | None = None
-        self._unanswered_in_a_row = 0
+        self._failures_in_a_row = 0
 
     async def run(self, *, obeys_robots: bool) -> None:
-        """Raise ``Stopped`` if the site cannot be asked to the end."""
+        """Raise ``Stopped`` if the site stops answering, or refuses our requests."""
         robots = await self._site.read_robots(obey=obeys_robots)
         if robots.warning:
             self._progress.warn(robots.warning)
         with suppress(Unreadable):
-            await self._look_at_home_page()
+            await self._check_home_page()
         await self._site.client.work(self._next_job)
-        for obstacle, warning in _LEFT_OUT.items():
+        for obstacle, warning in _SKIP_WARNINGS.items():
             if obstacle in self._obstacles:
                 self._progress.warn(warning)
-        await self._look_for_a_lock_out()
+        await self._check_access()
 
-    async def _look_at_home_page(self) -> None:
+    async def _check_home_page(self) -> None:
         if self._site.obstacle("/"):
             return
         trail = await self._site.follow("/", enough_to_compare)
-        self._note_access(trail)
+        self._record_access(trail)
         if trail.end.location:
             moved = trail.end.location.partition("?")[0]
             self._progress.warn(
@@ -62,16 +62,16 @@ class Inquiry:
             )
 
     def _next_job(self) -> Job | None:
-        return partial(self._ask, self.waiting.popleft()) if self.waiting else None
+        return partial(self._check_path, self.waiting.popleft()) if self.waiting else None
 
-    async def _ask(self, path: str) -> None:
+    async def _check_path(self, path: str) -> None:
         target = request_for(path, self._site.rules).target
         escaped = target.mount + target.path
         try:
             judgement = await self._judge_path(escaped)
         except NoAnswer as error:
-            self._unanswered_in_a_row += 1
-            if self._unanswered_in_a_row >= MAX_FAILURES_IN_A_ROW:
+            self._failures_in_a_row += 1
+            if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
                 raise Stopped(f"{without_secrets(path)}: {too_many_failures(str(error))}") from None
             self.failures.append(f"{without_secrets(path)}: {error}")
         except Unreadable as error:
@@ -90,27 +90,27 @@ class Inquiry:
         if obstacle or request_for(path, self._site.rules).obstacle():
             return Judgement("unconfirmed")
         trail = await self._site.follow(path, enough_to_compare)
-        self._unanswered_in_a_row = 0
+        self._failures_in_a_row = 0
         judgement = await self._judge.judge(path, trail)
-        self._note_access(trail)
+        self._record_access(trail)
         if judgement.verdict == "unconfirmed":
             self._has_unconfirmed = True
             self._site.raise_if_failed(trail)
         return judgement
 
-    def _note_access(self, trail: Trail) -> None:
+    def _record_access(self, trail: Trail) -> None:
         if refusal := refusal_of(self._site, trail):
             self._refusal = f"{trail.start.path}: {refusal}"
         elif trail.end.is_served and self._first_served is None:
             self._first_served = trail.end.target
 
-    async def _look_for_a_lock_out(self) -> None:
-        """A path that is unconfirmed says little if the site would not serve us anything."""
+    async def _check_access(self) -> None:
+        """Stop if paths are unconfirmed only because the site refuses us, as without a login."""
         if not self._has_unconfirmed:
             return
-        way_out = "pass a fresh session with --header"
+        hint = "pass a fresh session with --header"
         if self._first_served is not None:
             if lock_out := await find_lock_out(self._site, [self._first_served]):
-                raise Stopped(f"{lock_out}; {way_out}")
+                raise Stopped(f"{lock_out}; {hint}")
         elif self._refusal and not any(each.canonical for each in self.judgements.values()):
-            raise Stopped(f"the site served nothing: {self._refusal}; {way_out}")
+            raise Stopped(f"the site served nothing: {self._refusal}; {hint}")
