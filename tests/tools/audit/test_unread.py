@@ -51,7 +51,10 @@ def test_a_file_with_nothing_suspicious_raises_no_alarm(audit, seed, form):
 OK = {"url": "/", "status": 200}
 ALARMS = {
     "a list of redirects": (table(["source", "destination"], [BAD, "/"]), "--url-field source"),
-    "redirects with statuses": (table(["From", "To", "Status"], [BAD, "/", 301]), "-field From"),
+    "redirects with statuses": (
+        table(["From", "To", "Status"], [BAD, "/", 301], ["/a", "/a", 200], ["/b", "/", 410]),
+        "--url-field From",
+    ),
     "redirects in JSON": (lines({"old": BAD, "target": "/", "status": 301}), "--url-field old"),
     "one URL of a chain": (table(["URL", "Chain"], ["/", f"/a → {BAD} → /"]), "in 'Chain'"),
     "the ID of a record": (json.dumps({BAD: OK, "/a": OK, "/b": OK}), f"{BAD} was"),

@@ -48,9 +48,7 @@ def _has_search_console_shape(table: Table, url_column: int) -> bool:
     if len(dates) == 1 and len(others) <= 2:
         is_crawl_date = not _NOT_A_CRAWL_DATE.search(table.names[dates[0]])
         return is_crawl_date and (are_absolute or table.names[url_column] == "url")
-    return (
-        are_absolute and len(others) >= 2 and all(holds(at, _NUMBER) for at in others)
-    )
+    return are_absolute and len(others) >= 2 and all(holds(at, _NUMBER) for at in others)
 
 
 def skip_if_without_urls(name: str, sample: list[str]) -> None:

@@ -175,8 +175,8 @@ def _hits_in_cell(row: Hit, log: LogReader) -> list[Hit]:
 def _is_list_of_links(table: Table, status_at: int | None) -> bool:
     """False for a list of redirects, whose "source" is a requested URL and not a referrer."""
     statuses = [] if status_at is None else list(map(read_status, table.cells(status_at)))
-    are_mostly_not_redirects = 2 * sum(status in REDIRECTS for status in statuses) < len(statuses)
-    return are_mostly_not_redirects or bool(table.named_like(_LINK_HEADING))
+    has_few_redirects = 4 * sum(status in REDIRECTS for status in statuses) < len(statuses)
+    return has_few_redirects or bool(table.named_like(_LINK_HEADING))
 
 
 def _field_of(table: Table, column: int) -> Field:
