@@ -10,7 +10,7 @@ from typing import TypeVar
 from .core.rules import Rules
 from .coroutines import run_sync
 from .policy import Policy
-from .tools.crawl.options import MAX_PAGES, Options, WaysOut, compile_exclusions
+from .tools.crawl.options import MAX_PAGES, Hints, Options, compile_exclusions
 from .tools.errors import missing_extra, problem_lines
 from .tools.site.failures import Stopped
 from .tools.site.in_process import InProcessClient
@@ -18,7 +18,7 @@ from .tools.site.in_process import InProcessClient
 __all__ = ["assert_no_mangled_links"]
 
 _T = TypeVar("_T")
-_WAYS_OUT = WaysOut(
+_HINTS = Hints(
     log_in="log the client in first",
     after_lock_out="If a link ends the session, leave it out with exclude",
     add_host='pass hosts=["{}"]',
@@ -63,8 +63,8 @@ def assert_no_mangled_links(
     __tracebackhide__ = True  # pytest then shows the report, and not this function.
     if message := missing_extra("assert_no_mangled_links"):
         raise ImportError(message)
-    from .tools.crawl.loop import Crawl
-    from .tools.crawl.report import as_text
+    from .tools.crawl.crawler import Crawler
+    from .tools.crawl.report.text import as_text
     from .tools.site.addresses import Addresses
     from .tools.site.site import Site
 
@@ -79,7 +79,7 @@ def assert_no_mangled_links(
         is_exhaustive=exhaustive,
         is_strict=strict,
         ignore=_as_list(ignore),
-        ways_out=_WAYS_OUT,
+        hints=_HINTS,
         baseline=baseline,
         updates_baseline=update_baseline,
     )
@@ -87,12 +87,12 @@ def assert_no_mangled_links(
     addresses = Addresses(sender.url_of(starts[0]), hosts)
     excluded = compile_exclusions(_as_list(exclude))
     site = Site(sender, addresses, Rules(policy), excluded, follows_actions=follow_actions)
-    crawl = Crawl(site, map(sender.url_of, starts), options)
+    crawler = Crawler(site, map(sender.url_of, starts), options)
     try:
-        run_sync(crawl.run())
-        report = crawl.report(None)
+        run_sync(crawler.run())
+        report = crawler.report(None)
     except Stopped as error:
-        report = crawl.report(str(error))
+        report = crawler.report(str(error))
 
     for remark in report.remarks:
         print(f"urlnorm: {as_text(remark)}", file=sys.stderr)

@@ -54,10 +54,12 @@ PAGE_ROLES = ["a", "iframe", "shadow", "alternate", "refresh", "next header", "i
 FILE_ROLES = ["img", "prefetch", "preload header", "url", "enclosure"]
 SHEET_ROLES = ["stylesheet", "import"]
 SITEMAP_ROLES = ["child", "named"]
-GUESS_ROLES = ["data-href", "data-src", "json-ld"]
+SPECULATIVE_ROLES = ["data-href", "data-src", "json-ld"]
 REAL_ROLES = PAGE_ROLES + FILE_ROLES + SHEET_ROLES
 MARKED_ROLES = ["method", "confirm", "danger", "button", "json key"]
-ALL_ROLES = REAL_ROLES + SITEMAP_ROLES + GUESS_ROLES + ["span", "data-url", "method", "button"]
+ALL_ROLES = (
+    REAL_ROLES + SITEMAP_ROLES + SPECULATIVE_ROLES + ["span", "data-url", "method", "button"]
+)
 # Where words make a link an action. What a sitemap lists is a page.
 WORDED_ROLES = [role for role in PAGE_ROLES if role != "loc"] + ["data-href", "json-ld", "data-url"]
 ACTIONS = ["/{}/delete", "/%64elete/{}", "/{}/move-up/", "/{}?do=postRemove", "/{}/Toggle%20"]
@@ -157,7 +159,7 @@ class Site:
         for add in (self._dead_end, self._members_area, self._failure):
             if self.maybe(0.25):
                 add()
-        for add in (self._series, self._gallery, self._outage, self._guessed_page):
+        for add in (self._series, self._gallery, self._outage, self._speculative_page):
             if self.maybe(0.1):
                 add()
         while self.maybe(0.4):
@@ -207,32 +209,32 @@ class Site:
         self._link(node, ORDINARY_ROLES[kind])
         return node
 
-    def _link(self, node, roles, holders=None, redirects=None):
+    def _link(self, node, roles, sources=None, redirects=None):
         """Name a node in a document that a crawl has to read. Then it has to read the node too."""
-        self._name_late(node.url, roles, holders, redirects)
+        self._name_late(node.url, roles, sources, redirects)
         if node.kind in MARKUP:
             self._documents.append(node)
 
-    def _name_late(self, url, roles, holders=None, redirects=None):
+    def _name_late(self, url, roles, sources=None, redirects=None):
         """Order matters most if a URL is met early in any role, and late in the one that counts."""
         able = [each for each in self._documents if MARKUP[each.kind].keys() & roles]
-        self._name(url, roles, holders or (able[-1:] if self.maybe(0.6) else able), redirects)
+        self._name(url, roles, sources or (able[-1:] if self.maybe(0.6) else able), redirects)
         while self.maybe(0.45):
             self._name_again(url, [self._home])
 
-    def _name(self, url, roles, holders=None, redirects=None):
-        pairs = [(d, role) for d in holders or self._documents for role in MARKUP[d.kind]]
-        pairs = [(holder, role) for holder, role in pairs if role in roles]
+    def _name(self, url, roles, sources=None, redirects=None):
+        pairs = [(d, role) for d in sources or self._documents for role in MARKUP[d.kind]]
+        pairs = [(source, role) for source, role in pairs if role in roles]
         if not pairs:
             return
-        holder, role = self.chance.choice(pairs)
+        source, role = self.chance.choice(pairs)
         if redirects is None:
             redirects = self.chance.choice([0, 0, 0, 1, 1, 2])
         for _ in range(redirects):
             url = self._redirect_to(url, must_be_requested=role in FILE_ROLES)
         if self._has_live_host and self.maybe(0.4):
             url = LIVE + self.chance.choice(["", "", "/"]) + url
-        holder.links.append((role, url))
+        source.links.append((role, url))
 
     def _redirect_to(self, url, must_be_requested):
         """A redirect with a space answers for where it leads, so only a sound URL gets one."""
@@ -270,7 +272,7 @@ class Site:
     def _failure(self):
         answer = self.chance.choice([500, 502, 503]), {}, ""
         if self.maybe(0.2):  # The crawl can do without these.
-            roles = FILE_ROLES + SHEET_ROLES + GUESS_ROLES
+            roles = FILE_ROLES + SHEET_ROLES + SPECULATIVE_ROLES
             self._link(self._add_answer(answer, roles, separator="-"), roles)
             return
         self.is_complete = False
@@ -286,17 +288,17 @@ class Site:
             self._name(self._redirect_to(node.url, must_be_requested=True), FILE_ROLES)
 
     def _outage(self):
-        """So many files or guesses fail in a row that the crawl may give the others up."""
+        """So many files or speculative links fail in a row that the crawl may give them up."""
         role = self.chance.choice(["img", "data-href", "data-src"])
-        holder = self.chance.choice([each for each in self._documents if each.kind == "page"])
+        source = self.chance.choice([each for each in self._documents if each.kind == "page"])
         for _ in range(self.chance.randint(10, 14)):
             node = self._add_answer((502, {}, ""), None, separator="%20", extension="")
-            holder.links.append((role, node.url))
+            source.links.append((role, node.url))
         self.outage = role
         if role == "img":
             self.is_complete = False
 
-    def _guessed_page(self):
+    def _speculative_page(self):
         """No real link leads to it as to a page, but it is read all the same."""
         if self.outage != "data-href":
             node = self._add_document("page", extension="")
@@ -319,20 +321,20 @@ class Site:
 
     def _series(self):
         pattern = self.chance.choice(["/list?page={}", "/list/{}/", "/my%20list/{}"])
-        holders = None
+        sources = None
         for number in range(self.chance.randint(3, 15)):
             node = self._add_document("page", pattern.format(number))
-            self._link(node, ["a", "next header"], holders, redirects=0)
-            holders = [node]
+            self._link(node, ["a", "next header"], sources, redirects=0)
+            sources = [node]
 
     def _gallery(self):
         """Its pages differ only in their queries, and each is also named in a lesser role."""
-        holder = self.chance.choice([each for each in self._documents if each.kind == "page"])
+        source = self.chance.choice([each for each in self._documents if each.kind == "page"])
         lesser = self.chance.choice(["data-href", "json-ld", "img", "stylesheet"])
         pattern = self.chance.choice(["/photo?id={}", "/photo?id={}&of=x+y"])
         photos = [self._add(Node("page", pattern.format(number))) for number in range(90)]
-        holder.links += [("a", node.url) for node in photos]
-        self.chance.choice([holder, self._home]).links += [(lesser, node.url) for node in photos]
+        source.links += [("a", node.url) for node in photos]
+        self.chance.choice([source, self._home]).links += [(lesser, node.url) for node in photos]
         self._documents += self.chance.sample(photos, 2)
 
     def _add_bad_link(self):
@@ -362,7 +364,7 @@ class Site:
             return url
         return self._new_url(self.chance.choice(["%20", *MANGLINGS]))
 
-    def _name_again(self, url, holders=None):
+    def _name_again(self, url, sources=None):
         node = self.nodes.get(key_of(url))
         # A crawl has to get past its start pages, so the second page is never one.
         may_start = node and node.kind == "page" and node is not self._second_page
@@ -370,8 +372,8 @@ class Site:
             self.starts.insert(self.chance.randint(0, len(self.starts)), url)
         else:
             lesser = [role for role in self._roles[url] if role not in PAGE_ROLES]
-            roles = self.chance.choice([self._roles[url], lesser, GUESS_ROLES])
-            self._name(url, roles, holders)
+            roles = self.chance.choice([self._roles[url], lesser, SPECULATIVE_ROLES])
+            self._name(url, roles, sources)
 
     def _add_witnesses(self):
         for node in self._documents:
@@ -408,8 +410,8 @@ class Site:
         if path == "/create" and self.missing == "create":
             return 200, {}, f'<input value="{escape(query.get("title", ""))}">'
         if path == "/create":
-            way_back = quote(f"/create?title={quote(query.get('title', ''))}")
-            return 302, {"Location": f"/login?next={way_back}"}, ""
+            return_url = quote(f"/create?title={quote(query.get('title', ''))}")
+            return 302, {"Location": f"/login?next={return_url}"}, ""
         if self.missing.isdecimal():
             return int(self.missing), {}, "No"
         if self.missing == "sorry":

@@ -13,8 +13,8 @@ import pytest
 from tests.clock import GIVE_UP_SECONDS
 from tests.tools.crawl.planted import HTML, links
 from tests.tools.crawl.sites.parts import BAD, LOGIN, page, site, status, word
-from urlnorm_middleware.tools.crawl.ledger import Ledger
-from urlnorm_middleware.tools.crawl.loop import Crawl
+from urlnorm_middleware.tools.crawl.crawler import Crawler
+from urlnorm_middleware.tools.crawl.walk.state import CrawlState
 
 TWO_PATIENT_REQUESTS = "--concurrency", 2, "--timeout", GIVE_UP_SECONDS
 
@@ -91,7 +91,7 @@ def test_the_same_site_gets_the_same_report(crawl, hurried, make, flags):
 
 
 @pytest.mark.slow
-def test_where_a_visit_stops_does_not_depend_on_the_visits_that_ended_meanwhile(crawl):
+def test_where_a_fetch_stops_does_not_depend_on_the_fetches_that_ended_meanwhile(crawl):
     def requests(concurrency):
         run = crawl(with_random_delays(redirects(), 0), "--concurrency", concurrency)
         return Counter(path for path in run.requests if path.startswith("/new/"))
@@ -119,7 +119,7 @@ SHUFFLED = {
         {"/tags/New York": only_under(["1"])},
         BAD,
     ),
-    "a file, a page and a guess": (
+    "a file, a page and a speculative link": (
         "<img src=/tags/New+York>|<a href=/tags/New+York>|<p data-a=/tags/New+York>",
         {},
         BAD,
@@ -161,7 +161,7 @@ def test_a_slow_page_does_not_hold_up_the_requests_behind_it(crawl):
 
 @pytest.mark.no_cover
 @pytest.mark.slow
-def test_a_visit_that_waits_for_its_turn_holds_no_body(crawl):
+def test_a_result_that_waits_to_be_recorded_holds_no_body(crawl):
     large, served, all_were_served = links("/").encode() * 100_000, [], threading.Event()
 
     def large_page(path):
@@ -193,27 +193,27 @@ def test_what_was_found_behind_a_page_that_ends_the_crawl_is_reported(crawl):
     assert run.json["unread_links"][0]["cause"] == "the crawl ended first"
 
 
-def test_a_visit_that_ends_while_another_is_recorded_waits_for_it(crawl, monkeypatch):
+def test_a_fetch_that_ends_while_another_is_recorded_waits_for_it(crawl, monkeypatch):
     is_recording, other_has_ended, log = threading.Event(), threading.Event(), []
-    record, effect_of = Ledger.record, Crawl._effect_of
+    record, fetch = CrawlState.record, Crawler._fetch
 
-    async def slow_record(self, turn, effect):
-        log.append(f"start {turn.entry.link}")
-        if turn.entry.link == "/many":  # As it pauses in a long list of links.
+    async def slow_record(self, request, result):
+        log.append(f"start {request.url}")
+        if request.url == "/many":  # As it pauses in a long list of links.
             is_recording.set()
             while not other_has_ended.is_set():
                 await asyncio.sleep(0.001)
-        await record(self, turn, effect)
-        log.append(f"end {turn.entry.link}")
+        await record(self, request, result)
+        log.append(f"end {request.url}")
 
-    async def noted_effect(self, turn):
-        effect = await effect_of(self, turn)
-        if turn.entry.link == "/other":
+    async def noted_fetch(self, request, was_read):
+        result = await fetch(self, request, was_read)
+        if request.url == "/other":
             other_has_ended.set()
-        return effect
+        return result
 
-    monkeypatch.setattr(Ledger, "record", slow_record)
-    monkeypatch.setattr(Crawl, "_effect_of", noted_effect)
+    monkeypatch.setattr(CrawlState, "record", slow_record)
+    monkeypatch.setattr(Crawler, "_fetch", noted_fetch)
     site = {"/": links("/many", "/other"), "/many": ""}
     site["/other"] = lambda path: (is_recording.wait(GIVE_UP_SECONDS) and "") or ""
     assert crawl(site, *TWO_PATIENT_REQUESTS).code == 0

@@ -58,4 +58,4 @@ def test_by_the_helper(name):
     )
     assert bool(report) == bool(case.code), report
     assert [target for target in requested if re.search(case.never, target)] == []
-    assert "--" not in report  # The ways out are keywords here.
+    assert "--" not in report  # The hints are keywords here.

@@ -5,16 +5,16 @@ from collections import Counter
 
 from ...core.rules import Rules
 from ...policy import Policy
-from ..crawl.findings import Finding
-from ..crawl.loop import Crawl
-from ..crawl.options import Options, WaysOut, compile_exclusions
-from ..crawl.report import Report, as_text
+from ..crawl.crawler import Crawler
+from ..crawl.options import Hints, Options, compile_exclusions
+from ..crawl.report.findings import Finding
+from ..crawl.report.text import Report, as_text
 from ..errors import CannotRun
 from .connecting import connect
 from .ending import conclude
 from .output import Progress, print_csv, print_json, say, warn
 
-_WAYS_OUT = WaysOut(
+_HINTS = Hints(
     log_in="to log in, pass a fresh session with --header",
     after_lock_out="Pass a fresh session with --header, or slow down for a firewall with --delay",
     add_host="pass --host {}",
@@ -55,7 +55,7 @@ def _crawl(arguments: Namespace, policy: Policy) -> Report:
         is_exhaustive=arguments.exhaustive,
         is_strict=arguments.strict,
         ignore=arguments.ignore,
-        ways_out=_WAYS_OUT,
+        hints=_HINTS,
         baseline=arguments.baseline,
         updates_baseline=arguments.update_baseline,
     )
@@ -63,12 +63,12 @@ def _crawl(arguments: Namespace, policy: Policy) -> Report:
     client, site, starts = connect(
         arguments.inputs, arguments, Rules(policy), arguments.host, excluded, arguments.delay
     )
-    crawl = Crawl(site, starts, options)
+    crawler = Crawler(site, starts, options)
     if client.logins.has_login:
         warn(_LOGIN_WARNING)
     with Progress() as progress:
-        stop_cause = client.run(crawl.run, lambda: progress.show(crawl.progress))
-    return crawl.report(stop_cause)
+        stop_cause = client.run(crawler.run, lambda: progress.show(crawler.progress))
+    return crawler.report(stop_cause)
 
 
 def _print(report: Report, form: str | None) -> None:
@@ -82,11 +82,13 @@ def _print(report: Report, form: str | None) -> None:
 
 
 def _report_as_json(report: Report) -> dict[str, object]:
-    unread = [link._replace(state=link.state or "failed") for link in report.unread]
+    unread = [
+        link._replace(state="failed") if link.state == "pending" else link for link in report.unread
+    ]
     return {
         "pages": report.pages,
         "complete": not report.problems,
-        "unread": dict(sorted(Counter(str(link.state) for link in unread).items())),
+        "unread": dict(sorted(Counter(link.state for link in unread).items())),
         "findings": [_as_json(finding) for finding in report.findings],
         "unread_links": [link._asdict() for link in unread if link.state in _STATES_TO_ACT_ON],
         "known": report.known,

@@ -1,4 +1,4 @@
-"""What a user can ask of a crawl, checked before any request. This needs no extra."""
+"""The options of a crawl, checked before any request. This module works without any extra."""
 
 import os
 import re
@@ -12,8 +12,8 @@ MAX_PAGES = 10_000
 FAULTS: tuple[Fault, ...] = get_args(Fault)
 
 
-class WaysOut(NamedTuple):
-    """What a message advises: the command's flags, or the test helper's keywords."""
+class Hints(NamedTuple):
+    """The advice at the end of messages. It names the command's flags or the helper's keywords."""
 
     log_in: str
     after_lock_out: str
@@ -28,7 +28,7 @@ class WaysOut(NamedTuple):
     update: str
     name_baseline: str
     list_all: str | None
-    """Follows the number of items that a list leaves out. With no way to list all, none is."""
+    """Follows "and 5 more" in a shortened list. If it is ``None``, no list is shortened."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +38,7 @@ class Options:
     is_exhaustive: bool
     is_strict: bool
     ignore: Collection[str]
-    ways_out: WaysOut
+    hints: Hints
     baseline: str | os.PathLike[str] | None = None
     updates_baseline: bool = False
 
@@ -51,7 +51,7 @@ class Options:
         if not isinstance(self.baseline, str | os.PathLike | None):
             raise TypeError(f"baseline takes the path of a file, not {self.baseline!r}")
         if self.updates_baseline and self.baseline is None:
-            raise ValueError(f"there is no baseline to update; {self.ways_out.name_baseline}")
+            raise ValueError(f"there is no baseline to update; {self.hints.name_baseline}")
 
 
 def compile_exclusions(patterns: Sequence[str | re.Pattern[str]]) -> list[re.Pattern[str]]:

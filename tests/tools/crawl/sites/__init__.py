@@ -1,3 +1,3 @@
 """Small sites, each with what a crawl should say of it."""
 
-from . import actions, endless, evidence, places, roles, seen, verdicts  # noqa: F401
+from . import actions, completeness, evidence, places, purposes, traps, verdicts  # noqa: F401

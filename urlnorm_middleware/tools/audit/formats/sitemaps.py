@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from ....coroutines import run_sync
-from ...crawl.links import LISTED_PAGE, Deadline, LinkKind
-from ...crawl.readers import MAX_SITEMAP_BYTES
-from ...crawl.readers.xml import read_xml
+from ...crawl.extract.documents import MAX_SITEMAP_BYTES
+from ...crawl.extract.parsing import Deadline
+from ...crawl.extract.places import SITEMAP_ENTRY, LinkKind
+from ...crawl.extract.xml import parse_xml
 from ...errors import CannotRun
 from ...site.failures import Unreadable
 from .fields import Hit, format_note
@@ -23,7 +24,7 @@ def read_sitemap(file: InputFile, chunks: Iterator[str]) -> Iterator[Hit | None]
             raise CannotRun(f"{file.name} has over 50 MiB, which no sitemap may; split it")
     body = "".join(text).lstrip().encode(file.encoding)  # The XML may declare its own.
     try:
-        document = run_sync(read_xml(body, Deadline(_no_deadline), None))
+        document = run_sync(parse_xml(body, Deadline(_no_deadline), None))
     except Unreadable as error:
         raise CannotRun(f"cannot read {file.name}: {error}") from None
     if not (document and document.links):
@@ -33,7 +34,7 @@ def read_sitemap(file: InputFile, chunks: Iterator[str]) -> Iterator[Hit | None]
     for url, place in document.links if document else ():
         if place.kind is LinkKind.SITEMAP:
             raise CannotRun(f"{file.name} is an index: give the sitemaps that it lists")
-        if place is LISTED_PAGE:
+        if place is SITEMAP_ENTRY:
             yield read_url(file, url)
 
 

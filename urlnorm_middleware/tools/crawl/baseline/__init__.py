@@ -1,0 +1,1 @@
+"""A baseline is a file of known findings, which do not fail a crawl."""

@@ -1,0 +1,1 @@
+"""Tell whether a crawl is complete: whether it has seen enough of the site to pass it."""

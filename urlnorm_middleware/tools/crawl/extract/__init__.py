@@ -1,0 +1,1 @@
+"""Extract the links from a response. Start reading at ``documents.py``."""

@@ -1,0 +1,1 @@
+"""Turn the summary of a crawl into findings, and print them."""
