@@ -22,9 +22,10 @@ def test_a_redirect(host):
             result="/app/wiki/New%20York?a=b",
             kinds=frozenset({"plus"}),
             outcome="redirect",
+            confirmed=True,
             applied=True,
             reason="the candidate answered 200",
-            probes=1,
+            probes=2,
             referrer=referrer,
         )
     ]
@@ -108,3 +109,25 @@ def test_always_warns_once_where_there_is_no_raw_target(host, caplog):
     else:
         [message] = caplog.messages
         assert "no raw target" in message
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "confirmed"),
+    [
+        ("/wiki/New+York", {}, True),
+        ("/wiki/New+York", {"action": "report"}, True),
+        ("/wiki/New+York", {"action": "rewrite"}, True),
+        ("/wiki/New+York", {"exists": site.exists}, True),
+        ("/docs%20", {"exists": "/docs".__eq__}, True),
+        ("/night%20shift", {"exists": "/night-shift".__eq__, "slug": "-"}, True),
+        ("/docs%20", {}, False),
+        ("/docs%20", {"exists": "/other".__eq__}, False),
+        ("/night%20shift", {"slug": "-"}, False),
+        ("/K%25C3%25B6ln", {"action": "report"}, False),
+        ("/wiki/New+York", {"when": "always"}, False),
+        ("/tags/c++", {}, False),
+    ],
+)
+def test_confirmed_tells_evidence_from_a_guess(target, options, confirmed):
+    [event] = events_of(HOSTS["wsgi"], target, options)
+    assert event.confirmed is confirmed

@@ -31,6 +31,13 @@ def test_always_repairs(url, canonical):
     [
         ("/1+1 game?q=c d", "/1+1%20game?q=c%20d"),
         ("/BB / B", "/BB%20/%20B"),
+        ("./a b", "./a%20b"),
+        ("../d/a b?c d#e f", "../d/a%20b?c%20d#e f"),
+        ("//cdn.example/a b", "//cdn.example/a%20b"),
+        (
+            "https://a.example/2020/https://b.example/a b",
+            "https://a.example/2020/https://b.example/a%20b",
+        ),
         ("\ufeff\u00a0 https://example.org/a\u200b\n\u3000", "https://example.org/a"),
         ("/Shot 9.41\u202fAM.png", "/Shot%209.41%E2%80%AFAM.png"),
     ],
@@ -63,6 +70,7 @@ def test_leaves(url):
     [
         ({}, "/a+b c%20?q=d+e f", "/a+b%20c%20?q=d+e%20f"),
         ({"exists": lambda path: path == "/a b"}, "/a+b", "/a+b"),
+        ({"exclude": ["/d/"]}, "/d/../a b", "/d/../a b"),
         ({"query": "plus"}, "/a?b%20c d", "/a?b+c+d"),
         ({"when": "always", "action": "rewrite"}, "/a+b", "/a%20b"),
         ({"when": "always", "exclude": ["/a b"]}, "/a+b", "/a+b"),

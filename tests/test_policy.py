@@ -18,6 +18,7 @@ async def async_callback(_):
     [
         ({"action": "move"}, "action must be one of 'redirect', 'rewrite', 'report', not 'move'"),
         ({"when": None}, "when must be one of 'missing', 'canonical', 'always'"),
+        ({"probe_as": "user"}, "probe_as must be one of 'stranger', 'client', not 'user'"),
         ({"missing": 404}, "missing must be a list of statuses"),
         ({"missing": "404"}, "missing must be a list of statuses"),
         ({"missing": ["404"]}, "missing must be a list of statuses"),

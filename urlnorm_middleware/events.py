@@ -24,6 +24,8 @@ class Event:
     kinds: frozenset[Kind]
     """The kinds of spelling that made the request suspicious."""
     outcome: Outcome
+    confirmed: bool = False
+    """True if a probe, a rewritten call or ``exists`` showed that the repaired path exists."""
     applied: bool
     """False under ``action="report"``."""
     reason: str

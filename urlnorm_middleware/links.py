@@ -2,12 +2,13 @@
 
 import re
 
-from .core.decision import decide_unasked
+from .core.decision import decide_without_evidence
 from .core.request import Request
 from .core.rules import Rules
 from .core.sender import Browser
 from .core.target import Target
 from .policy import Policy
+from .spelling.escapes import has_odd_segment
 from .spelling.legal import as_a_browser_reads, escape_path, raw_text
 from .spelling.marks import strip_blanks
 
@@ -40,9 +41,13 @@ def canonicalize(url: str, policy: Policy | None = None) -> str:
         return url  # A browser reads that as a slash, and other clients do not.
     if not is_rooted:
         target = f"/{target}"
+    request = request_for(target, rules)
+    # The middleware repairs no path such as "../a b" or "//host/a b", but its space is illegal.
+    if has_odd_segment(request.target.path) and not request.is_excluded(request.target.path):
+        target = target.replace(" ", "%20")
     # The repaired path may fall under another override, which may repair it further.
-    while location := _location_unasked(request_for(target, rules)):
-        target = location
+    while location := _location_without_evidence(request):
+        target, request = location, request_for(location, rules)
     return origin + (target if is_rooted else target[1:]) + fragment
 
 
@@ -54,8 +59,8 @@ def _rules_of(policy: Policy) -> Rules:
     return rules
 
 
-def _location_unasked(request: Request) -> str | None:
-    if decision := decide_unasked(request):
+def _location_without_evidence(request: Request) -> str | None:
+    if decision := decide_without_evidence(request):
         path = decision.path
     else:
         path = request.target.path if request.needs_respelling else None

@@ -15,6 +15,7 @@ from .spelling.slugs import Slug, has_slash_or_blank
 
 Exists = Callable[[str], bool | Awaitable[bool]]
 Missing = Collection[int] | Callable[[str, int, dict[str, str]], bool]
+ProbeAs = Literal["stranger", "client"]
 
 MISSING_STATUSES = (404, 422)
 
@@ -22,6 +23,7 @@ _DOTTED_PATH = re.compile(r"(?=.*[^\W\d_])[^\W\d]\w*(?:\.[^\W\d]\w*)+")
 _CHOICES = {
     "action": ("redirect", "rewrite", "report"),
     "when": ("missing", "canonical", "always"),
+    "probe_as": ("stranger", "client"),
     "query": ("keep", "percent", "plus"),
     "status": (301, 302, 307, 308),
 }
@@ -42,6 +44,8 @@ class Policy:
     """The statuses that mean "no such page", or a callable ``(path, status, headers)``."""
     exists: Exists | None = None
     """Tells whether a path exists, so that the app need not be asked."""
+    probe_as: ProbeAs = "stranger"
+    """Whether a probe is anonymous, or has the client's cookies, headers and query."""
     query: Literal["keep", "percent", "plus"] = "keep"
     """The canonical spelling of a space in the query."""
     status: Literal[301, 302, 307, 308] = 301

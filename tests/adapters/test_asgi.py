@@ -4,7 +4,7 @@ from contextvars import ContextVar
 import anyio
 import pytest
 
-from tests.clock import GIVE_UP_SECONDS
+from tests.clock import GIVE_UP_SECONDS, PAGE_SECONDS
 from tests.hosts import call_asgi, exchange, make_scope
 from urlnorm_middleware import Policy, URLNormASGIMiddleware
 
@@ -187,7 +187,7 @@ async def test_an_app_may_wait_for_the_disconnect_after_its_404(listens_early):
 @pytest.mark.parametrize("style", ["plain", "child task", "listens"])
 async def test_a_dropped_stream_ends_and_cleans_up(style, policy, caplog, monkeypatch):
     monkeypatch.setattr(
-        "urlnorm_middleware.core.exchange._PATIENCE_SECONDS", 60 if style == "listens" else 0.01
+        "urlnorm_middleware.adapters.dropped._MAX_SECONDS", 60 if style == "listens" else 0.01
     )
     done = []
 
@@ -220,7 +220,7 @@ async def test_a_dropped_stream_ends_and_cleans_up(style, policy, caplog, monkey
 
 
 async def test_a_dropped_body_of_known_length_is_never_cut(monkeypatch, caplog):
-    monkeypatch.setattr("urlnorm_middleware.core.exchange._PATIENCE_SECONDS", -1)
+    monkeypatch.setattr("urlnorm_middleware.adapters.dropped._MAX_SECONDS", -1)
     done = []
 
     async def app(scope, receive, send):
@@ -445,7 +445,7 @@ async def test_a_response_that_is_cancelled_on_its_way_out_has_one_event():
 
 
 async def test_an_error_after_a_stream_was_cut_is_logged(monkeypatch, caplog):
-    monkeypatch.setattr("urlnorm_middleware.core.exchange._PATIENCE_SECONDS", -1)
+    monkeypatch.setattr("urlnorm_middleware.adapters.dropped._MAX_SECONDS", -1)
 
     async def app(scope, receive, send):
         try:
@@ -500,32 +500,48 @@ async def test_an_app_hears_that_the_server_refused_what_was_held():
 
 
 @pytest.mark.parametrize("coding", [b"identity", b"br"])
-async def test_a_slow_page_goes_out_when_time_is_up(coding, monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", 0.2)
+async def test_a_slow_page_goes_out_with_the_first_chunk_after_its_time(coding, skip_time):
     sent = []
     head = start(200, headers=[*PAGE["headers"], (b"content-encoding", coding)])
-    messages = [head, body(b"<link rel=stylesheet>", True), body(b"rest")]
+    messages = [head, body(b"<meta>", True), body(b"<meta>", True), body(b"rest")]
 
     async def app(scope, receive, send):
-        if "urlnorm.probe" not in scope:
-            await sending(*messages[:2])(scope, receive, send)
-        while len(sent) < 2:
-            await anyio.sleep(0.01)
-        await send(PAGE if "urlnorm.probe" in scope else messages[2])
+        await sending(*messages[:2])(scope, receive, send)
+        assert sent == []
+        skip_time(PAGE_SECONDS + 1)
+        await send(messages[2])
+        assert sent == messages[:3]
+        await send(messages[3])
 
     await exchange(URLNormASGIMiddleware(app, CANONICAL), make_scope("/a+b"), sent=sent)
     assert sent == messages
 
 
-async def test_a_duplicate_is_redirected_before_its_body_ends(monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", 2 * GIVE_UP_SECONDS)
-
+async def test_a_large_duplicate_is_redirected_before_its_body_ends():
     async def app(scope, receive, send):
         await receive()
-        await sending(PAGE, body(b"<link rel=canonical href=/a%20b>", True))(scope, receive, send)
+        chunks = body(b"<link rel=canonical href=/a%20b>", True), body(bytes(2**20 + 1), True)
+        await sending(PAGE, *chunks)(scope, receive, send)
         assert await receive() == DISCONNECT
 
     assert (await get(middleware(app, policy=CANONICAL))).location == "/a%20b"
+
+
+@pytest.mark.parametrize("policy", [None, REWRITE, CANONICAL])
+async def test_each_call_ends_before_the_next_begins_and_all_share_one_task(policy):
+    log, tasks = [], {anyio.get_current_task().id}
+
+    async def app(scope, receive, send):
+        log.append("begin")
+        tasks.add(anyio.get_current_task().id)
+        is_served = policy is CANONICAL or scope["path"] == "/a+b c"
+        chunks = body(b"<link rel=canonical href=/a+b%20c>", True), body()
+        await sending(PAGE if is_served else start(404), *chunks)(scope, receive, send)
+        await anyio.sleep(0.001)
+        log.append("end")
+
+    await exchange(URLNormASGIMiddleware(app, policy), make_scope("/a+b+c"))
+    assert (log, len(tasks)) == (["begin", "end"] * (2 if policy is CANONICAL else 3), 1)
 
 
 async def test_a_push_hides_no_canonical_link():

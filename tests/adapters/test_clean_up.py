@@ -68,11 +68,11 @@ def site(kind, gigabyte, ran, pause):
         try:
             yield
         finally:
-            await pause()
+            await pause(name)
             ran.append((name, "finally"))
 
     async def task(name):
-        await pause()
+        await pause(name)
         ran.append((name, "task"))
 
     app = FastAPI(exception_handlers={500: lambda *_: ran.append("error handler")})
@@ -103,13 +103,14 @@ def all_styles(*names):
 
 @arrangements
 @pytest.mark.parametrize("kind", ["plain", "endless", "gigabyte"])
-async def test_every_clean_up_runs_and_the_redirect_waits_for_none(
+async def test_every_clean_up_runs_and_the_redirect_does_not_wait_for_the_last(
     arrangement, kind, gigabyte, caplog
 ):
     ran, sent = [], []
 
-    async def until_redirected():
-        while not sent:
+    async def until_redirected(name):
+        await anyio.sleep(0.001)
+        while name == "a+b c" and not sent:
             await anyio.sleep(0.001)
 
     app = arrange(site(kind, gigabyte, ran, until_redirected), arrangement)
@@ -128,7 +129,7 @@ async def test_every_clean_up_runs_and_the_redirect_waits_for_none(
 @pytest.mark.parametrize("kind", ["plain", "endless", "gigabyte"])
 async def test_a_dropped_rewritten_call_cleans_up(arrangement, kind, gigabyte, caplog):
     ran = []
-    app = site(kind, gigabyte, ran, lambda: anyio.sleep(0.001))
+    app = site(kind, gigabyte, ran, lambda name: anyio.sleep(0.001))
     policy = Policy(action="rewrite", exclude=["/a+b c", "/a b+c"])
     reply = await call_asgi(arrange(app, arrangement, policy), make_scope("/a+b+c"))
     assert (reply.status, sorted(ran), caplog.records) == (404, all_styles("a+b+c", "a b c"), [])
@@ -137,11 +138,11 @@ async def test_a_dropped_rewritten_call_cleans_up(arrangement, kind, gigabyte, c
 
 @pytest.mark.slow
 async def test_clean_up_has_no_time_limit(gigabyte, monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.core.exchange._PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr("urlnorm_middleware.adapters.dropped._MAX_SECONDS", 0.1)
     ran = []
 
     async def request(arrangement):
-        app = arrange(site("gigabyte", gigabyte, ran, lambda: anyio.sleep(1)), arrangement)
+        app = arrange(site("gigabyte", gigabyte, ran, lambda name: anyio.sleep(1)), arrangement)
         await exchange(app, make_scope("/a+b+c"))
 
     async with anyio.create_task_group() as tasks:

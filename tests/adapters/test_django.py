@@ -20,7 +20,7 @@ from django.test import AsyncClient, AsyncRequestFactory, Client, RequestFactory
 from django.urls import path, re_path
 
 from tests.clock import PAGE_SECONDS
-from tests.hosts import call_asgi, call_wsgi, exchange, make_environ, make_scope
+from tests.hosts import call_asgi, call_wsgi, make_environ, make_scope
 from urlnorm_middleware import Policy, URLNormASGIMiddleware, URLNormWSGIMiddleware
 from urlnorm_middleware.django import URLNormMiddleware
 
@@ -110,7 +110,7 @@ def patched_response():
     return response
 
 
-def quiet(request, kind):
+def quiet(request, kind, media_type):
     def stream():
         opened.append("read")
         yield b"event"
@@ -119,7 +119,7 @@ def quiet(request, kind):
         yield next(stream())
 
     content = async_stream() if kind == "async" else stream()
-    return StreamingHttpResponse(content, content_type=request.GET["type"])
+    return StreamingHttpResponse(content, content_type=media_type)
 
 
 def slow_page(request):
@@ -146,7 +146,7 @@ urlpatterns = [
     path("own close/file", lambda request: TemporaryFileResponse(BytesIO(b"text"))),
     path("own close/plain", lambda request: LoggedResponse()),
     path("own close/patched", lambda request: patched_response()),
-    path("quiet stream/<kind>", quiet),
+    path("quiet stream/<kind>/<path:media_type>", quiet),
     re_path("^slow.page$", slow_page),
     path("a b", echo),
     path("a file", download),
@@ -483,7 +483,7 @@ def test_a_dropped_stream_that_may_be_quiet_is_closed_unread(
     configure, get, kind, inside, method, media_type, reads
 ):
     configure(MIDDLEWARE=[OURS, *inside])
-    assert get(f"/quiet+stream/{kind}?type={media_type}", method=method).status == 301
+    assert get(f"/quiet+stream/{kind}/{media_type}", method=method).status == 301
     assert opened == reads
 
 
@@ -491,59 +491,29 @@ SYNC_LAYER = f"{__name__}.with_a_sync_layer"
 
 
 @pytest.mark.parametrize(
-    ("middleware", "is_timed"),
-    [([OURS], True), ([OURS, SYNC_LAYER], False), ([SYNC_LAYER, OURS], False)],
+    "middleware",
+    [[OURS], [OURS, SYNC_LAYER], [SYNC_LAYER, OURS]],
     ids=["async", "sync inside", "sync outside"],
 )
-def test_a_slow_page_goes_out_when_time_is_up(configure, skip_time, middleware, is_timed):
+def test_a_slow_page_goes_out_whole(configure, skip_time, middleware):
     async def wait():
-        skip_time(PAGE_SECONDS)
-        while is_timed and not any(each.get("body") for each in opened):
-            await asyncio.sleep(0.001)
+        skip_time(PAGE_SECONDS + 1)
 
     configure(MIDDLEWARE=middleware, URLNORM={"when": "canonical"})
-    query = "head=<head>&reset" if is_timed else "head=<head>"
+    query = "head=<head>&reset" if middleware == [OURS] else "head=<head>"
     scope = make_scope(f"/slow+page?{query}") | {"test.wait": wait}
-    asyncio.run(exchange(ASGIHandler(), scope, sent=opened))
-    log = [each if isinstance(each, str) else each.get("body") for each in opened]
-    assert (log.index(b"<head>") < log.index("waited")) == is_timed
-    assert [each for each in log if isinstance(each, bytes)] == [b"<head>", b"<body>"]
+    reply = asyncio.run(call_asgi(ASGIHandler(), scope))
+    assert (reply.body, opened) == (b"<head><body>", ["waited", "closed"])
 
 
 def test_a_slow_duplicate_is_redirected_and_its_stream_ends(configure, skip_time):
     async def wait():
-        skip_time(PAGE_SECONDS)
-        await asyncio.Event().wait()
+        skip_time(PAGE_SECONDS + 1)
 
     configure(URLNORM={"when": "canonical"})
     scope = make_scope("/slow+page?head=<link+rel=canonical+href=slow%2520page>")
     reply = asyncio.run(call_asgi(ASGIHandler(), scope | {"test.wait": wait}))
-    assert (reply.status, opened) == (301, ["closed"])
-
-
-def test_a_slow_page_goes_out_whole_if_its_link_is_found_after_time_is_up(monkeypatch, skip_time):
-    def put_aside(parser, text):  # Newer parsers do so with a short chunk, until they are closed.
-        parser.rawdata += text
-
-    monkeypatch.setattr("html.parser.HTMLParser.feed", put_aside)
-    head, is_on_its_way = b"<link rel=canonical href=a%20b>", asyncio.Event()
-
-    async def stream():
-        yield head
-        skip_time(PAGE_SECONDS)
-        await is_on_its_way.wait()
-        yield b"<body>"
-
-    async def get_response(request):
-        return HttpResponse(status=404) if " " in request.path else StreamingHttpResponse(stream())
-
-    async def chunks():
-        response = await URLNormMiddleware(get_response)(AsyncRequestFactory().get("/a+b"))
-        is_on_its_way.set()
-        return [chunk async for chunk in response]
-
-    with override_settings(URLNORM={"when": "canonical"}):
-        assert asyncio.run(chunks()) == [head, b"<body>"]
+    assert (reply.status, opened) == (301, ["waited", "closed"])
 
 
 def test_a_dropped_async_stream_need_not_be_a_generator(caplog):

@@ -126,7 +126,7 @@ def test_writes_of_a_working_url_go_out_at_once():
 
 
 def test_a_probe_that_writes_forever_is_stopped_quietly(caplog, monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.core.exchange._PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr("urlnorm_middleware.adapters.dropped._MAX_SECONDS", 0.01)
 
     def app(environ, start_response):
         write = start_response(status_of(environ), TEXT)
@@ -426,3 +426,19 @@ def test_an_environ_may_lack_what_is_empty():
     environ = make_environ("/a+b")
     del environ["QUERY_STRING"]
     assert call_wsgi(URLNormWSGIMiddleware(eager), environ).location == "/a%20b"
+
+
+@pytest.mark.parametrize("has_length", [True, False], ids=["at once", "behind the redirect"])
+def test_two_open_responses_are_closed_newest_first(has_length):
+    """Flask's stream_with_context pops its context on close, which has to be the innermost."""
+    closed = []
+
+    def app(environ, start_response):
+        length = [("Content-Length", "9")] if has_length else []
+        start_response("200 OK", [("Link", "</a%20b>; rel=canonical"), *length])
+        body = Body(repeat(bytes(MIB)))
+        body.close = lambda: closed.append(environ["PATH_INFO"])
+        return body
+
+    assert get(app, "/a+b", Policy(when="canonical")).status == 301
+    assert closed == ["/a b", "/a+b"]

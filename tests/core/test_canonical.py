@@ -324,13 +324,6 @@ def test_what_exists_knows_is_not_searched_for():
     assert WSGI("/a+b", policy, pages({"/a b": 200})).status == 404
 
 
-@pytest.mark.parametrize("method", ["GET", "HEAD"])
-@pytest.mark.parametrize(("address", "path"), [("/a b", "/a%20b"), ("/a+b", "/a+b")])
-def test_a_respelling_joins_in_one_hop(host, address, path, method):
-    policy = Policy(when="canonical", query="percent")
-    assert host("/a+b?c+d", policy, naming(address), method=method).location == f"{path}?c%20d"
-
-
 def test_it_does_all_that_missing_does(host):
     assert host("/wiki/New+York", CANONICAL).location == "/wiki/New%20York"
 
@@ -358,10 +351,10 @@ def test_on_a_shop_every_duplicate_takes_one_hop_and_no_own_address_moves():
             assert get(link).location == (None if may_be_a_copy else own), link
 
 
-@pytest.mark.parametrize("target", ["/K%25C3%25B6ln", "/a+b?token=1"])
-def test_exists_confirms_what_no_probe_may_but_a_page_with_a_secret_is_left_alone(target):
+@pytest.mark.parametrize("target", ["/K%25C3%25B6ln", "/k7Qx2Mf9/a+b"])
+def test_exists_confirms_what_no_probe_may_but_a_page_with_a_token_is_left_alone(target):
     policy = Policy(when="canonical", exists=bool)
-    reply = WSGI(target, policy, naming("/Köln" if "K" in target else "/a b"))
+    reply = WSGI(target, policy, naming("/Köln" if "K" in target else "a b"))
     assert (reply.location, len(reply.seen)) == ("/K%C3%B6ln" if "K" in target else None, 1)
 
 
@@ -445,3 +438,11 @@ def test_a_page_that_has_waited_long_enough_gets_no_probe(host, monkeypatch):
     monkeypatch.setattr("urlnorm_middleware.core.decision._PAGE_SECONDS", -1)
     reply = host("/a+b", CANONICAL, hiding(HIDDEN["brotli"]))
     assert (reply.body, len(reply.seen)) == (b"packed", 1)
+
+
+def test_a_probe_as_the_client_reads_the_head_of_a_members_page(host):
+    def view(seen):
+        return hiding(HIDDEN["brotli"])(seen) if "cookie" in seen.headers else 401
+
+    policy = Policy(when="canonical", probe_as="client")
+    assert host("/a+b", policy, view, headers=BROWSER | {"Cookie": "a=b"}).location == "/a%20b"

@@ -24,11 +24,13 @@ def test_a_working_url_runs_the_app_once(host):
 
 
 def test_a_probe_is_a_bare_get(host):
-    kept = {"referer": "/", "accept": "text/html"}
+    kept = {"origin": "https://example.org", "accept": "text/html"}
     conditions = "if-match if-none-match if-modified-since if-unmodified-since if-range".split()
-    dropped = dict.fromkeys(["cookie", "range", "expect", "transfer-encoding", *conditions], "x")
+    dropped = dict.fromkeys(
+        ["cookie", "referer", "range", "expect", "transfer-encoding", *conditions], "x"
+    )
     reply = host("/wiki/New+York?a=b", method="HEAD", headers=kept | dropped, body=b"body")
-    first, probe = reply.seen
+    first, probe, control = reply.seen
 
     assert first.method == "HEAD"
     assert first.body == b"body"
@@ -36,7 +38,8 @@ def test_a_probe_is_a_bare_get(host):
     assert probe.method == "GET"
     assert probe.body == b""
     assert probe.is_probe is True
-    assert (probe.target, probe.headers) == ("/wiki/New York?a=b", kept)
+    assert (probe.target, probe.headers) == ("/wiki/New York", kept)
+    assert (control.target, control.headers, control.is_probe) == ("/wiki/New+York", kept, True)
 
 
 @pytest.mark.parametrize("status", [200, 204, 302, 401, 403])
@@ -153,14 +156,14 @@ def test_other_methods_get_the_status_that_keeps_the_method(host, status, keepin
 @pytest.mark.parametrize(
     ("target", "location"),
     [
-        ("/wiki/New+York?q=a b", "/wiki/New%20York?q=a%20b"),
+        ("/wiki/New+York?q=a b", "/wiki/New+York?q=a%20b"),
         ("/tags/c++?q=a b", "/tags/c++?q=a%20b"),
         ("/no+such?q=a b", "/no+such?q=a%20b"),
-        ("/docs%20?q=a b", "/docs?q=a%20b"),
+        ("/docs%20?q=a b", "/docs%20?q=a%20b"),
         ("/wiki/New+York?a[]={ü}", "/wiki/New%20York?a[]=%7B%C3%BC%7D"),
     ],
 )
-def test_a_respelling_joins_the_others_in_one_hop(host, target, location):
+def test_a_respelling_takes_a_redirect_of_its_own(host, target, location):
     assert host(target).location == location
 
 
@@ -342,15 +345,14 @@ def test_what_exists_is_asked(target, asked):
     assert paths == [f"/{name}" for name in asked.split("|")]
 
 
-@pytest.mark.parametrize("policy", [None, REWRITE], ids=["redirect", "rewrite"])
 @pytest.mark.parametrize(
     ("query", "headers"), [("?expires=1&hmac=x", {}), ("", {"Authorization": "AWS4-HMAC-SHA256 x"})]
 )
-def test_a_signed_link_to_a_missing_object_stays_a_404(host, policy, query, headers):
+def test_a_signed_link_to_a_missing_object_is_not_rewritten(host, query, headers):
     def view(seen):
         return 404 if seen.path == "/a+b+c" else 403
 
-    reply = host(f"/a+b+c{query}", policy, view, headers=headers)
+    reply = host(f"/a+b+c{query}", REWRITE, view, headers=headers)
     assert (reply.status, len(reply.seen)) == (404, 2)
 
 
@@ -611,3 +613,8 @@ def test_cors_headers_come_from_the_probe_only_if_the_404_has_none(host, origina
     view = pages({"/a+b": (404, original, b""), "/a b": (200, probed, b"")})
     headers = host("/a+b", view=view).headers
     assert {name: headers[name] for name in headers if name in probed} == (original or probed)
+
+
+def test_a_get_with_a_chunked_body_is_redirected_too(host):
+    reply = host("/wiki/New+York", REWRITE, headers={"Transfer-Encoding": "chunked"})
+    assert reply.location == "/wiki/New%20York"

@@ -18,7 +18,6 @@ from urlnorm_middleware import Policy, canonicalize
 from urlnorm_middleware.adapters.scope import read_request
 from urlnorm_middleware.core.conclusion import kinds_of
 from urlnorm_middleware.core.rules import Rules
-from urlnorm_middleware.core.sender import Browser
 from urlnorm_middleware.links import request_for
 from urlnorm_middleware.spelling.always import repair_all
 from urlnorm_middleware.spelling.candidates import MarkedPath
@@ -225,9 +224,40 @@ def test_with_exists_a_repair_takes_one_redirect(spaces, blank, options):
         assert unquote(location or "") == page
 
 
-@given(targets, policies)
-def test_the_app_is_called_at_most_seven_times(target, policy):
-    assert len(WSGI(target, policy, pages({})).seen) <= 7
+@given(targets, policies, st.lists(st.sampled_from([404] * 9 + [200, 401]), min_size=9))
+def test_the_app_is_called_at_most_eight_times(target, policy, statuses):
+    assert len(WSGI(target, policy, lambda seen: statuses.pop()).seen) <= 8
+
+
+LISTED = """host forwarded x-real-ip x-script-name accept accept-language accept-encoding user-agent
+origin traceparent tracestate""".split()
+LISTED += [f"x-forwarded-{name}" for name in "for host proto scheme ssl port prefix".split()]
+WORDS = "x forwarded for user accept host cookie authorization http api key origin".split()
+header_names = st.sampled_from(LISTED) | st.lists(
+    st.sampled_from(WORDS), min_size=1, max_size=3
+).map("-".join)
+
+
+@pytest.mark.parametrize("host", ["wsgi", "asgi", "django-wsgi", "django-asgi"])
+@given(
+    st.sets(header_names),
+    text(["a", "=", "&", "code", "?", "%20", "+"]),
+    st.sampled_from([("missing", 404), ("missing", 401), ("canonical", 304)]),
+)
+def test_a_probe_has_no_query_and_only_the_listed_headers(host, names, query, case):
+    when, status = case
+
+    def app(seen):
+        return status if seen.is_probe or when == "canonical" else 404
+
+    headers = dict.fromkeys(names, "identity")
+    _, *probes = HOSTS[host](f"/a+b?{query}", Policy(when=when), app, headers=headers).seen
+    kept = {name: headers[name] for name in names if name in LISTED}
+    if when == "canonical":
+        kept["accept-encoding"] = "identity"
+    assert probes
+    for probe in probes:
+        assert (probe.query, probe.original, probe.headers) == ("", "/a+b", kept)
 
 
 @given(targets, st.none() | policies)
@@ -261,7 +291,7 @@ def test_the_adapters_agree(target, policy, method):
 def test_the_fast_check_lets_nothing_through_that_could_be_repaired(path, query, policy):
     target = f"{path}?{query}"
     events = []
-    request = read_request(Rules(policy), make_scope(target), path, query, Browser())
+    request = read_request(Rules(policy), make_scope(target))
     is_suspicious = bool(kinds_of(request))
     for name in ("wsgi", "asgi", "django-wsgi"):
         events.clear()

@@ -64,9 +64,11 @@ def test_a_raw_target_that_only_ends_alike_is_redirected():
     assert left_encoded("wsgi", "/K%C3%B6ln", raw="/public/K%C3%B6ln").status == 301
 
 
-def test_a_query_that_is_respelled_makes_another_target():
-    reply = left_encoded("wsgi", "/north%20depot?a+b", Policy(query="percent"))
-    assert reply.location == "/north%20depot?a%20b"
+def test_a_query_that_is_respelled_ends_at_the_page():
+    target, policy = "/north%20depot?a+b", Policy(query="percent")
+    for _ in range(2):
+        target = left_encoded("wsgi", target, policy).location
+    assert left_encoded("wsgi", target, policy).body == b"/north depot?a%20b"
 
 
 def test_a_post_is_served_with_its_body():

@@ -132,7 +132,7 @@ def test_a_page_is_not_sent_to_a_slug_whose_repair_it_is():
 
 
 def test_where_no_slug_is_set_a_space_stays_on_the_fast_path(host, monkeypatch):
-    monkeypatch.setattr("urlnorm_middleware.core.exchange.decide", pytest.fail)
+    monkeypatch.setattr("urlnorm_middleware.core.search.decide", pytest.fail)
     policy = Policy(overrides={"/tags/": {"slug": "-"}})
     assert host("/wiki/New%20York", policy).status == 200
 

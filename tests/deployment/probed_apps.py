@@ -45,13 +45,13 @@ def slow_stream():
     return stream()
 
 
-@flask_app.get("/quiet events")
-def quiet_events():
+@flask_app.get("/quiet events/<path:media_type>")
+def quiet_events(media_type):
     def stream():
         time.sleep(60)
         yield "data: late\n\n"
 
-    return flask.Response(stream(), mimetype=flask.request.args["type"])
+    return flask.Response(stream(), mimetype=media_type)
 
 
 flask_app.get("/running")(lambda: running)

@@ -101,4 +101,4 @@ def test_a_quiet_stream_pins_no_thread(command):
     require("a2wsgi")
     with running(f"{command}{APPS}:wsgi") as port:
         for method, kind in [("GET", "text/event-stream"), ("HEAD", "text/plain")] * 5:
-            assert fetch(port, f"/quiet+events?type={kind}", method).status == 301
+            assert fetch(port, f"/quiet+events/{kind}", method).status == 301

@@ -1,7 +1,8 @@
 """The Django adapter, sync and async."""
 
 from asyncio import wait_for
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextvars import copy_context
 from functools import partial
 from inspect import isawaitable
 from typing import Any
@@ -10,15 +11,23 @@ from asgiref.sync import async_to_sync, iscoroutinefunction, markcoroutinefuncti
 from django.core.exceptions import SynchronousOnlyOperation
 from django.http import HttpRequest, HttpResponse
 
-from ..core.exchange import Exchange
-from ..core.fastpath import is_clean
+from ..core.fastpath import is_clean, may_call_first
 from ..core.rules import Rules
-from ..core.steps import Call, Ending, LookUp, Read, Redirect, Serve, Step
+from ..core.search import Search
+from ..core.steps import Call, LookUp, Redirect, Serve
 from ..coroutines import run_sync
 from .django_private import on_close
-from .django_request import RequestSender, raw_target, read_request, rewrite_request, share_request
-from .django_response import DjangoResponse, make_redirect, set_cookies
+from .django_request import copy_request, raw_target, read_request, rewrite_request, share_request
+from .django_response import (
+    buffer_async_stream,
+    buffer_stream,
+    discard,
+    make_redirect,
+    read_response,
+    set_headers,
+)
 from .django_settings import configured_policy, warn_of_order
+from .eventloop import in_context
 
 
 class URLNormMiddleware:
@@ -36,143 +45,144 @@ class URLNormMiddleware:
         warn_of_order()
 
     def __call__(self, request: HttpRequest) -> Any:
+        rules, path, raw = self._rules, request.path_info, raw_target(request)
         query = request.META.get("QUERY_STRING") or ""
-        if is_clean(request.path_info, raw_target(request), query, self._rules):
+        if is_clean(path, raw, query, rules):
             return self.get_response(request)
-        sender = RequestSender(request)
-        exchange = Exchange(read_request(self._rules, request, sender))
-        pristine = sender.take_copy_of_request() if isinstance(exchange.step, Step) else request
-        if self._is_async:
-            return _AsyncCalls(self.get_response, exchange, request, pristine).answer()
-        return run_sync(_SyncCalls(self.get_response, exchange, request, pristine).answer())
+        exchange = _DjangoExchange(self.get_response, self._is_async, rules, request)
+        answer = exchange.answer(may_call_first(request.method or "", path, raw, query, rules))
+        return answer if self._is_async else run_sync(answer)
 
 
-class _SyncCalls:
-    """The calls of the app for one request. The methods are async only for the subclass's sake."""
+class _DjangoExchange:
+    """One suspicious request, and the calls of the app that it takes, one after another.
+
+    Sync and async Django share these coroutines. Under sync Django, none of them ever suspends.
+    """
+
+    _search: Search
 
     def __init__(
-        self,
-        app: Callable[..., Any],
-        exchange: Exchange,
-        request: HttpRequest,
-        pristine: HttpRequest,
+        self, get_response: Callable[..., Any], is_async: bool, rules: Rules, request: HttpRequest
     ) -> None:
-        self._get_response = app
-        self._exchange = exchange
+        self._get_response = get_response
+        self._is_async = is_async
+        self._rules = rules
         self._request = request
-        self._pristine = pristine
-        self._responses: dict[Call, DjangoResponse] = {}
-        self._copies: dict[Call, HttpRequest] = {}
-        self._open: list[Call] = []  # Their responses are ours to close.
+        # Later calls start from these, since the first may change the request and the context.
+        self._saved_request = copy_request(request)
+        self._saved_context = copy_context()
 
-    async def answer(self) -> Any:
-        exchange = self._exchange
+    async def answer(self, calls_first: bool) -> Any:
+        first = None
+        if calls_first:
+            first = self._get_response(self._request)
+            if self._is_async:
+                first = await first
+            if first.status_code not in self._rules.missing_statuses:
+                return first
+        search = self._search = Search(read_request(self._rules, self._saved_request))
+        self._responses: dict[Call, Any] = {}
+        self._open: list[Call] = []  # Their responses are still to be closed or served.
         try:
-            while isinstance(step := exchange.step, Step):
-                try:
-                    if isinstance(step, Call):
-                        response = await self._call(step)
-                        exchange.start(step, response.answer)
-                    elif isinstance(step, Read):
-                        exchange.feed(step.call, await self._read(step))
-                    else:
-                        exchange.resume(await self._look_up(step))
-                except Exception as error:
-                    if isinstance(step, LookUp):
-                        exchange.resume(error)
-                    else:
-                        exchange.stop(step if isinstance(step, Call) else step.call, error)
-            return await self._respond(step)
+            if first is not None:
+                await self._report(search.first_call, first)
+            return await self._take_steps()
         except BaseException as error:
-            exchange.abort(error)
+            search.abort(error)
             raise
         finally:
-            await self._discard(self._open)
+            while self._open:  # Newest first, like nested "with" blocks.
+                await self._discard(self._open.pop())
 
-    async def _call(self, call: Call) -> DjangoResponse:
-        await self._discard([each for each in self._open if self._exchange.fate(each) == "drop"])
-        gets_body = not (self._responses or call.is_probe)
-        request = self._request if gets_body else self._pristine
+    async def _take_steps(self) -> Any:
+        search = self._search
+        while isinstance(step := search.step, Call | LookUp):
+            if isinstance(step, LookUp):
+                search.resume(await self._look_up(step))
+                continue
+            if len(self._open) > 1:  # The first response may yet be served.
+                await self._discard(self._open.pop())
+            await self._call(step)
+        search.log_errors()
+        if isinstance(step, Redirect):
+            return self._redirect(step)
+        assert isinstance(step, Serve)
+        if not self._responses and step.call.error is None:
+            await self._call(step.call)
+        if step.call not in self._responses:
+            assert step.call.error is not None
+            raise step.call.error
+        self._open.remove(step.call)
+        response = self._responses[step.call]
+        set_headers(response, step.headers, self._responses.values())
+        return response
+
+    async def _call(self, call: Call) -> None:
+        is_first = not self._responses
+        request = self._request if is_first else self._saved_request
         if call.rewrite is not None:
-            request = rewrite_request(request, call.rewrite)
-            self._copies[call] = request
-        response = DjangoResponse(await self._serve(request))
+            request = rewrite_request(request, call.rewrite, has_body=is_first)
+        try:
+            if not self._is_async:
+                response = self._get_response(request)
+            elif call.is_probe:  # It must not find a user that the first call put in the context.
+                response = await in_context(self._saved_context.copy(), self._get_response, request)
+            else:
+                response = await self._get_response(request)
+        except Exception as error:
+            self._search.end(call, error)
+            return
+        await self._report(call, response)
+        if call.rewrite is not None and self._search.serves(call):
+            share_request(request, self._request)
+            # For uploads that are read only now. Django closes the original request itself.
+            on_close(response, partial(HttpRequest.close, request))
+
+    async def _report(self, call: Call, response: Any) -> None:
+        """Report a response to the search, with as much of its body as that asks for."""
+        search = self._search
         self._responses[call] = response
         self._open.append(call)
-        return response
-
-    async def _respond(self, ending: Ending) -> Any:
-        if isinstance(ending, Redirect):
-            redirect = make_redirect(ending, self._responses.values())
-            # A stream ends behind the redirect, since its first chunk can take any time.
-            for call in [each for each in self._open[::-1] if self._responses[each].is_stream]:
-                self._open.remove(call)
-                on_close(redirect, self._closer(call))
-            return redirect
-        if ending is None:
-            return await self._serve(self._request)
-        if not isinstance(ending, Serve):
-            request = rewrite_request(self._request, ending)
-            return self._share(request, await self._serve(request))
-        call = ending.call
-        if call.error is not None and call not in self._open:
-            raise call.error
-        self._open.remove(call)
-        response = self._responses[call].rewound(call.error)
-        set_cookies(response, ending.cookies, self._responses.values())
-        return self._share(self._copies[call], response) if call.rewrite else response
-
-    def _share(self, copy: HttpRequest, response: Any) -> Any:
-        share_request(copy, self._request)
-        # For uploads that are read only now. Django closes the request itself.
-        on_close(response, partial(HttpRequest.close, copy))
-        return response
-
-    def _closer(self, call: Call) -> Callable[[], None]:
-        response = self._responses[call]
-        return partial(response.discard, response.is_stream and self._exchange.may_advance(call))
-
-    async def _discard(self, calls: list[Call]) -> None:
-        for call in calls[::-1]:
-            self._open.remove(call)
-            await self._close(call)
-
-    async def _serve(self, request: HttpRequest) -> Any:
-        return self._get_response(request)
-
-    async def _read(self, step: Read) -> bytes | None:
-        response = self._responses[step.call]
-        if response.is_async and hasattr(self._request, "scope"):
-            return async_to_sync(response.read_async)(step.deadline)
-        return response.read()  # Under WSGI, Django reads all of an async stream at once.
-
-    async def _look_up(self, step: LookUp) -> object:
-        found = step.exists(step.path)
-        return async_to_sync(wait_for)(found, None) if isawaitable(found) else found
-
-    async def _close(self, call: Call) -> None:
-        self._closer(call)()
-
-
-class _AsyncCalls(_SyncCalls):
-    async def _serve(self, request: HttpRequest) -> Any:
-        return await self._get_response(request)
-
-    async def _read(self, step: Read) -> bytes | None:
-        if (response := self._responses[step.call]).is_async:
-            return await response.read_async(step.deadline)
-        return await sync_to_async(response.read)() if response.is_stream else response.read()
+        search.start(call, read_response(response))
+        if not search.buffers(call):
+            return
+        if not response.streaming:
+            search.feed(call, response.content)
+            search.end(call)
+        elif response.is_async and hasattr(self._request, "scope"):
+            await self._wait_for(buffer_async_stream(search, call, response))
+        else:  # Under WSGI, Django reads all of an async stream at once.
+            await self._run_blocking(buffer_stream, search, call, response)
 
     async def _look_up(self, step: LookUp) -> object:
         try:
-            found = step.exists(step.path)
-        except SynchronousOnlyOperation:  # It uses the ORM, which is worth a thread.
-            found = await sync_to_async(step.exists)(step.path)
-        return await found if isawaitable(found) else found
+            try:
+                found = step.exists(step.path)
+            except SynchronousOnlyOperation:  # It uses the ORM, which is worth a thread.
+                found = await self._run_blocking(step.exists, step.path)
+            return await self._wait_for(found) if isawaitable(found) else found
+        except Exception as error:
+            return error
 
-    async def _close(self, call: Call) -> None:
-        close = getattr(self._responses[call].response.close, "__func__", None)
-        if self._responses[call].is_stream or close is not HttpResponse.close:
-            await sync_to_async(self._closer(call))()  # The app's own code runs, and may block.
+    def _redirect(self, ending: Redirect) -> HttpResponse:
+        redirect = make_redirect(ending, self._responses.values())
+        # A stream ends behind the redirect, since its first chunk can take any time.
+        for call in [each for each in reversed(self._open) if self._responses[each].streaming]:
+            self._open.remove(call)
+            on_close(redirect, partial(discard, self._search, call, self._responses[call]))
+        return redirect
+
+    async def _discard(self, call: Call) -> None:
+        response = self._responses[call]
+        has_own_close = getattr(response.close, "__func__", None) is not HttpResponse.close
+        if response.streaming or has_own_close:  # The app's own code runs, and may block.
+            await self._run_blocking(discard, self._search, call, response)
         else:
-            self._closer(call)()
+            discard(self._search, call, response)
+
+    async def _run_blocking(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return await sync_to_async(function)(*arguments) if self._is_async else function(*arguments)
+
+    async def _wait_for(self, awaitable: Awaitable[Any]) -> Any:
+        return await awaitable if self._is_async else async_to_sync(wait_for)(awaitable, None)

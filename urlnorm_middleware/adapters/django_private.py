@@ -1,4 +1,4 @@
-"""All that the adapter needs of the private parts of Django and asgiref.
+"""All that the adapter needs of the private parts of Django.
 
 Tests against Django itself cover what each is for, so that an upgrade cannot break one in silence.
 """
@@ -8,13 +8,12 @@ from functools import partial
 from io import BytesIO
 from typing import Any
 
-from asgiref.sync import AsyncToSync
 from django.core.signals import request_finished
 from django.dispatch.dispatcher import NO_RECEIVERS
 
 
 def remove_body(request: Any) -> None:
-    """For a copy of a request. Reading its body would close the stream that both share."""
+    """Empty the body of a request's copy. To read it would close the stream that both share."""
     request._stream, request._body = BytesIO(), b""
 
 
@@ -31,7 +30,7 @@ def stream_of(response: Any) -> Any:
 
 class _Closer(partial[object]):
     def __reduce__(self) -> tuple[Any, ...]:
-        """A cache pickles a response with its closers. The copy has nothing to close."""
+        """Pickle as a function that does nothing, since a cache stores a response's closers."""
         return partial, (tuple,)
 
 
@@ -46,8 +45,3 @@ def close_quietly(response: Any) -> None:
     response._handler_class = sender
     request_finished.sender_receivers_cache[sender] = NO_RECEIVERS
     response.close()
-
-
-def has_sync_caller() -> bool:
-    """Tell whether sync code waits for this coroutine. No task that it starts may outlive that."""
-    return getattr(AsyncToSync.executors, "current", None) is not None

@@ -1,6 +1,6 @@
 """Where Django's ``HttpRequest`` keeps a request, under WSGI and under ASGI."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import Any
 
 from django.http import HttpRequest, parse_cookie
@@ -8,7 +8,8 @@ from django.utils.encoding import repercent_broken_unicode
 
 from ..core.request import Request
 from ..core.rules import Rules
-from ..core.steps import Rewrite
+from ..core.sender import names_a_login
+from ..core.steps import PROBE_KEY, Rewrite
 from ..core.target import Codec, parse_target
 from ..spelling.escapes import decode_bytes
 from ..spelling.legal import raw_text
@@ -18,27 +19,24 @@ from .django_private import remove_body, renew_messages
 _WSGI_CODEC = Codec(
     lambda path: repercent_broken_unicode(decode_bytes(path).encode("latin-1")).decode(), raw_text
 )
-_REWRITTEN = frozenset(["META", "environ", "scope", "path", "path_info", "headers", "COOKIES"])
+_PARSED_ON_FIRST_USE = ("headers", "GET")
+_REWRITTEN = {"META", "environ", "scope", "path", "path_info", "COOKIES", *_PARSED_ON_FIRST_USE}
 
 
-class RequestSender(environ.EnvironSender):
+class _RequestSender(environ.EnvironSender):
     def __init__(self, request: HttpRequest) -> None:
         super().__init__(request.META)
         self._request = request
 
-    def take_copy_of_request(self) -> HttpRequest:
-        """Go by a copy with no body from now on, since views change what they are given."""
-        self._request = _shallow_copy(self._request)
-        self._request.META = self.take_copy()
-        remove_body(self._request)
-        return self._request
-
-    def logins(self) -> Iterable[object]:
-        # The key comes first: to load its user would take a query.
-        yield getattr(getattr(self._request, "session", None), "session_key", None)
-        yield getattr(self._request, "user", None)
+    def logins(self) -> Iterator[tuple[str, object]]:
+        attributes = vars(self._request)
+        # The session's key comes first, since to load its user would take a query.
+        yield "session", getattr(attributes.get("session"), "session_key", None)
+        for name in filter(names_a_login, attributes.keys() - {"session"}):
+            yield name, attributes[name]
         yield from super().logins()
-        yield from scope.ScopeSender(getattr(self._request, "scope", {})).logins()
+        if "scope" in attributes:
+            yield from scope.ScopeSender(attributes["scope"]).logins()
 
 
 def raw_target(request: HttpRequest) -> str:
@@ -46,7 +44,7 @@ def raw_target(request: HttpRequest) -> str:
     return environ.raw_target(request.META) if asgi is None else scope.raw_path(asgi)
 
 
-def read_request(rules: Rules, request: HttpRequest, sender: RequestSender) -> Request:
+def read_request(rules: Rules, request: HttpRequest) -> Request:
     # Not META's path: middleware further out may have moved a prefix out of path_info.
     path, query = request.path_info, request.META.get("QUERY_STRING") or ""
     mount = _path_prefix(request) or request.META.get("SCRIPT_NAME") or ""
@@ -54,7 +52,8 @@ def read_request(rules: Rules, request: HttpRequest, sender: RequestSender) -> R
         target = parse_target(mount, path, raw_target(request), raw_text(query))
     else:
         target = parse_target(mount, path, raw_target(request), query, [_WSGI_CODEC])
-    return environ.read_request(rules, request.META, target, sender)
+    method = request.META.get("REQUEST_METHOD", "GET")
+    return Request(rules, method, target, _RequestSender(request), PROBE_KEY in request.META)
 
 
 def _path_prefix(request: HttpRequest) -> str:
@@ -62,9 +61,16 @@ def _path_prefix(request: HttpRequest) -> str:
     return "" if prefix == request.path else prefix
 
 
-def rewrite_request(request: HttpRequest, rewrite: Rewrite) -> HttpRequest:
+def copy_request(request: HttpRequest) -> HttpRequest:
+    """Return a copy that is safe from what views change."""
+    new = object.__new__(type(request))  # Several times faster than copy().
+    new.__dict__ = {**vars(request), "META": dict(request.META)}
+    return new
+
+
+def rewrite_request(request: HttpRequest, rewrite: Rewrite, *, has_body: bool) -> HttpRequest:
     """Return a copy that has another target."""
-    new: Any = _shallow_copy(request)
+    new: Any = copy_request(request)
     new.META = environ.rewrite_environ(request.META, rewrite)
     new.path_info = new.META["PATH_INFO"]
     new.path = _path_prefix(request) + new.path_info
@@ -74,19 +80,25 @@ def rewrite_request(request: HttpRequest, rewrite: Rewrite) -> HttpRequest:
         new.META["QUERY_STRING"] = new.scope["query_string"].decode()
     else:
         new.environ = new.META
-    vars(new).pop("headers", None)  # Cached from META.
-    if "cookie" in rewrite.headers:
+    for name in _PARSED_ON_FIRST_USE:
+        vars(new).pop(name, None)
+    if not has_body:
+        remove_body(new)
+    if rewrite.probe_as == "stranger":
+        new.COOKIES = {}
+    elif "cookie" in rewrite.headers:
         new.COOKIES = parse_cookie(rewrite.headers["cookie"])
-    if rewrite.is_probe:
-        _make_probe(new)
+    if rewrite.probe_as is not None:
+        _make_probe(new, keeps_session=rewrite.probe_as == "client")
     return new  # type: ignore[no-any-return]
 
 
-def _make_probe(request: Any) -> None:
-    request.method, request.COOKIES = "GET", {}
+def _make_probe(request: Any, *, keeps_session: bool) -> None:
+    request.method = "GET"
     # Middleware further out would save what a probe leaves in these, and send its cookie.
     if hasattr(request, "session"):
-        request.session = type(request.session)()
+        session = request.session
+        request.session = type(session)(session.session_key) if keeps_session else type(session)()
     renew_messages(request)
 
 
@@ -94,9 +106,3 @@ def share_request(new: HttpRequest, request: HttpRequest) -> None:
     """Show the layers outside what the app has left in a rewritten copy."""
     vars(request).update({name: vars(new)[name] for name in vars(new).keys() - _REWRITTEN})
     environ.share_environ(new.META, request.META)
-
-
-def _shallow_copy(request: HttpRequest) -> HttpRequest:
-    new = object.__new__(type(request))  # Several times faster than copy().
-    vars(new).update(vars(request))
-    return new

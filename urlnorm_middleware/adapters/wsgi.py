@@ -1,29 +1,17 @@
 """The WSGI adapter (PEP 3333)."""
 
 from collections.abc import Iterable
-from functools import partial
 from http import HTTPStatus
 from inspect import iscoroutine
-from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication
 
-from ..core.exchange import Exchange
-from ..core.fastpath import is_clean
+from ..core.fastpath import is_clean, may_call_first
 from ..core.rules import Rules
-from ..core.steps import Call, Ending, LookUp, Read, Redirect, Serve, Step
-from ..core.target import Codec, parse_target
+from ..core.search import Search
+from ..core.steps import Call, LookUp, Redirect, Serve
 from ..policy import Policy, is_async
-from ..spelling.escapes import decode_bytes
-from ..spelling.legal import raw_text
-from .environ import (
-    Environ,
-    EnvironSender,
-    raw_target,
-    read_request,
-    rewrite_environ,
-    share_environ,
-)
-from .wsgi_response import Body, WSGIResponse
+from .environ import Environ, raw_target, read_request, rewrite_environ
+from .wsgi_call import Body, WSGICall
 
 _STATUS_LINES = {each.value: f"{each.value} {each.phrase}" for each in HTTPStatus}
 _ASYNC_EXISTS = "exists must be a plain callable under WSGI, not an async one"
@@ -59,92 +47,92 @@ class URLNormWSGIMiddleware:
             or (query and (self._respells_queries or " " in query))
         ):  # fmt: skip
             return app(environ, start_response)
-        raw = raw_target(environ)
-        if is_clean(path, raw, query, self._rules):
+        rules, raw = self._rules, raw_target(environ)
+        if is_clean(path, raw, query, rules):
             return app(environ, start_response)
-        mount, path = environ.get("SCRIPT_NAME") or "", environ.get("PATH_INFO") or ""
-        target = parse_target(mount, path, raw, query or "", _CODECS)
-        sender = EnvironSender(environ)
-        exchange = Exchange(read_request(self._rules, environ, target, sender))
-        if isinstance(exchange.step, Redirect):
-            return _send_redirect(exchange.step, start_response)
-        return _WSGICalls(app, exchange, environ, sender.take_copy(), start_response).answer()
+        calls_first = may_call_first(environ.get("REQUEST_METHOD", ""), path, raw, query, rules)
+        return _WSGIExchange(app, rules, environ, start_response).answer(calls_first)
 
 
-class _WSGICalls:
-    """The calls of the app for one request. They run one after another."""
+class _WSGIExchange:
+    """One suspicious request, and the calls of the app that it takes, one after another."""
+
+    _search: Search | None = None
 
     def __init__(
-        self,
-        app: WSGIApplication,
-        exchange: Exchange,
-        environ: Environ,
-        pristine: Environ,
-        start: StartResponse,
+        self, app: WSGIApplication, rules: Rules, environ: Environ, start_response: StartResponse
     ) -> None:
         self._app = app
-        self._exchange = exchange
+        self._rules = rules
         self._environ = environ
-        self._pristine = pristine
-        self._start_response = start
-        self._responses: dict[Call, WSGIResponse] = {}
+        self._saved_environ = dict(environ)  # For later calls, since apps change their environ.
+        self._start_response = start_response
+        self._calls: list[WSGICall] = []
 
-    def answer(self) -> Iterable[bytes]:
-        exchange = self._exchange
+    def answer(self, calls_first: bool) -> Iterable[bytes]:
         try:
-            while isinstance(step := exchange.step, Step):
-                if isinstance(step, Call):
-                    self._call(step)
-                elif isinstance(step, Read):
-                    self._responses[step.call].read()
-                else:
-                    exchange.resume(_look_up(step))
-            return self._respond(step)
+            if calls_first:
+                first = self._call(None)
+                if first.call is None:
+                    return self._hand_over(first)
+            return self._take_steps(self._begin_search())
         except BaseException as error:
-            exchange.abort(error)
-            self._discard(self._responses)
+            if self._search is not None:
+                self._search.abort(error)
+            self._discard_all()
             raise
 
-    def _call(self, call: Call) -> None:
-        fate = self._exchange.fate
-        if self._responses:
-            self._discard([each for each in self._responses if fate(each) == "drop"])
-        environ, start_response = self._environ, self._start_response
-        if call.rewrite is not None:
-            environ = rewrite_environ(self._pristine, call.rewrite)
-            start_response = partial(_share_and_start, environ, self._environ, start_response)
-        self._responses[call] = WSGIResponse(self._exchange, call, start_response)
-        self._responses[call].run(self._app, environ)
-        if call.rewrite and fate(call) == "send":
-            share_environ(environ, self._environ)
+    def _begin_search(self) -> Search:
+        if self._search is None:
+            self._search = Search(read_request(self._rules, self._saved_environ))
+        return self._search
 
-    def _respond(self, ending: Ending) -> Iterable[bytes]:
-        if isinstance(ending, Redirect):
-            if not any(response.may_be_slow for response in self._responses.values()):
-                self._discard(self._responses)
-            body = _send_redirect(ending, self._start_response)
-            return Body(body, partial(self._discard, self._responses)) if self._responses else body
-        if isinstance(ending, Serve):
-            if len(self._responses) > 1:
-                self._discard([other for other in self._responses if other is not ending.call])
-            return self._responses[ending.call].body()
-        if ending is None:
-            return self._app(self._environ, self._start_response)
-        environ = rewrite_environ(self._environ, ending)
-        start_response = partial(_share_and_start, environ, self._environ, self._start_response)
-        try:
-            return self._app(environ, start_response)
-        finally:
-            share_environ(environ, self._environ)
+    def _call(self, call: Call | None) -> WSGICall:
+        environ = self._environ
+        if call is not None and call.rewrite is not None:
+            environ = rewrite_environ(self._saved_environ, call.rewrite)
+        running = WSGICall(
+            call, self._begin_search, self._rules, self._environ, self._start_response
+        )
+        self._calls.append(running)
+        running.run(self._app, environ)
+        return running
 
-    def _discard(self, calls: Iterable[Call]) -> None:
-        for call in reversed([*calls]):  # Newest first, like nested "with" blocks.
-            self._responses.pop(call).discard()
+    def _take_steps(self, search: Search) -> Iterable[bytes]:
+        while isinstance(step := search.step, Call | LookUp):
+            if isinstance(step, LookUp):
+                search.resume(_look_up(step))
+                continue
+            if len(self._calls) > 1:  # The first call is buffered, or else has to stay open.
+                self._calls.pop().discard()
+            self._call(step)
+        search.log_errors()
+        if isinstance(step, Redirect):
+            return self._redirect(step)
+        assert isinstance(step, Serve)
+        if not self._calls:
+            self._call(step.call)
+        return self._hand_over(next(each for each in self._calls if each.call is step.call))
 
+    def _hand_over(self, served: WSGICall) -> Iterable[bytes]:
+        """Return the response of a call to the server, which will close it."""
+        if served is not self._calls[-1]:
+            self._calls.pop().discard()
+        body = served.body()
+        self._calls.pop()
+        self._discard_all()
+        return body
 
-def _share_and_start(new: Environ, old: Environ, start: Any, /, *head: Any, **more: Any) -> Any:
-    share_environ(new, old)
-    return start(*head, **more)
+    def _redirect(self, redirect: Redirect) -> Iterable[bytes]:
+        if not any(call.may_be_slow_to_discard() for call in self._calls):
+            self._discard_all()
+        redirect.headers.append(("Content-Type", "text/plain"))  # wsgiref.validate insists on one.
+        self._start_response(_STATUS_LINES[redirect.status], redirect.headers)
+        return Body([], self._discard_all) if self._calls else []
+
+    def _discard_all(self) -> None:
+        while self._calls:  # Newest first, like nested "with" blocks.
+            self._calls.pop().discard()
 
 
 def _look_up(step: LookUp) -> object:
@@ -155,21 +143,3 @@ def _look_up(step: LookUp) -> object:
     except Exception as error:
         return error
     return found
-
-
-def _send_redirect(redirect: Redirect, start_response: StartResponse) -> list[bytes]:
-    redirect.headers.append(("Content-Type", "text/plain"))  # wsgiref.validate insists on one.
-    start_response(_STATUS_LINES[redirect.status], redirect.headers)
-    return []
-
-
-def _to_raw(native: str) -> str:
-    return native if native.isascii() or max(native) <= "\xff" else raw_text(native)
-
-
-def _decode_like_cheroot(path: str) -> str:
-    """It leaves an encoded slash encoded."""
-    return decode_bytes(path.replace("%2F", "%252F").replace("%2f", "%252F"))
-
-
-_CODECS = (Codec(decode_bytes, _to_raw), Codec(_decode_like_cheroot, _to_raw))

@@ -18,15 +18,15 @@ _PARAMETER = re.compile(r'\s*+;\s*+([^\s;,=]*+)\s*+(?:=\s*+("(?:[^"\\]|\\.)*+"|[
 _LINK = re.compile(f"<([^<>]*+)>((?:{_PARAMETER.pattern})*+)")
 
 
-def header_links(answer: Response) -> Iterator[tuple[str, dict[str, str]]]:
+def header_links(response: Response) -> Iterator[tuple[str, dict[str, str]]]:
     """Yield each link of the ``Link`` headers, with its parameters in lower case."""
-    for link in _LINK.finditer(",".join(answer.values("link"))):
+    for link in _LINK.finditer(",".join(response.values("link"))):
         pairs = reversed(_PARAMETER.findall(link[2].lower()))  # The first of a name counts.
         yield link[1], {name: value.strip('"') for name, value in pairs}
 
 
-def link_in_headers(answer: Response) -> str | None:
-    for link, parameters in header_links(answer):
+def link_in_headers(response: Response) -> str | None:
+    for link, parameters in header_links(response):
         # With an anchor, the link speaks of another resource.
         if "canonical" in parameters.get("rel", "").split() and "anchor" not in parameters:
             return link

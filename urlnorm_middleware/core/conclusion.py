@@ -13,51 +13,52 @@ from .target import MAX_LENGTH
 
 _REDIRECT_BY = ("X-Redirect-By", "urlnorm-middleware")
 _NO_BODY = ("Content-Length", "0")
+_FOR_SHARED_CACHES = ("public", "private", "s-maxage")
 _METHOD_KEEPING = {301: 308, 302: 307, 307: 307, 308: 308}
 
 
 def conclude(request: Request, calls: list[Call], decision: Decision) -> Ending:
-    policy, path = request.policy, decision.path
+    policy = request.policy
     if policy.on_event is not None or logger.isEnabledFor(INFO):
         _report(request, calls, decision)
-    applied = None if policy.action == "report" else decision.outcome
-    if applied == "redirect":
+    if policy.action == "report":
+        return Serve(calls[0] if calls else Call(), [])
+    if decision.outcome == "redirect":
         return _redirect(request, calls, decision)
-    is_rewritten = applied == "rewrite"
-    if len(calls) == 1:
-        return Serve(calls[0], [])
-    if calls:
-        call = calls[-1] if is_rewritten and decision.confirmation else calls[0]
-        answers = [call.answer] if call.answer else []
-        return Serve(call, renewed_cookies(request, calls, answers))
-    return request.rewrite(path, {}) if path and is_rewritten else None
+    if not calls:
+        return Serve(
+            Call(None if decision.path is None else request.rewrite(decision.path, {})), []
+        )
+    call = calls[-1] if decision.response else calls[0]
+    headers = renewed_cookies(request, calls, call.response)
+    if decision.is_for_programs_only and call.response:
+        headers.append(("Cache-Control", _made_private(call.response)))
+    return Serve(call, headers)
+
+
+def _made_private(response: Response) -> str:
+    """Return a response's ``Cache-Control``, changed so that no shared cache stores it."""
+    directives = _items(",".join(response.values("cache-control")))
+    kept = [each for each in directives if not each.lower().startswith(_FOR_SHARED_CACHES)]
+    return ", ".join(["private", *kept])
 
 
 def _redirect(request: Request, calls: list[Call], decision: Decision) -> Redirect:
     policy = request.policy
-    # A guess may be wrong, and must not be remembered.
-    caching = "no-store" if decision.is_guess else f"max-age={policy.max_age}"
+    caching = f"max-age={policy.max_age}" if decision.is_cacheable else "no-store"
     carried: Headers = []
-    if calls:
-        answers = [answer for answer in (calls[0].answer, decision.confirmation) if answer]
-        carried, caching = _carry_over(answers, caching)
-        carried += _cookies(request, calls)
-    if calls or decision.is_guess:
-        # The app's answer may depend on who asks. Some shared caches heed no other directive.
+    if calls and (original := calls[0].response):
+        carried, caching = _carry_over(original, decision.response, caching)
+        if cookies := original.values("set-cookie"):
+            carried += [("Set-Cookie", cookie) for cookie in cookies]
+            carried += renewed_cookies(request, calls, original)
+    if calls or not decision.is_cacheable:
+        # The app's response may depend on who asks. Some shared caches heed no other directive.
         caching = f"private, {caching}"
     location = ("Location", request.location(decision.path or ""))
     headers = [location, ("Cache-Control", caching), _NO_BODY, _REDIRECT_BY, *carried]
     is_safe = request.method in SAFE_METHODS
     return Redirect(policy.status if is_safe else _METHOD_KEEPING[policy.status], headers)
-
-
-def _cookies(request: Request, calls: list[Call]) -> Headers:
-    """A probe's cookies reach nobody."""
-    original = calls[0].answer
-    if original is None or calls[0].is_probe:
-        return []
-    own = [("Set-Cookie", cookie) for cookie in original.values("set-cookie")]
-    return own + renewed_cookies(request, calls, [original]) if own else []
 
 
 def is_our_redirect(answer: Response) -> bool:
@@ -74,18 +75,15 @@ def is_unasked_redirect(answer: Response) -> bool:
     return is_our_redirect(answer) and "private" not in directives
 
 
-def _carry_over(answers: list[Response], caching: str) -> tuple[Headers, str]:
-    """Return the headers and the caching of a redirect that stands in for these answers.
-
-    The answer to the original call comes first.
-    """
+def _carry_over(original: Response, probed: Response | None, caching: str) -> tuple[Headers, str]:
+    """Return the headers that a redirect takes from the app's responses, and its caching."""
     headers: Headers = []
     cors: Headers = []  # Without these, a cross-origin fetch fails on the redirect.
     varying: dict[str, str] = {}
-    for answer in answers:
-        is_original = answer is answers[0]
+    for response in (original, probed) if probed else (original,):
+        is_original = response is original
         lacks_cors = not cors
-        for name, value in answer.headers:
+        for name, value in response.headers:
             key = name.lower()
             if key == "vary":
                 varying |= {item.lower(): item for item in _items(value)}
@@ -119,9 +117,10 @@ def _report(request: Request, calls: list[Call], decision: Decision) -> None:
             result=None if decision.path is None else request.location(decision.path),
             kinds=kinds,
             outcome=decision.outcome,
+            confirmed=decision.is_confirmed,
             applied=request.policy.action != "report",
             reason=decision.reason,
-            probes=sum(call.is_probe or call is not calls[0] for call in calls),
+            probes=len(calls[1:]),
             referrer=request.sender.header("referer") or None,
         )
         emit(event, request.policy.on_event)

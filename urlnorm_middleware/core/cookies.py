@@ -1,7 +1,8 @@
 """Follow a cookie that the app replaces on every request, as a client would.
 
-Once the original call has replaced it, the old value may be void. So each rewritten call gets the
-newest value, and so does the client, whichever response goes out. Probes have no part in this.
+Once the original call has replaced it, the old value may be void. So each later call that has
+cookies gets the newest value, and so does the client, whichever response goes out. The cookies that
+a probe sets are ignored.
 """
 
 from .request import Request
@@ -20,23 +21,25 @@ def newest_cookie_header(request: Request, calls: list[Call]) -> dict[str, str]:
     return {"cookie": "; ".join(pairs)}
 
 
-def renewed_cookies(request: Request, calls: list[Call], answers: list[Response]) -> Headers:
-    """Return the headers that a client lacks if it gets only these answers."""
+def renewed_cookies(request: Request, calls: list[Call], served: Response | None) -> Headers:
+    """Return the headers that a client lacks if it gets only the cookies of this response."""
     if not (newest := _newest(request, calls)):
         return []
-    known = [cookie for answer in answers for cookie in answer.values("set-cookie")]
+    known = served.values("set-cookie") if served else []
     return [("Set-Cookie", cookie) for cookie in newest.values() if cookie not in known]
 
 
 def _newest(request: Request, calls: list[Call]) -> dict[str, str]:
     """Map each cookie that the original call replaced to its latest ``Set-Cookie``."""
-    if calls[0].answer is None or not (header := request.sender.header("cookie")):
+    if calls[0].response is None or not (header := request.sender.header("cookie")):
         return {}
-    own = (call.answer for call in calls if not call.is_probe)
-    answers = [answer.values("set-cookie") for answer in own if answer]
+    own = (call.response for call in calls if not call.is_probe)
+    responses = [response.values("set-cookie") for response in own if response]
     sent = {_name(pair) for pair in header.split(";")}
-    replaced = sent.intersection(map(_name, answers[0]))
-    return {_name(each): each for cookies in answers for each in cookies if _name(each) in replaced}
+    replaced = sent.intersection(map(_name, responses[0]))
+    return {
+        _name(each): each for cookies in responses for each in cookies if _name(each) in replaced
+    }
 
 
 def _name(cookie: str) -> str:

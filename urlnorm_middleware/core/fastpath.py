@@ -1,9 +1,13 @@
-"""The fast check, which lets a clean request go straight to the app.
+"""The fast checks, which let most requests reach the app before anything is parsed.
 
-It never lets a suspicious request pass. ``in`` tests are many times faster here than a regular
-expression. Even a call costs, so the WSGI and ASGI adapters check a plain ASCII path themselves.
+``in`` tests are many times faster here than a regular expression. Even a call costs, so the WSGI
+and ASGI adapters check a plain ASCII path themselves.
 """
 
+from logging import INFO
+
+from ..events import logger
+from .request import SAFE_METHODS
 from .rules import Rules
 
 
@@ -17,6 +21,20 @@ def is_clean(path: str, raw_path: str, query: str, rules: Rules) -> bool:
     # Not startswith(), since the path may still have the mount in front.
     if rules.slug_prefixes and " " in path and any(map(path.__contains__, rules.slug_prefixes)):
         return False
-    return not query or not (
-        " " in query or (rules.respells_queries and ("+" in query or "%20" in query))
-    )
+    return not (query and _may_respell(query, rules))
+
+
+def may_call_first(method: str, path: str, raw_path: str, query: str, rules: Rules) -> bool:
+    """Tell whether the core needs to see a suspicious request only if its status is "missing".
+
+    That holds under the default policy, so a working page with a plus costs next to nothing.
+    """
+    if method not in SAFE_METHODS or " " in raw_path or (query and _may_respell(query, rules)):
+        return False
+    if rules.eager_prefixes and any(map(path.__contains__, rules.eager_prefixes)):
+        return False
+    return not logger.isEnabledFor(INFO)  # A working page is logged too.
+
+
+def _may_respell(query: str, rules: Rules) -> bool:
+    return " " in query or (rules.respells_queries and ("+" in query or "%20" in query))

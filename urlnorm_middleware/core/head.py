@@ -22,31 +22,31 @@ _OPAQUE = frozenset(["title", "script", "style", "noscript", "noframes", "templa
 _IN_HEAD = frozenset(["html", "head", "base", "basefont", "bgsound", "link", "meta"])
 
 
-def is_html(answer: Response) -> bool:
-    return answer.media_type in ("text/html", "application/xhtml+xml")
+def is_html(response: Response) -> bool:
+    return response.media_type in ("text/html", "application/xhtml+xml")
 
 
-def has_readable_head(answer: Response) -> bool:
-    return is_html(answer) and _codings(answer) in ([], ["identity"], *_GZIP)
+def has_readable_head(response: Response) -> bool:
+    return is_html(response) and _codings(response) in ([], ["identity"], *_GZIP)
 
 
-def charset_of(answer: Response) -> str | None:
+def charset_of(response: Response) -> str | None:
     message = Message()
-    message["Content-Type"] = answer.values("content-type")[0]
+    message["Content-Type"] = response.values("content-type")[0]
     return message.get_content_charset()
 
 
-def _codings(answer: Response) -> list[str]:
-    return [coding.strip().lower() for coding in answer.values("content-encoding")]
+def _codings(response: Response) -> list[str]:
+    return [coding.strip().lower() for coding in response.values("content-encoding")]
 
 
 class HeadReader:
-    def __init__(self, answer: Response) -> None:
+    def __init__(self, response: Response) -> None:
         self._parser = _Parser()
-        self._gzip = zlib.decompressobj(_GZIP_BITS) if _codings(answer) in _GZIP else None
+        self._gzip = zlib.decompressobj(_GZIP_BITS) if _codings(response) in _GZIP else None
         self._decoder: codecs.IncrementalDecoder = codecs.getincrementaldecoder("utf-8")("replace")
         with suppress(Exception):  # The charset may be malformed, unknown or not for text.
-            self._decoder = codecs.getincrementaldecoder(charset_of(answer) or "utf-8")("replace")
+            self._decoder = codecs.getincrementaldecoder(charset_of(response) or "utf-8")("replace")
         self._received = self._unpacked = 0
 
     def feed(self, chunk: bytes) -> bool:

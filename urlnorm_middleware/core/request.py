@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from ..events import Outcome, logger
 from ..spelling.candidates import MarkedPath, Repair
-from ..spelling.escapes import has_odd_segment
+from ..spelling.escapes import decode_all_layers, has_odd_segment
 from ..spelling.legal import escape_query, respell_query
-from ..spelling.secrets import holds_secret
 from ..spelling.slugs import make_slug
+from ..spelling.tokens import has_token
 from .response import Response
 from .rules import Rules
-from .sender import Sender, has_credential, is_logged_in_outside
+from .sender import Sender, is_logged_in_outside
 from .steps import Rewrite
 from .target import MAX_LENGTH, Target
 
@@ -23,13 +23,17 @@ class Decision:
     outcome: Outcome
     reason: str
     path: str | None = None  # The repaired path below the mount, for a redirect or a rewrite.
-    confirmation: Response | None = None  # The app's answer that confirmed that path.
-    is_guess: bool = False  # True if nothing has shown that the path is served.
+    response: Response | None = None  # What the app answered for that path, if it was asked.
+    is_confirmed: bool = False  # Evidence shows that the path exists.
+    is_cacheable: bool = False  # The redirect is sure to be right, so a cache may store it.
+    is_for_programs_only: bool = False  # The 404 is kept, though a browser would be redirected.
 
 
 class Request:
+    """A request, with the policy that holds for its path. Paths are URL text below the mount."""
+
     __slots__ = (
-        *("_escaped_query", "_here", "_upgrade", "is_probe", "method", "mount"),
+        *("_escaped_query", "_local_rules", "_upgrade", "is_probe", "method", "mount"),
         *("needs_respelling", "path", "policy", "query", "rules", "sender", "target"),
     )
 
@@ -42,12 +46,11 @@ class Request:
         self.sender = sender
         self.is_probe = is_probe
         self.path = MarkedPath(target.path)
-        here = rules.at(target.path)
-        self._here = here
-        self.policy = here.policy
+        local = self._local_rules = rules.at(target.path)
+        self.policy = local.policy
         # The mount as clients see it, and the query as every repair spells it.
-        self.mount = target.mount if here.public_mount is None else here.public_mount
-        self.query = respell_query(target.query, here.policy.query) if target.query else ""
+        self.mount = target.mount if local.public_mount is None else local.public_mount
+        self.query = respell_query(target.query, local.policy.query) if target.query else ""
         # A literal space and the option "query" are repaired whatever the app says.
         self.needs_respelling = self.query != target.query or " " in (target.sent or "")
         self._escaped_query = ""
@@ -62,11 +65,12 @@ class Request:
         is_relative = path[0] != "/" if path else not self.mount
         if is_relative or has_odd_segment(whole):
             return "the path is relative, or has a dot segment or an empty one"
-        if self.policy.exclude and self._here.excludes(path):
+        if self.policy.exclude and self._local_rules.excludes(path):
             return "the path is excluded"
         return None
 
     def redirect_obstacle(self, path: str) -> str | None:
+        """Return why the request must not be redirected to this path, if that is so."""
         if self.method == "OPTIONS" or "websocket" in self._upgrade:
             return "OPTIONS and WebSocket requests are never redirected"
         if len(self.query) > MAX_LENGTH or len(self.location(path)) > MAX_LENGTH:
@@ -76,10 +80,7 @@ class Request:
         return None
 
     def was_sent_as(self, path: str) -> bool:
-        """Tell whether the client sent this very repair, and the server has mangled it since.
-
-        On the way to a redirect, callers look at ``respelled_from`` first, which saves this call.
-        """
+        """Tell whether the client sent this very repair, and the server has mangled it since."""
         target = self.target
         # The raw target may have the public mount, only the server's, or neither.
         spellings = (self.mount + path, target.mount + path, path)
@@ -91,15 +92,20 @@ class Request:
         is_wanted = self.policy.when == "canonical" and self.policy.action != "rewrite"
         return is_wanted and self.is_replayable and self.may_be_mangled() and self.may_be_probed()
 
-    def may_be_probed(self) -> bool:
-        """A link with a secret may work only once, and no probe may act as the user."""
-        target = self.target
-        if len(target.query) > MAX_LENGTH:
-            return False
-        return not (holds_secret(target.path, target.query) or is_logged_in_outside(self.sender))
+    @property
+    def probes_as_client(self) -> bool:
+        return self.policy.probe_as == "client"
 
-    def is_anonymous(self) -> bool:
-        return not (self.sender.header("cookie") or has_credential(self.sender))
+    @property
+    def probes_lose_the_query(self) -> bool:
+        return bool(self.query) and not self.probes_as_client
+
+    def may_be_probed(self) -> bool:
+        """False if a probe could spend a one-time link or act as the user, without consent."""
+        if self.probes_as_client:
+            return True
+        is_one_time_link = has_token(decode_all_layers(self.target.path))
+        return not (is_one_time_link or is_logged_in_outside(self.sender))
 
     def may_be_mangled(self) -> bool:
         return self.may_need_slug() or self.path.is_suspicious()
@@ -119,7 +125,7 @@ class Request:
     def is_excluded(self, path: str) -> bool:
         """Tell whether a path must not be the result of a repair."""
         return self.rules.has_exclusions and (
-            self._here.excludes(path) or self.rules.at(path).excludes(path)
+            self._local_rules.excludes(path) or self.rules.at(path).excludes(path)
         )
 
     def allowed(self, repairs: Iterable[Repair]) -> Iterator[Repair]:
@@ -156,19 +162,52 @@ class Request:
             return None
         if path is None or self.is_excluded(path) or self.redirect_obstacle(path):
             return None
-        # Under other options, or with no evidence, a slug such as "a+b" could be sent back here.
-        is_safe = self.rules.at(path) is self._here and self.policy.when != "always"
+        # Under another override or when="always", a slug such as "a+b" could be redirected back.
+        is_safe = self.rules.at(path) is self._local_rules and self.policy.when != "always"
         return path if is_safe or not MarkedPath(path).is_suspicious() else None
 
     def may_rewrite(self, repair: Repair) -> bool:
-        """Any other repair could lead past a guard in front, so it goes through the client."""
+        """Tell whether the app may serve a repair with no redirect.
+
+        A repair that does more than make spaces could lead past a proxy's access rules.
+        """
         if self.policy.action == "rewrite" and repair.only_makes_spaces:
             return True
-        return self.was_sent_as(repair.path)  # The guard has seen just that.
+        # Safe too: the client sent this very path, so the access rules have checked it.
+        return bool(self.target.respelled_from) and self.was_sent_as(repair.path)
 
-    def rewrite(self, path: str, headers: dict[str, str], *, is_probe: bool = False) -> Rewrite:
+    def rewrite(self, path: str, headers: dict[str, str]) -> Rewrite:
         target = self.target.repaired(path, self.query)
-        return Rewrite(target, self.target.as_sent(self.mount), is_probe, headers)
+        return Rewrite(target, self.target.as_sent(self.mount), headers)
+
+    def probe(self, path: str, headers: dict[str, str]) -> Rewrite:
+        query, original = self.query, self.target.as_sent(self.mount)
+        if not self.probes_as_client:
+            query, original = "", original.partition("?")[0]
+        return Rewrite(self.target.repaired(path, query), original, headers, self.policy.probe_as)
+
+    def keep(self, outcome: Outcome, reason: str) -> Decision:
+        """Decide to keep the path, though a literal space or the query may still be respelled.
+
+        RFC 9112 §3.2 wants a redirect for a literal space. Only ``action="rewrite"`` sends none.
+        """
+        if self.needs_respelling:
+            return self.repair(Repair(self.target.path, True), "the repair needs no evidence")
+        return Decision(outcome, reason)
+
+    def repair(self, repair: Repair, reason: str, *, is_confirmed: bool = False) -> Decision:
+        """Decide on a repair that is sure to be right, by a rewrite if that is allowed."""
+        if self.may_rewrite(repair):
+            return Decision("rewrite", reason, repair.path, is_confirmed=is_confirmed)
+        return self.redirect(repair.path, reason, is_confirmed=is_confirmed, is_cacheable=True)
+
+    def redirect(
+        self, path: str, reason: str, *, is_confirmed: bool = False, is_cacheable: bool = False
+    ) -> Decision:
+        """Decide on a redirect, unless something forbids one."""
+        if obstacle := self.redirect_obstacle(path):
+            return Decision("skipped", obstacle)
+        return Decision("redirect", reason, path, None, is_confirmed, is_cacheable)
 
     def location(self, path: str) -> str:
         """Return a legal, path-only ``Location``."""

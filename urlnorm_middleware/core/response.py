@@ -8,8 +8,6 @@ Headers = list[tuple[str, str]]
 
 @dataclass(slots=True)
 class Response:
-    """The start of a response."""
-
     status: int
     headers: Headers
     is_raised: bool = False  # Some apps raise their 404, for an outer layer to render.

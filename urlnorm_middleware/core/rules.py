@@ -28,8 +28,16 @@ class Rules:
         self.policies: tuple[Policy, ...] = (policy, *(r.policy for r in self._overrides.values()))
         self.has_exclusions = any(each.exclude for each in self.policies)
         self.respells_queries = any(each.query != "keep" for each in self.policies)
-        by_prefix = zip(("/", *self._overridden), self.policies, strict=True)
+        by_prefix = [*zip(("/", *self._overridden), self.policies, strict=True)]
         self.slug_prefixes = [prefix for prefix, each in by_prefix if each.slug is not None]
+        # Under these prefixes, the core has to see a suspicious request even if its page works.
+        self.eager_prefixes = [prefix for prefix, each in by_prefix if _is_eager(each)]
+        self.missing_statuses = frozenset(
+            status
+            for each in self.policies
+            if not callable(each.missing)
+            for status in each.missing
+        )
         self._has_warned = False
 
     def at(self, path: str) -> "Rules":
@@ -53,3 +61,8 @@ class Rules:
                 'This server passes on no raw target, so when="always" cannot tell "%2B" from "+" '
                 "and reads both as a space."
             )
+
+
+def _is_eager(policy: Policy) -> bool:
+    has_callback = callable(policy.missing) or (policy.exists, policy.on_event) != (None, None)
+    return has_callback or policy.when != "missing"

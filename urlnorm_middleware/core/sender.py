@@ -1,79 +1,83 @@
-"""Who sent a request, as far as its headers and the layers outside tell."""
+"""Who sent a request: a browser or a program, and whether an outer layer has logged them in."""
 
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Protocol
+from typing import Any, Protocol
 
-from ..spelling.secrets import names_a_secret
-
-# Some of these are set by a proxy that has checked the login: X-Forwarded-User, X-Amzn-Oidc-Data.
-_CREDENTIAL = re.compile(
-    r"authorization|authenticat|credential"
-    r"|\b(?:auth|cert|email|jwt|oidc|principal|username|(?<!fetch-)user(?!-agent))\b"
-)
-# A probe has no body, and must not be answered with 206, 304, 412 or 416.
-_NOT_FOR_PROBES = frozenset(
-    "cookie content-length content-type transfer-encoding expect range if-range if-match "
-    "if-none-match if-modified-since if-unmodified-since".split()
-)
 _ACCEPTED_BY_BROWSERS = ("text/html", "application/xhtml+xml", "image/", "text/css")
+
+# A server's own keys are in upper case. Most are no login: wsgiref copies the process's USER.
+_SERVER_LOGIN = re.compile(r"(?!HTTP_)(?:\w+_)?REMOTE_USER|SSL_CLIENT_\w+")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_LOGIN_WORDS = frozenset(["user", "session", "auth", "identity", "principal", "claims"])
+# These make a name mean something else: db_session, user_agent.
+_OTHER_WORDS = frozenset(["db", "database", "agent"])
 
 
 class Sender(Protocol):
-    """What an adapter knows of a request as it came in. Header names are in lower case."""
+    """What an adapter knows of a request as it came in."""
 
     def header(self, name: str) -> str:
-        """Return its value, or an empty string."""
+        """Return the value of a header whose name is given in lower case, or an empty string."""
 
-    def header_names(self) -> Iterable[str]: ...
-
-    def logins(self) -> Iterable[object]:
-        """Yield what a layer outside has left as the user or the session."""
+    def logins(self) -> Iterable[tuple[str, object]]:
+        """Yield each key that ``names_a_login``, with the value that an outer layer gave it."""
 
 
 class Browser:
-    """A browser that is not logged in. The tools and ``canonicalize`` think of this sender."""
+    """A browser that is not logged in. The tools and ``canonicalize`` assume this sender."""
 
     def header(self, name: str) -> str:
         return "text/html" if name == "accept" else ""
 
-    def header_names(self) -> Iterable[str]:
-        return ["accept"]
-
-    def logins(self) -> Iterable[object]:
+    def logins(self) -> Iterable[tuple[str, object]]:
         return ()
 
 
-@lru_cache(256)
-def is_credential(header: str) -> bool:
-    """True for ``Authorization``, and for any header that does its job. A cookie is none."""
-    return bool(_CREDENTIAL.search(header)) or names_a_secret(header)
-
-
-def is_kept_from_probes(header: str) -> bool:
-    return header in _NOT_FOR_PROBES or is_credential(header)
-
-
-def has_credential(sender: Sender) -> bool:
-    return any(map(is_credential, sender.header_names()))
-
-
 def is_browser(sender: Sender) -> bool:
-    if sender.header("cookie") or sender.header("sec-fetch-dest") not in ("", "empty"):
+    """True for search engines and the image proxies of mail services too."""
+    if sender.header("user-agent").startswith("Mozilla/") or sender.header("cookie"):
         return True
     return sender.header("accept").lower().startswith(_ACCEPTED_BY_BROWSERS)
 
 
+@lru_cache(512)
+def names_a_login(key: object) -> bool:
+    """Tell whether a key of an environ, a scope or a state is one for a user or a session."""
+    if not isinstance(key, str):
+        return False
+    if key.isupper():
+        return bool(_SERVER_LOGIN.fullmatch(key))
+    words = {word.lower() for word in _WORD.findall(key)}
+    return bool(words & _LOGIN_WORDS) and not words & _OTHER_WORDS
+
+
 def is_logged_in_outside(sender: Sender) -> bool:
-    """If so, a probe would be the user's even without the headers."""
+    """Tell whether the app would take a probe for the user's request, even without its headers."""
+    for key, value in sender.logins():
+        if value is None or type(value) in (bool, int, list) or is_plain_dict(value):
+            is_login = bool(value)
+        elif type(value) is str:
+            is_login = value not in ("", "NONE")  # Apache's SSL_CLIENT_VERIFY with no certificate.
+        elif "session" in key.lower():
+            is_login = bool(sender.header("cookie"))  # To look inside could load it, or raise.
+        else:
+            is_login = _is_authenticated(value)
+        if is_login:
+            return True
+    return False
+
+
+def is_plain_dict(value: object) -> bool:
+    """Tell whether reading a value runs no code of its own. Even ``isinstance`` could run some."""
+    kind: Any = type(value)
+    return issubclass(kind, dict) and kind.__getitem__ is dict.__getitem__
+
+
+def _is_authenticated(user: object) -> bool:
     try:
-        return any(map(_is_somebody, sender.logins()))
+        # Starlette gives an anonymous request an "auth" whose scopes are empty.
+        return bool(getattr(user, "is_authenticated", getattr(user, "scopes", True)))
     except Exception:  # A user that is loaded on first use may need a database, or a thread.
         return True
-
-
-def _is_somebody(login: object) -> bool:
-    if login is None or isinstance(login, str | dict):
-        return bool(login)
-    return bool(getattr(login, "is_authenticated", True))

@@ -1,58 +1,57 @@
-"""What the procedure asks an adapter to do: the steps on its way, and its endings."""
+"""What the core asks an adapter to do: the steps towards a decision, and the two endings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from math import inf
 
-from ..policy import Exists
+from ..policy import Exists, ProbeAs
 from .response import Headers, Response
 from .target import Target
 
 ORIGINAL_KEY = "urlnorm.original"
 PROBE_KEY = "urlnorm.probe"
-MAX_HELD_BYTES = 1024 * 1024
+MAX_BUFFERED_BYTES = 1024 * 1024
 TOO_LARGE = "the response is over 1 MiB"
+BROKE_OFF = "the response broke off"
 
 
 @dataclass(slots=True)
 class Rewrite:
-    """A copy of the request that has another target. As an ending, the app serves this copy.
+    """How a copy of the client's request differs from it.
 
     A probe is a GET, since FastAPI answers HEAD with 405. It offers no ASGI extension that the
     server did not: many layers lose a response that uses ``pathsend``.
     """
 
     target: Target
-    original: str
-    is_probe: bool
+    original: str  # The value for ORIGINAL_KEY.
     headers: dict[str, str]  # These replace the request's headers of the same names.
+    probe_as: ProbeAs | None = None  # None if the copy is no probe, so the client may get its page.
 
 
 @dataclass(slots=True, eq=False)
 class Call:
-    """A step: call the app, and report the start of its response."""
+    """A step: call the app, with the request as it came or with a rewritten copy."""
 
-    rewrite: Rewrite | None
-    deadline: float = inf
-    answer: Response | None = None
+    rewrite: Rewrite | None = None
+    response: Response | None = None
     error: Exception | None = None
 
     @property
     def is_probe(self) -> bool:
-        return self.rewrite is not None and self.rewrite.is_probe
+        return self.rewrite is not None and self.rewrite.probe_as is not None
 
 
 @dataclass(slots=True)
-class Read:
-    """A step: report the next chunk of a call's body."""
+class Buffer:
+    """A step: read a call's body, and hold it back from the client. Its result is "it ended"."""
 
     call: Call
-    deadline: float = inf
-    is_optional: bool = False  # An adapter that can run two calls at once need not wait for it.
+    wants_more: Callable[[bytes], bool]  # It gets each chunk.
 
 
 @dataclass(slots=True)
 class LookUp:
-    """A step: report the result of ``exists(path)``."""
+    """A step: call ``exists(path)``."""
 
     exists: Exists
     path: str
@@ -68,11 +67,16 @@ class Redirect:
 
 @dataclass(slots=True)
 class Serve:
-    """An ending: send the response of a call that was made, with these cookies added."""
+    """An ending: send the response of this call. If no call was made yet, make this one."""
 
     call: Call
-    cookies: Headers
+    headers: Headers
+
+    def amend(self, headers: Headers) -> Headers:
+        """Return a response's headers with ours. A cookie is added, and any other replaces."""
+        replaced = {name.lower() for name, _ in self.headers} - {"set-cookie"}
+        return [header for header in headers if header[0].lower() not in replaced] + self.headers
 
 
-Step = Call | Read | LookUp
-Ending = Redirect | Rewrite | Serve | None  # None: the app serves the request as it came.
+Step = Call | Buffer | LookUp
+Ending = Redirect | Serve

@@ -178,7 +178,7 @@ def waiting_client(app):
     ids=["events", "endless page", "dripping page"],
 )
 def test_an_endless_stream_with_a_client_that_waits(monkeypatch, skip_time, media, pause, cause):
-    monkeypatch.setattr("urlnorm_middleware.core.exchange._PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr("urlnorm_middleware.adapters.dropped._MAX_SECONDS", 0.05)
 
     async def app(scope, receive, send):
         if scope["path"] != "/stream":

@@ -3,10 +3,10 @@
 from collections.abc import Container
 from dataclasses import dataclass, replace
 
-from ...core.exchange import Exchange
 from ...core.request import Request
 from ...core.response import Response
 from ...core.rules import Rules
+from ...core.search import Search
 from ...core.steps import Call, LookUp, Redirect, Step
 from ...events import Event
 from ...links import request_for
@@ -39,16 +39,17 @@ class Rehearsal:
     def run(self, target: str, pages: Container[str]) -> Rehearsed:
         """GET a target from a site that has these decoded paths below its mount."""
         request = self.request_for(target)
-        exchange, asked = Exchange(request), []
-        while isinstance(step := exchange.step, Step):
+        search, asked = Search(request), []
+        while isinstance(step := search.step, Step):
             if isinstance(step, Call):
                 asked.append(decode((step.rewrite or request).target.path))
-                exchange.start(step, Response(200 if asked[-1] in pages else 404, []))
+                search.start(step, Response(200 if asked[-1] in pages else 404, []))
             elif isinstance(step, LookUp):
                 asked.append(step.path)
-                exchange.resume(step.path in pages)
+                search.resume(step.path in pages)
             else:
-                exchange.feed(step.call, None)
+                search.end(step.call)
+        asked = list(dict.fromkeys(asked))  # A control probe repeats the first path.
         event = self._events.pop() if self._events else None
         return Rehearsed(event, asked, step.status if isinstance(step, Redirect) else None)
 

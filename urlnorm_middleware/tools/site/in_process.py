@@ -20,9 +20,10 @@ _StreamedResponse = tuple[Response, Iterable[bytes]]
 _Get = Callable[[str, str, Limit], AbstractContextManager[_StreamedResponse]]
 
 _ASGI_CLIENTS = ("starlette.testclient", "litestar.testing")
-# The middleware repairs more for browsers than for programs. An Accept header would mark a
-# browser too, but would change what an API serves.
-_BROWSER_HEADERS = {"Sec-Fetch-Dest": "document"}
+# The middleware repairs more for browsers than for programs. This is what a browser sends for a
+# style sheet. Unlike text/html it does not change what an API serves, and unlike another
+# User-Agent it ends no session.
+_BROWSER_HEADERS = {"Accept": "text/css,*/*"}
 
 
 class InProcessClient(Client):

@@ -2,8 +2,6 @@
 
 import httpx
 
-from ...core.sender import is_credential
-
 _Origin = tuple[str, bytes, int | None]
 
 
@@ -34,4 +32,6 @@ class Logins:
     @property
     def has_login(self) -> bool:
         names = (name for headers in self._headers.values() for name in headers)
-        return any(name == "cookie" or is_credential(name) for name in names)
+        return any(
+            name not in ("host", "user-agent") and not name.startswith("accept") for name in names
+        )

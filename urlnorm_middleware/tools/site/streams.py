@@ -9,10 +9,10 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
-from ...adapters.asgi_response import START, ASGIApp, Message, Receive, Send, read_answer
-from ...adapters.eventloop import running_event_loop
+from ...adapters.asgi_messages import START, ASGIApp, Message, Receive, Send, read_response
+from ...adapters.dropped import ResponseDropped, WriteTimeout
+from ...adapters.eventloop import yield_to_loop
 from ...adapters.scope import Scope
-from ...core.exchange import NobodyReads, Sink
 from .failures import REQUEST_SECONDS, SLOW_BODY, NoAnswer
 from .pages import Limit
 
@@ -34,7 +34,7 @@ async def _call(app: ASGIApp, limit: Limit, scope: Scope, receive: Receive, send
     stream = _TruncatingSender(send, limit)
     try:
         await app(scope, receive, stream.send)
-    except* NobodyReads:
+    except* ResponseDropped:
         pass
     if stream.timed_out:
         raise NoAnswer(SLOW_BODY)
@@ -51,17 +51,17 @@ class _TruncatingSender:
         self._limit = limit
         self._bytes_left = 0
         self._deadline = monotonic() + REQUEST_SECONDS
-        self._sink: Sink | None = None
+        self._write_timeout: WriteTimeout | None = None
         self.timed_out = False
 
     async def send(self, message: Message) -> None:
-        if self._sink is not None:
-            self._sink.take()
-            await running_event_loop().sleep(0)
+        if self._write_timeout is not None:
+            self._write_timeout.check()
+            await yield_to_loop()
             return
         await self._send(message)
         if message["type"] == START:
-            self._bytes_left = self._limit(read_answer(message))
+            self._bytes_left = self._limit(read_response(message))
             has_enough = not self._bytes_left
         elif message.get("more_body"):
             self._bytes_left -= len(message.get("body", b""))
@@ -70,5 +70,5 @@ class _TruncatingSender:
         else:
             return
         if has_enough:
-            self._sink = Sink()
+            self._write_timeout = WriteTimeout()
             await self._send({"type": "http.response.body"})
