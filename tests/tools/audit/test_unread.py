@@ -57,6 +57,7 @@ ALARMS = {
     ),
     "redirects in JSON": (lines({"old": BAD, "target": "/", "status": 301}), "--url-field old"),
     "one URL of a chain": (table(["URL", "Chain"], ["/", f"/a → {BAD} → /"]), "in 'Chain'"),
+    "a line around another request": (lines({"url": log_line(BAD), "data": OK}), "in 'url'"),
     "the ID of a record": (json.dumps({BAD: OK, "/a": OK, "/b": OK}), f"{BAD} was"),
     "a key nested very deep": (lines(OK | {"a" * 300: {"b": {"c": BAD}}}), f"{BAD} in 'c'"),
     "a second line of a message": (lines({"log": f"{log_line('/', 200)}\n{log_line(BAD)}"}), "log"),

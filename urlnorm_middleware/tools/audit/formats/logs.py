@@ -68,11 +68,11 @@ class LogReader:
         keys = self._records.keys_by_role(record)
         hits, url_key = self._read_request(record, keys, prefix)
         unread = self.file.unread
-        for key in keys["other"]:
-            if "/" not in record[key] or not may_be_mangled(record[key]):
-                continue
-            if key in lists or not _needs_no_check(key, url_key, record, keys, hits):
-                unread.check_json(record[key], key, record.values())
+        if odd := [key for key in keys["other"] if may_be_mangled(record[key])]:
+            explained = _explained_keys(record, keys, url_key, hits[0] if hits else None)
+            for key in odd:
+                if key in lists or key not in explained:
+                    unread.check_json(record[key], key, record.values())
         is_request = _has_status(hits)
         for key, items in lists.items():
             if self._url_field and keys_named(self._url_field, [key]):
@@ -181,20 +181,20 @@ def _has_status(hits: list[Hit | None]) -> bool:
     return bool(hits and hits[0] and hits[0][1] is not None)
 
 
-def _needs_no_check(
-    key: str, url_key: str, record: Record, keys: KeysByRole, hits: list[Hit | None]
-) -> bool:
-    """True for the URL that was read, and for a field that only describes a logged request.
+def _explained_keys(record: Record, keys: KeysByRole, url_key: str, hit: Hit | None) -> set[str]:
+    """Return the keys that need no check: the URL's, and those that describe a logged request.
 
-    Such a field, as an ID or a route, can look like a path. It stands in the URL's object, or in
+    The latter, such as an ID or a route, can look like paths. They stand in the URL's object, or in
     one around that. Any other object may be another request.
     """
-    if hits and key == url_key:
-        return "\n" not in record[key].rstrip()  # Only one line of a message is read.
-    status = hits[0][1] if hits and hits[0] else None
+    if hit is None:
+        return set()
+    explained = set() if "\n" in record[url_key].rstrip() else {url_key}  # One line was read.
+    status = hit[1]
     is_redirect_rule = status in REDIRECTS and not (keys["method"] or keys["line"])
     # With "url" and "next.url", the status that was read may be that of the other.
     ending = "." + url_key.rpartition(".")[2]
-    has_several_urls = any(each.endswith(ending) and each != url_key for each in record)
-    is_around_url = url_key.startswith(key[: key.rfind(".") + 1])
-    return status is not None and is_around_url and not (is_redirect_rule or has_several_urls)
+    if status is None or is_redirect_rule or sum(f".{key}".endswith(ending) for key in record) > 1:
+        return explained
+    around = {key for key in record if url_key.startswith(key[: key.rfind(".") + 1])}
+    return explained | (around - {url_key})

@@ -161,13 +161,13 @@ def _format_note(form: str, url_key: str, status_key: str | None) -> str:
 def _best_first(role: str, keys: tuple[str, ...], names: list[str]) -> list[str]:
     ranked: list[tuple[bool, int, int, str]] = []
     for key, name in zip(keys, names, strict=True):
-        is_secondary = role != "referrer" and bool(fields.SECONDARY.search(name))
         ranks = [rank for rank, pattern in enumerate(_NAMES[role]) if pattern.search(name)]
+        if not ranks:
+            continue
+        is_secondary = role != "referrer" and bool(fields.SECONDARY.search(name))
         # An upstream server's status is kept, in case the record has no other.
-        is_not_a_status = fields.NOT_A_STATUS.search(name) or fields.is_referrers_status(
-            name, names
-        )
-        if ranks and not (is_not_a_status if role == "status" else is_secondary):
+        is_no_status = fields.NOT_A_STATUS.search(name) or fields.is_referrers_status(name, names)
+        if not (is_no_status if role == "status" else is_secondary):
             ranked.append((is_secondary, ranks[0], len(ranked), key))
     return [key for *_, key in sorted(ranked)]
 

@@ -25,7 +25,7 @@ _PLAIN = "[" + re.escape(ascii_letters + digits + "!$&'()*,-.:;<=>@[]^_`{|}~") +
 _ODD_SEGMENT = re.compile(rf'/(?:{_PLAIN}++(?:(?:%20)++{_PLAIN}++)*+)?+[^?#"/\n\t]')
 
 _METHOD_AND_URL = rf"\b(?:{'|'.join(HTTPMethod)}) (?=/|https?:)"
-_REQUEST_LINE = re.compile(rf'{_METHOD_AND_URL}((?:[^"\n ]++| (?!HTTP/|[A-Z]++ [/h]))++) HTTP/')
+_REQUEST_LINE = re.compile(rf'{_METHOD_AND_URL}((?:[^"\n ]++| (?!HTTP/)){{1,60}}+) HTTP/')
 _REQUEST_TARGET = re.compile(rf'{_METHOD_AND_URL}([^ \t\n"]++)')
 _QUOTED_VALUE = re.compile(r'(?:=|": ?\[?)"([^"\n]++)')  # As in key="value", or in JSON.
 # In free text, a space ends a URL. Its query is matched only to pass over it.
@@ -158,7 +158,7 @@ class UnreadUrls:
 
 def may_be_mangled(text: str) -> bool:
     """A fast first test. If it is false, the text has no mangled URL."""
-    return _ODD_SEGMENT.search(text) is not None
+    return "/" in text and _ODD_SEGMENT.search(text) is not None
 
 
 def _urls_in_field(value: str, field: Field) -> Iterator[str]:
