@@ -64,7 +64,7 @@ class UnreadUrls:
         self.is_suspicious: Callable[[str, str], bool] = lambda origin, path: False
         """Takes an origin and a path. The caller sets it, since it depends on the policy."""
         self.urls: dict[tuple[str, bool], tuple[str, list[Field]]] = {}
-        """Each URL as it was first found, and the fields that have it. See ``_key_of``."""
+        """Each URL as it was first found, and some fields that have it. See ``_key_of``."""
         self._id_counts: Counter[Field] = Counter()
 
     def check_skipped(self, text: str) -> None:
@@ -152,7 +152,8 @@ class UnreadUrls:
             self._id_counts[field] += 1
             return
         _, fields = self.urls.setdefault(key, (url, []))
-        if field not in fields:
+        # The message needs only one named field, and whether the URL is also outside any field.
+        if field not in fields and (len(fields) < 2 or field == NO_FIELD):
             fields.append(field)
 
 
