@@ -11,7 +11,7 @@ from inspect import isawaitable
 
 from ..core.rules import Rules
 from ..core.search import Search
-from ..core.steps import BROKE_OFF, Call, Ending, LookUp, Redirect, Rewrite, Serve
+from ..core.steps import BROKE_OFF, Call, Ending, LookUp, Redirect, Serve
 from .asgi_messages import (
     BODY,
     DISCONNECT,
@@ -31,15 +31,15 @@ from .dropped import WriteTimeout, apps_own
 from .eventloop import in_context, interruptible, yield_to_loop
 from .scope import Scope, copy_scope, read_request, rewrite_scope, share_scope
 
-_SPECS_BEFORE_2_4 = ("2.0", "2.1", "2.2", "2.3")
-
 
 class ASGIExchange:
     # Defaults are kept on the class, since a working page should not pay for setting them.
     search: Search
+    has_search = False  # A page that works needs none.
     outbox: list[Message]  # The messages that the client has not got yet.
-    has_client_left = is_first_call_paused = _has_ending = False
     refusal: Exception | None = None  # What the server raised for a message from the outbox.
+    has_client_left = False
+    _has_called = _has_ending = _is_first_call_paused = False
     _interrupts: tuple[Callable[[], None], ...] = ()
 
     def __init__(self, app: ASGIApp, rules: Rules, scope: Scope, receive: Receive, send: Send):
@@ -53,78 +53,60 @@ class ASGIExchange:
         self._saved_context = copy_context()
 
     async def answer(self, calls_first: bool) -> None:
-        first = _ASGICall(self)
+        if calls_first:
+            self._has_called = True
+            await _ASGICall(self, Call(), self.scope, is_first=True).run()
+            if not self.has_search:
+                return
         try:
-            if calls_first:
-                await first.run(self.scope)
-                if first.call is None:
-                    return
-            else:
-                self.begin_search()
-                await self._make_first_call(first)
-            await self.take_steps()
+            ending = await self.begin_search().run(self._call, _look_up)
             await self.send_ending()
-        except BaseException as error:
-            if hasattr(self, "search"):
-                self.search.abort(error)
-                self.outbox.clear()  # The traceback would keep a buffered body alive.
-            raise
-        self.search.log_errors()
-        if isinstance(ending := self.search.step, Serve) and ending.call.error is not None:
+        finally:
+            self.outbox = []  # An error's traceback would keep a buffered body alive.
+        if isinstance(ending, Serve) and ending.call.error is not None:
             raise ending.call.error
         if self.refusal is not None:
             raise self.refusal
 
-    def begin_search(self) -> None:
-        self.search = Search(read_request(self.rules, self._saved_scope))
-        self.outbox = []
+    def begin_search(self, first_call: Call | None = None) -> Search:
+        if not self.has_search:
+            self.search = Search(read_request(self.rules, self._saved_scope), first_call)
+            self.has_search, self.outbox = True, []
+        return self.search
 
-    async def _make_first_call(self, first: "_ASGICall") -> None:
-        while isinstance(step := self.search.step, LookUp):
-            await self._look_up(step)
-        if isinstance(step, Redirect):
+    async def _call(self, call: Call) -> None:
+        is_first, self._has_called = not self._has_called, True
+        if call.rewrite is None:
+            if self.search.serves(call):  # It is decided already, so there is nothing to watch.
+                await self.app(self.scope, self.receive, self.send)
+            else:
+                await _ASGICall(self, call, self.scope, is_first).run()
             return
-        call = first.call = self.search.first_call
-        if call.rewrite is not None:
-            await first.run(self._scope_for(call.rewrite))
-        elif isinstance(step, Serve):  # The app gets the request untouched.
-            await self.app(self.scope, self.receive, self.send)
-        else:
-            await first.run(self.scope)
-
-    async def take_steps(self) -> None:
-        """Make the later calls and look-ups, until the search has its ending."""
-        while isinstance(step := self.search.step, Call | LookUp):
-            if isinstance(step, LookUp):
-                await self._look_up(step)
-                continue
-            assert step.rewrite is not None
-            scope, context = self._scope_for(step.rewrite), self._saved_context.copy()
-            # From 2.4 on, Starlette does not listen for the disconnect that ends a dropped stream.
-            if scope.get("asgi", {}).get("spec_version", "2.0") not in _SPECS_BEFORE_2_4:
-                scope["asgi"] = {**scope["asgi"], "spec_version": "2.3"}
-            await in_context(context, _ASGICall(self, step).run, scope)
-            if self.search.serves(step):  # Outer layers see what a rewritten call has set.
-                for variable, value in context.items():
-                    variable.set(value)
-
-    def _scope_for(self, rewrite: Rewrite) -> Scope:
-        scope = rewrite_scope(self._saved_scope, rewrite)
-        if rewrite.probe_as is None and "session" in self.scope:
+        scope, context = rewrite_scope(self._saved_scope, call.rewrite), self._saved_context.copy()
+        if not call.is_probe and "session" in scope:
             scope["session"] = self.scope["session"]  # An outer layer saves this very object.
-        return scope
+        # From 2.4 on, Starlette does not listen for the disconnect that ends a dropped stream.
+        if not is_first and scope.get("asgi", {}).get("spec_version", "2.0") >= "2.4":
+            scope["asgi"] = {**scope["asgi"], "spec_version": "2.3"}
+        await in_context(context, _ASGICall(self, call, scope, is_first).run)
+        if self.search.serves(call):  # Outer layers see what a rewritten call has set.
+            share_scope(scope, self.scope)
+            for variable, value in context.items():
+                variable.set(value)
 
-    async def _look_up(self, step: LookUp) -> None:
+    async def decide_now(self) -> None:
+        """Take the remaining steps while the first call waits in its ``send``."""
+        self._is_first_call_paused = True
         try:
-            found = step.exists(step.path)
-            result: object = await found if isawaitable(found) else found
-        except Exception as error:
-            result = error
-        self.search.resume(result)
+            await self.search.run(self._call, _look_up)
+        finally:
+            self._is_first_call_paused = False
 
     async def send_ending(self) -> None:
         """Send the redirect or what was buffered, if it is decided which the client gets."""
-        if not isinstance(ending := self.search.step, Ending):
+        ending = self.search.step
+        # A paused call would hear of the response's end, and might cancel the probe inside it.
+        if not isinstance(ending, Ending) or self._is_first_call_paused:
             return
         if not self._has_ending:
             self._has_ending = True
@@ -139,7 +121,6 @@ class ASGIExchange:
                 del self.outbox[0]  # Only now: if the app cancels this, the message is sent later.
         except Exception as error:
             self.refusal = error  # It is raised once the app has cleaned up.
-            self.outbox.clear()
 
     async def listen(self) -> Message | None:
         """Return the server's next message, or ``None`` if ``wake_listeners`` comes first."""
@@ -166,35 +147,28 @@ class _ASGICall:
 
     _is_passing = False  # Its messages go straight to the server.
     _is_over = False  # Its response is dropped or buffered whole, so its client counts as gone.
-    _has_received = False
+    _has_received = _has_started = False
     _timeout: WriteTimeout | None = None
 
-    def __init__(self, exchange: ASGIExchange, call: Call | None = None) -> None:
+    def __init__(self, exchange: ASGIExchange, call: Call, scope: Scope, is_first: bool) -> None:
         self._exchange = exchange
-        self._is_first = call is None
-        self.call = call  # A first call has none as long as there is no need for a search.
+        self._call = call
+        self._scope = scope
+        self._is_first = is_first
 
-    async def run(self, scope: Scope) -> None:
-        exchange, self._scope, error = self._exchange, scope, None
+    async def run(self) -> None:
+        exchange, call = self._exchange, self._call
         try:
-            await exchange.app(scope, self._receive, self._send)
-        except Exception as raised:
-            if self.call is None and self._is_passing:
+            await exchange.app(self._scope, self._receive, self._send)
+        except Exception as error:
+            if self._is_passing:
                 raise
-            error = apps_own(raised)
-        if self.call is None and error is None:
+            exchange.begin_search(call).end(call, apps_own(error))  # It may stand for a 404.
             return
-        call = self.call or self._begin_search()
-        if error is None and exchange.search.buffers(call):
-            exchange.search.give_up(BROKE_OFF)
-        exchange.search.end(call, error)
-        if call.rewrite is not None and exchange.search.serves(call):
-            share_scope(scope, exchange.scope)
-
-    def _begin_search(self) -> Call:
-        self._exchange.begin_search()
-        self.call = self._exchange.search.first_call
-        return self.call
+        if exchange.has_search:
+            if exchange.search.buffers(call):
+                exchange.search.give_up(BROKE_OFF)
+            exchange.search.end(call)
 
     async def _receive(self) -> Message:
         exchange = self._exchange
@@ -212,38 +186,31 @@ class _ASGICall:
         exchange = self._exchange
         if self._is_passing:
             await exchange.send(message)
-        elif self.call is not None:
-            await self._watch(self.call, message)
-        elif message["type"] == START and message["status"] in exchange.rules.missing_statuses:
-            await self._watch(self._begin_search(), message)
+        elif message["type"] != START and not self._has_started:  # Early hints.
+            if not self._call.is_probe:
+                await exchange.send(message)
+        elif exchange.has_search or message["status"] in exchange.rules.missing_statuses:
+            self._has_started = True
+            await self._watch(exchange.begin_search(self._call), message)
         else:
-            self._is_passing = message["type"] == START
+            self._is_passing = True
             await exchange.send(message)
 
-    async def _watch(self, call: Call, message: Message) -> None:
+    async def _watch(self, search: Search, message: Message) -> None:
         """Report a message to the search, and then buffer it, send it or drop it."""
-        exchange, kind = self._exchange, message["type"]
-        search = exchange.search
-        if kind != START and search.step is call:  # Early hints come before the start.
-            if not call.is_probe:
-                await exchange.send(message)
-            return
+        exchange, call, kind = self._exchange, self._call, message["type"]
         is_last = kind == PATHSEND or (kind == BODY and not message.get("more_body"))
-        self._report(call, message, is_last)
-
+        self._report(search, message, is_last)
         if search.may_serve(call):
-            if call.rewrite is not None:
+            if kind == START and call.rewrite is not None:
                 share_scope(self._scope, exchange.scope)
-            if not self._is_first and kind == START:
-                exchange.outbox.clear()  # This response takes the place of the buffered one.
+                exchange.outbox.clear()  # This response takes the place of a buffered one.
             exchange.outbox.append(message)
-            # A large page cannot be buffered, and a file may be deleted once this returns.
-            if kind == PATHSEND or not (is_last or self._is_over or search.buffers(call)):
-                exchange.is_first_call_paused = True
-                await exchange.take_steps()
-                exchange.is_first_call_paused = False
-        if not exchange.is_first_call_paused:  # Or its end could cancel the call that is running.
-            await exchange.send_ending()
+            # The file may be deleted once this returns, and a large page cannot be buffered.
+            must_pause = kind == PATHSEND or not (is_last or self._is_over or search.buffers(call))
+            if must_pause and not search.serves(call):
+                await exchange.decide_now()
+        await exchange.send_ending()
 
         if search.serves(call):
             if exchange.refusal is not None:
@@ -253,10 +220,10 @@ class _ASGICall:
             self._is_over = True
             exchange.wake_listeners()
             if message.get("more_body"):
-                await self._discard_chunk(call)
+                await self._discard_chunk()
 
-    def _report(self, call: Call, message: Message, is_last: bool) -> None:
-        search, kind = self._exchange.search, message["type"]
+    def _report(self, search: Search, message: Message, is_last: bool) -> None:
+        call, kind = self._call, message["type"]
         if kind == START:
             search.start(call, read_response(message))
         elif not search.buffers(call):
@@ -268,9 +235,14 @@ class _ASGICall:
             if is_last:  # Trailers are not waited for: some apps announce them, and send none.
                 search.end(call)
 
-    async def _discard_chunk(self, call: Call) -> None:
+    async def _discard_chunk(self) -> None:
         # A body of known length ends by itself, and an error can strand a2wsgi's worker.
-        if not (call.response and call.response.values("content-length")):
+        if not (self._call.response and self._call.response.values("content-length")):
             self._timeout = self._timeout or WriteTimeout()
             self._timeout.check()
         await yield_to_loop()  # A stream that never waits would starve the loop.
+
+
+async def _look_up(step: LookUp) -> object:
+    found = step.exists(step.path)
+    return await found if isawaitable(found) else found

@@ -81,44 +81,22 @@ class _DjangoExchange:
                 first = await first
             if first.status_code not in self._rules.missing_statuses:
                 return first
-        search = self._search = Search(read_request(self._rules, self._saved_request))
+        call = None if first is None else Call()
+        search = self._search = Search(read_request(self._rules, self._saved_request), call)
         self._responses: dict[Call, Any] = {}
-        self._open: list[Call] = []  # Their responses are still to be closed or served.
+        self._open: list[Call] = []  # The first call and the latest, until they are closed.
         try:
-            if first is not None:
-                await self._report(search.first_call, first)
-            return await self._take_steps()
-        except BaseException as error:
-            search.abort(error)
-            raise
+            if call is not None:
+                await self._report(call, first)
+            ending = await search.run(self._call, self._look_up)
+            return self._serve(ending) if isinstance(ending, Serve) else self._redirect(ending)
         finally:
             while self._open:  # Newest first, like nested "with" blocks.
                 await self._discard(self._open.pop())
 
-    async def _take_steps(self) -> Any:
-        search = self._search
-        while isinstance(step := search.step, Call | LookUp):
-            if isinstance(step, LookUp):
-                search.resume(await self._look_up(step))
-                continue
-            if len(self._open) > 1:  # The first response may yet be served.
-                await self._discard(self._open.pop())
-            await self._call(step)
-        search.log_errors()
-        if isinstance(step, Redirect):
-            return self._redirect(step)
-        assert isinstance(step, Serve)
-        if not self._responses and step.call.error is None:
-            await self._call(step.call)
-        if step.call not in self._responses:
-            assert step.call.error is not None
-            raise step.call.error
-        self._open.remove(step.call)
-        response = self._responses[step.call]
-        set_headers(response, step.headers, self._responses.values())
-        return response
-
     async def _call(self, call: Call) -> None:
+        if len(self._open) > 1:
+            await self._discard(self._open.pop())
         is_first = not self._responses
         request = self._request if is_first else self._saved_request
         if call.rewrite is not None:
@@ -157,13 +135,18 @@ class _DjangoExchange:
 
     async def _look_up(self, step: LookUp) -> object:
         try:
-            try:
-                found = step.exists(step.path)
-            except SynchronousOnlyOperation:  # It uses the ORM, which is worth a thread.
-                found = await self._run_blocking(step.exists, step.path)
-            return await self._wait_for(found) if isawaitable(found) else found
-        except Exception as error:
-            return error
+            found = step.exists(step.path)
+        except SynchronousOnlyOperation:  # It uses the ORM, which is worth a thread.
+            found = await self._run_blocking(step.exists, step.path)
+        return await self._wait_for(found) if isawaitable(found) else found
+
+    def _serve(self, ending: Serve) -> Any:
+        call = ending.call
+        if call.error is not None and call not in self._open:
+            raise call.error
+        self._open.remove(call)
+        set_headers(self._responses[call], ending.headers, self._responses.values())
+        return self._responses[call]
 
     def _redirect(self, ending: Redirect) -> HttpResponse:
         redirect = make_redirect(ending, self._responses.values())

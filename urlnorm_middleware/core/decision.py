@@ -57,7 +57,7 @@ def decide_without_evidence(request: Request) -> Decision | None:
 
 
 def decide(request: Request, calls: list[Call]) -> Steps[Ending]:
-    """Decide by evidence. The caller adds each call to ``calls``, the client's own first."""
+    """Decide by evidence, and add each call of the app to ``calls``."""
     decision = None
     try:
         if request.policy.exists is not None:
@@ -100,11 +100,14 @@ def _ask_exists(request: Request, exists: Exists) -> Steps[Decision | None]:
 
 
 def _ask_app(request: Request, calls: list[Call]) -> Steps[Decision]:
-    path, original = request.target.path, Call()
+    path = request.target.path
     if request.needs_respelling and request.policy.action == "rewrite":
-        original = Call(request.rewrite(path, {}))
+        calls.append(Call(request.rewrite(path, {})))
     elif request.needs_respelling and not request.redirect_obstacle(path):
         return request.keep("skipped", "the request has to be respelled first")
+    elif not calls:
+        calls.append(Call())
+    original = calls[0]
     response: Response | None = yield original
     if response and request.policy.exists is None and _is_missing(request, path, response):
         # The next call may need what this one holds, such as a database connection.
@@ -138,7 +141,7 @@ def _try_candidates(request: Request, calls: list[Call], original: Response) -> 
             why, is_behind_login = "no probe may be sent", is_logged_in_outside(request.sender)
             return guess(request, path, why, is_behind_login=is_behind_login)
 
-        response: Response | None = yield _call(request, calls, path, is_probe=is_probe)
+        response: Response | None = yield _add_call(request, calls, path, is_probe=is_probe)
         if is_probe and evidence.may_need_the_query(request, original, response):
             return guess(request, path, "the page may need its query", is_behind_login=False)
         if response and _is_missing(request, path, response):
@@ -170,7 +173,7 @@ def _ask_control(request: Request, calls: list[Call], candidate: str) -> Steps[D
     Return ``None`` if it does, which confirms the candidate.
     """
     path = request.target.path
-    control: Response | None = yield _call(request, calls, path, is_probe=True)
+    control: Response | None = yield _add_call(request, calls, path)
     if control and _is_missing(request, path, control):
         return None
     if evidence.is_success(control):
@@ -194,7 +197,7 @@ def _ask_page(request: Request, calls: list[Call], response: Response) -> Steps[
     elif address.only_makes_spaces:
         if len(calls) == 1 and request.method != "HEAD":
             yield from _let_page_end(calls[0], deadline)
-        probed = yield _call(request, calls, path, is_probe=True)
+        probed = yield _add_call(request, calls, path)
         is_served = evidence.is_success(probed) and not _is_missing(request, path, probed)
     elif is_decoded_copy(request, path):
         return request.keep("working", "the page's link may be a copy of the request")
@@ -216,9 +219,8 @@ def _find_link(
         yield from _let_page_end(calls[0], deadline)
         if monotonic() > deadline:
             return None
-        headers = newest_cookie_header(request, calls) if request.probes_as_client else {}
-        headers["accept-encoding"] = "identity"
-        response = yield Call(request.probe(request.target.path, headers))
+        plain = {"accept-encoding": "identity"}
+        response = yield _add_call(request, calls, request.target.path, headers=plain)
         if not evidence.is_success(response):
             return None
         link, is_readable = link_in_headers(response), has_readable_head(response)
@@ -246,10 +248,19 @@ def _within_limits(deadline: float = inf) -> Callable[[bytes], bool]:
     return wants_more
 
 
-def _call(request: Request, calls: list[Call], path: str, *, is_probe: bool) -> Call:
-    has_cookies = request.probes_as_client or not is_probe
-    headers = newest_cookie_header(request, calls) if has_cookies else {}
-    return Call(request.probe(path, headers) if is_probe else request.rewrite(path, headers))
+def _add_call(
+    request: Request,
+    calls: list[Call],
+    path: str,
+    *,
+    is_probe: bool = True,
+    headers: dict[str, str] | None = None,
+) -> Call:
+    headers = headers or {}
+    if request.probes_as_client or not is_probe:
+        headers |= newest_cookie_header(request, calls)
+    calls.append(Call(request.probe(path, headers) if is_probe else request.rewrite(path, headers)))
+    return calls[-1]
 
 
 def _loses_a_plus(request: Request, candidate: Repair) -> bool:

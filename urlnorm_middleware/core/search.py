@@ -1,8 +1,10 @@
-"""The state of the search for one request's repair.
+"""The search for one request's repair: the state that an adapter and the decision share.
 
-An adapter does what ``step`` says, and reports the result here. That moves ``step`` on, until it
-is an ending.
+``run`` has the adapter make one call of the app at a time. The adapter reports what the app does,
+which moves ``step`` on until it is an ending.
 """
+
+from collections.abc import Awaitable, Callable
 
 from ..events import logger
 from .conclusion import conclude
@@ -10,28 +12,50 @@ from .decision import GiveUp, decide, decide_without_evidence
 from .evidence import is_event_stream
 from .request import Decision, Request
 from .response import Response
-from .steps import Buffer, Call, Ending, Serve, Step
+from .steps import Buffer, Call, Ending, LookUp, Serve, Step
 
 
 class Search:
     __slots__ = ("_calls", "_request", "_steps", "step")
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, first_call: Call | None = None) -> None:
+        """``first_call`` is the call with the client's request, if the adapter has begun it."""
         self._request = request
-        self._calls: list[Call] = []
+        self._calls = [first_call] if first_call else []
         self.step: Step | Ending
         if request.is_probe:  # A second copy of the middleware, further out, is asking.
-            self.step = Serve(Call(), [])
+            self.step = Serve(first_call or Call(), [])
         elif decision := decide_without_evidence(request):
             self.step = conclude(request, self._calls, decision)
         else:
             self._steps = decide(request, self._calls)
-            self.resume(None)
+            self._resume(None)
 
-    @property
-    def first_call(self) -> Call:
-        """The call that the search begins with, for an adapter that has already made it."""
-        return self.step.call if isinstance(self.step, Serve) else self._calls[0]
+    async def run(
+        self,
+        call_app: Callable[[Call], Awaitable[None]],
+        look_up: Callable[[LookUp], Awaitable[object]],
+    ) -> Ending:
+        """Take the remaining steps. If the two functions never suspend, this does not either."""
+        try:
+            while not isinstance(step := self.step, Ending):
+                if isinstance(step, LookUp):
+                    self._resume(await _result_or_error(look_up(step)))
+                else:
+                    assert isinstance(step, Call), "a call has to finish its own Buffer step"
+                    await call_app(step)
+        except BaseException as error:
+            if not isinstance(self.step, Ending):  # A request that is cancelled gets an event too.
+                decision = Decision("skipped", f"the request ended with {type(error).__name__}")
+                self.step = conclude(self._request, self._calls, decision)
+            raise
+        if isinstance(step, Serve) and not self._calls:
+            self._calls.append(step.call)
+            await call_app(step.call)
+        for call in self._calls:
+            if call.error is not None and not self.serves(call):
+                _log_error(call, call.error)
+        return step
 
     def serves(self, call: Call) -> bool:
         """Tell whether it is decided that the client gets this call's response."""
@@ -58,35 +82,29 @@ class Search:
         """Report that a call's response has started."""
         if self.step is call:
             call.response = response
-            self.resume(response)
+            self._resume(response)
 
     def feed(self, call: Call, chunk: bytes) -> None:
         """Report the next chunk of a call's body."""
         step = self.step
         if isinstance(step, Buffer) and step.call is call and not step.wants_more(chunk):
-            self.resume(False)
+            self._resume(False)
 
     def end(self, call: Call, error: Exception | None = None) -> None:
         """Report that a call's body has ended, or that the app has raised."""
         call.error = error
         if self.step is call:
             call.response = _response_in(error)
-            self.resume(call.response)
+            self._resume(call.response)
         while self.buffers(call):
-            self.resume(True)
+            self._resume(True)
 
     def give_up(self, reason: str) -> None:
         """Report that a response cannot be buffered."""
-        self.resume(GiveUp(reason))
+        self._resume(GiveUp(reason))
 
-    def abort(self, error: BaseException) -> None:
-        """Report that the request is cancelled or its process exits, so that it gets its event."""
-        if isinstance(self.step, Step):
-            decision = Decision("skipped", f"the request ended with {type(error).__name__}")
-            self.step = conclude(self._request, self._calls, decision)
-
-    def resume(self, result: object) -> None:
-        """Report the result of the step, or the exception that it raised."""
+    def _resume(self, result: object) -> None:
+        """Give the decision the result of its step, or the exception that the step raised."""
         try:
             if isinstance(result, BaseException):
                 self.step = self._steps.throw(result)
@@ -94,19 +112,22 @@ class Search:
                 self.step = self._steps.send(result)
         except StopIteration as end:
             self.step = end.value
-        if isinstance(self.step, Call):
-            self._calls.append(self.step)
 
-    def log_errors(self) -> None:
-        """Log what the app raised in the calls that were dropped, since no server will see it."""
-        for call in self._calls:
-            error, response = call.error, call.response
-            if error is None or self.serves(call):
-                continue
-            if response is None or not response.is_raised or response.status >= 500:
-                # Given the exception alone, logging would leave out one that is falsy.
-                exc_info = type(error), error, error.__traceback__
-                logger.warning("The app raised in a call that no client sees", exc_info=exc_info)
+
+async def _result_or_error(awaitable: Awaitable[object]) -> object:
+    try:
+        return await awaitable
+    except Exception as error:
+        return error
+
+
+def _log_error(dropped: Call, error: Exception) -> None:
+    """Log an error that no server will see, unless it stands for a status such as 404."""
+    response, dropped.error = dropped.response, None
+    if response is None or not response.is_raised or response.status >= 500:
+        # Given the exception alone, logging would leave out one that is falsy.
+        exc_info = type(error), error, error.__traceback__
+        logger.warning("The app raised in a call that no client sees", exc_info=exc_info)
 
 
 def _response_in(error: Exception | None) -> Response | None:

@@ -7,7 +7,8 @@ from ...core.request import Request
 from ...core.response import Response
 from ...core.rules import Rules
 from ...core.search import Search
-from ...core.steps import Call, LookUp, Redirect, Step
+from ...core.steps import Call, LookUp, Redirect
+from ...coroutines import run_sync
 from ...events import Event
 from ...links import request_for
 from ...policy import MISSING_STATUSES, Policy
@@ -39,19 +40,23 @@ class Rehearsal:
     def run(self, target: str, pages: Container[str]) -> Rehearsed:
         """GET a target from a site that has these decoded paths below its mount."""
         request = self.request_for(target)
-        search, asked = Search(request), []
-        while isinstance(step := search.step, Step):
-            if isinstance(step, Call):
-                asked.append(decode((step.rewrite or request).target.path))
-                search.start(step, Response(200 if asked[-1] in pages else 404, []))
-            elif isinstance(step, LookUp):
-                asked.append(step.path)
-                search.resume(step.path in pages)
-            else:
-                search.end(step.call)
-        asked = list(dict.fromkeys(asked))  # A control probe repeats the first path.
+        search = Search(request)
+        asked: dict[str, None] = {}  # Each path once, though a control probe repeats one.
+
+        async def call_app(call: Call) -> None:
+            if search.step is call:
+                path = decode((call.rewrite or request).target.path)
+                asked[path] = None
+                search.start(call, Response(200 if path in pages else 404, []))
+                search.end(call)
+
+        async def look_up(step: LookUp) -> bool:
+            asked[step.path] = None
+            return step.path in pages
+
+        ending = run_sync(search.run(call_app, look_up))
         event = self._events.pop() if self._events else None
-        return Rehearsed(event, asked, step.status if isinstance(step, Redirect) else None)
+        return Rehearsed(event, [*asked], ending.status if isinstance(ending, Redirect) else None)
 
     def follow(self, target: str, pages: Container[str]) -> list[Rehearsed]:
         """Return the first hop, and each further one that repairs something."""
