@@ -45,9 +45,9 @@ def test_what_a_rewrite_hides(crawl, page, code):
 def test_the_commands_for_a_shop_and_a_login(urlnorm, serve):
     url = serve(static({"*": links("/events/1", "/hats?sort=new", "/hats")}))
     excluding, logging_in = examples_under("A shop, or a site behind a login", "crawl.md")
-    for command, words in {excluding: "2 excluded", logging_in: "acts on GET"}.items():
+    for command, code, words in [(excluding, 0, "2 excluded"), (logging_in, 2, "had no effect")]:
         run = urlnorm(*shlex.split(re.sub(r"https://\S+", url, command))[1:])
-        assert run.code == 0, run.err
+        assert run.code == code, run.err
         assert words in run.out + run.err
 
 

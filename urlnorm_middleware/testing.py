@@ -12,6 +12,7 @@ from .coroutines import run_sync
 from .policy import Policy
 from .tools.crawl.options import MAX_PAGES, Hints, Options, compile_exclusions
 from .tools.errors import missing_extra, problem_lines
+from .tools.site.consent import LOGIN_RISK
 from .tools.site.failures import Stopped
 from .tools.site.in_process import InProcessClient
 
@@ -48,20 +49,31 @@ def assert_no_mangled_links(
     strict: bool = False,
     baseline: str | os.PathLike[str] | None = None,
     update_baseline: bool = False,
+    allow_changes: bool = False,
     follow_actions: bool = False,
 ) -> None:
     """Crawl a site, and fail if it links to a mangled URL or cannot be crawled whole.
 
     ``client`` is the test client of Flask, Django, Starlette or Litestar, or an ``httpx.Client``.
-    ``hosts`` are other names of the same site. ``exclude`` holds regular expressions for links that
-    are not to be requested, and ``ignore`` the verdicts that may pass if their link is not broken.
-    ``exhaustive`` also reads pages that seem only to repeat others. With ``strict``, it also
-    fails on a dead link that has a space. ``baseline`` is a file of known findings, which do not
-    fail the test, and ``update_baseline`` writes today's findings to it. ``follow_actions`` also
-    requests links that look like actions, such as ``/post/7/delete``.
+    The keywords are the flags of ``urlnorm crawl``:
+
+    - ``start``: the pages or sitemaps to start at.
+    - ``hosts``: other names of the same site.
+    - ``policy``: the site's own, for its ``exclude``, ``missing``, ``slug`` and ``public_prefix``.
+    - ``max_pages``: how many pages may be requested.
+    - ``exclude``: regular expressions for links that are neither requested nor reported.
+    - ``ignore``: verdicts that do not fail the test, unless their link is broken.
+    - ``exhaustive``: also read pages that seem only to repeat others.
+    - ``strict``: also fail on a dead link that has a space.
+    - ``baseline``: a file of known findings, which do not fail the test.
+    - ``update_baseline``: write today's findings to that file.
+    - ``allow_changes``: needed for an ``httpx.Client`` that sends a login over the network, since
+      a logged-in GET can change data.
+    - ``follow_actions``: also request links that look like actions, such as ``/post/7/delete``.
+      It implies ``allow_changes``.
     """
     __tracebackhide__ = True  # pytest then shows the report, and not this function.
-    if message := missing_extra("assert_no_mangled_links"):
+    if message := missing_extra("assert_no_mangled_links", "testing"):
         raise ImportError(message)
     from .tools.crawl.crawler import Crawler
     from .tools.crawl.report.text import as_text
@@ -84,6 +96,8 @@ def assert_no_mangled_links(
         updates_baseline=update_baseline,
     )
     sender = InProcessClient(client, starts[0])
+    if sender.has_network_login and not (allow_changes or follow_actions):
+        raise ValueError(f"a login over the network needs allow_changes=True: {LOGIN_RISK}")
     addresses = Addresses(sender.url_of(starts[0]), hosts)
     excluded = compile_exclusions(_as_list(exclude))
     site = Site(sender, addresses, Rules(policy), excluded, follows_actions=follow_actions)

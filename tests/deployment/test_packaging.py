@@ -1,5 +1,6 @@
 """The built wheel works on its own, with no framework and outside the checkout."""
 
+import re
 import subprocess
 import sys
 import zipfile
@@ -14,6 +15,11 @@ print(urlnorm_middleware.canonicalize("/a b"), "asyncio" in sys.modules)
 """
 
 
+def requirements_of(extra, metadata):
+    lines = (line for line in metadata if line.endswith(f"extra == '{extra}'"))
+    return {re.match(r"Requires-Dist: ([\w-]+)", line)[1] for line in lines}
+
+
 def test_the_wheel(tmp_path):
     build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT]
     subprocess.run(build, check=True, capture_output=True)
@@ -22,6 +28,9 @@ def test_the_wheel(tmp_path):
 
     metadata = next(tmp_path.glob("installed/*.dist-info/METADATA")).read_text().splitlines()
     assert all("extra ==" in line for line in metadata if line.startswith("Requires-Dist"))
+    testing, cli = (requirements_of(extra, metadata) for extra in ("testing", "cli"))
+    assert {"lxml"} < testing < cli
+    assert {"chardet", "httpx"} <= cli - testing
     assert (tmp_path / "installed/urlnorm_middleware/py.typed").exists()
     # -I -S: only the standard library can be imported.
     output = subprocess.check_output([sys.executable, "-I", "-S", "-c", USE], cwd=tmp_path)

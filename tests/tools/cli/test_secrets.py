@@ -6,9 +6,10 @@ import pytest
 import werkzeug
 
 from tests.tools.crawl.planted import failure, links, redirect, static, status
-from urlnorm_middleware.tools.offline.masking import without_secrets
+from urlnorm_middleware.tools.offline.masking import without_secrets, without_tokens
 
 SECRET = "hunter2"
+TOKEN = "q3ZkX8LwT5bN2xVh7RmC0g"
 KEY = f"api_key={SECRET}"
 
 
@@ -20,12 +21,30 @@ KEY = f"api_key={SECRET}"
         ("/a;jsessionid=1", "/a;jsessionid=***"),
         ("/in?next=/a?token=1", "/in?next=/a?token=***"),
         ("/in?next=%2Fa%3Ftoken%3D1%26b%3D2", "/in?next=%2Fa%3Ftoken%3D***%26b%3D2"),
+        (f"/a?id={TOKEN}&b=2#at={TOKEN}", "/a?id=***&b=2#at=***"),
+        (f"/a?{TOKEN}==", "/a?***"),
+        ("/a?id=q3Zk%2B8LwT5bN2xVh7RmC0g%3D%3D", "/a?id=***"),
+        (f"/in?next=%2Finvite%2F{TOKEN}", "/in?next=***"),
+        (f"/a?say=Code {TOKEN}%20now", "/a?say=Code ***%20now"),
+        *((url, url) for url in [f"/{TOKEN}/a", "/a?q=Sony+WH-1000XM5&day=2024-01-31&page=1234"]),
         ("https://ann:p@ss@example.org/a@b", "https://example.org/a@b"),
         *((url, url) for url in ["/a?keywords=x", "/a?key=A B.pdf", "/a?key=A%20B", "/a?key="]),
     ],
 )
 def test_what_is_masked(url, shown):
     assert without_secrets(url) == shown
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        (f"/invite/{TOKEN}/a+b?id={TOKEN}", "/invite/***/a+b?id=***"),
+        ("/in/q3Zk/8LwT/bN2x/h7Rm/0g==", "/***"),
+        ("/wiki/New+York", "/wiki/New+York"),
+    ],
+)
+def test_tokens_in_a_path(url, shown):
+    assert without_tokens(url) == shown
 
 
 def fail(path):

@@ -310,10 +310,14 @@ class Site:
         self._names += 1
         self._actions.add(key := f"act{word(self._names)}q")
         name = key + self.chance.choice(["", "%20x", "+x", "%2520x"])
+        if "+" in name or "%25" in name:  # The crawl cannot tell whether it is mangled.
+            self.is_complete = False
         if self.maybe(0.5):
             self._name(f"/{name}", MARKED_ROLES, redirects=0)
             return
         url = self.chance.choice(ACTIONS).format(name)
+        if url.endswith("%20"):
+            self.is_complete = False
         if self.maybe(0.3):
             answer = 302, {"Location": url}, ""
             url = self._add(Node("redirect", self._new_url("-", ""), answer=answer)).url

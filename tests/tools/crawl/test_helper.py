@@ -310,10 +310,38 @@ def test_a_bad_argument_is_named(client, options, message):
         assert_no_mangled_links(client(), **options)
 
 
+@pytest.mark.parametrize("own", [None, "application/vnd.api+json"])
+def test_the_clients_own_accept_and_user_agent_are_kept(own):
+    app, seen = flask.Flask(__name__), set()
+
+    @app.route("/")
+    def home():
+        chosen = flask.request.accept_mimetypes.best_match(["text/html", own or "text/csv"])
+        seen.add((chosen, flask.request.headers["User-Agent"]))
+        return links("/")
+
+    client = app.test_client()
+    client.environ_base |= {"HTTP_USER_AGENT": "mine"} | ({"HTTP_ACCEPT": own} if own else {})
+    assert_no_mangled_links(client)
+    assert seen == {(own or "text/html", "mine")}
+
+
+def test_it_runs_without_the_libraries_of_the_command():
+    code = """if True:
+        import sys, werkzeug
+        sys.modules |= dict.fromkeys(["chardet", "httpcore", "httpx", "python_calamine", "xopen"])
+        from urlnorm_middleware.testing import assert_no_mangled_links
+        page = werkzeug.Response("<a href=/2>", mimetype="text/html")
+        assert_no_mangled_links(werkzeug.Client(page))
+    """
+    run = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+
+
 def test_without_the_extra_it_says_what_to_install(monkeypatch):
     code = "from urlnorm_middleware.testing import *; assert_no_mangled_links(None)"
     run = subprocess.run([sys.executable, "-S", "-c", code], cwd=ROOT, capture_output=True)
-    assert b'needs the extra: pip install "urlnorm-middleware[cli]"' in run.stderr
+    assert b'needs the extra: pip install "urlnorm-middleware[testing]"' in run.stderr
     monkeypatch.setitem(sys.modules, "lxml", None)
     with pytest.raises(ImportError, match="needs the extra"):
         assert_no_mangled_links(None)

@@ -9,7 +9,10 @@ from tests.tools.crawl.sites.parts import SITES
 from urlnorm_middleware.testing import assert_no_mangled_links
 
 KEYWORDS = {"--max-pages": int, "--exclude": str, "--ignore": str}
-NOT_FOR_THE_HELPER = ["robots_hides_all_but_the_start_page"]
+NOT_FOR_THE_HELPER = [
+    "robots_hides_all_but_the_start_page",
+    "with_no_login_a_page_may_be_called_logout",
+]
 
 pytestmark = pytest.mark.usefixtures("hurried")
 
@@ -39,6 +42,9 @@ def test_by_the_helper(name):
     for flag in flags:
         if flag == "--host":
             keywords["hosts"] = [next(flags)]
+            continue
+        if flag == "--header":  # A test client always counts as logged in.
+            next(flags)
             continue
         value = KEYWORDS[flag](next(flags)) if flag in KEYWORDS else True
         keywords[flag[2:].replace("-", "_")] = value

@@ -47,6 +47,7 @@ def test_a_failure_of_tls_names_its_cause(
         run = urlnorm("crawl", f"https://127.0.0.1:{server.server_port}/")
         server.shutdown()
     assert (run.code, cause in run.err) == (2, True), run.err
+    assert "--ignore-robots" not in run.err
     assert run.err.count("SSL_CERT_FILE") == cause.count("SSL_CERT_FILE")
 
 

@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             arguments = parse(argv)
         finally:
             sys.stdout.flush()  # For --help and --version, which exit.
-        if arguments.verb != "explain" and (message := missing_extra(arguments.verb)):
+        if arguments.verb != "explain" and (message := missing_extra(arguments.verb, "cli")):
             raise CannotRun(message)
         policy = _load_policy(arguments.policy) if arguments.policy else Policy()
         has_findings = import_module(f"{__name__}.{arguments.verb}").run(arguments, policy)

@@ -124,7 +124,16 @@ def _parser() -> argparse.ArgumentParser:
             metavar="N",
             help="requests at a time (4)",
         )
-        add("--follow-actions", action="store_true", help="also request what may change data")
+        add(
+            "--allow-changes",
+            action="store_true",
+            help="needed with a login, since a logged-in GET can change data",
+        )
+        add(
+            "--follow-actions",
+            action="store_true",
+            help="also request links that look like actions; implies --allow-changes",
+        )
         add("--ignore-robots", action="store_true", help="also request what robots.txt forbids")
     return parser
 

@@ -16,7 +16,7 @@ from ..audit.formats.opening import open_input
 from ..check.checking import Check, CheckedLink
 from ..errors import CannotRun
 from ..offline.masking import without_secrets
-from ..site.actions import actions_in, logs_out
+from ..site.actions import actions_in
 from ..site.failures import problems_from
 from ..site.live import LiveClient, parse_headers, parse_url, without_login
 from ..site.logins import Logins
@@ -119,7 +119,7 @@ def _hits_in(name: str) -> Iterator[Hit]:
 def _is_safe_to_request(method: str, page: httpx.URL) -> bool:
     """Tell whether a listed request is safe to repeat: a GET that is no action and no logout."""
     target = page.raw_path.decode()
-    return may_be_get(method) and not (logs_out(target) or actions_in(target))
+    return may_be_get(method) and not actions_in(target)
 
 
 def _print(results: list[CheckedLink]) -> None:

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 import httpx
 
 from ...core.rules import Rules
+from ..errors import CannotRun
 from ..site.addresses import Addresses
+from ..site.consent import LOGIN_RISK
 from ..site.live import LiveClient, parse_headers, parse_url, without_login
 from ..site.logins import Logins
 from ..site.site import Site
@@ -30,6 +32,8 @@ def connect(
     logins = Logins()
     for url in urls:
         logins.add(httpx.URL(addresses.origin).copy_with(userinfo=url.userinfo), headers)
+    if logins.has_login and not (arguments.allow_changes or arguments.follow_actions):
+        raise CannotRun(f"a login needs --allow-changes: {LOGIN_RISK}")
     client = LiveClient(logins, arguments.concurrency, delay, arguments.timeout)
     site = Site(client, addresses, rules, excluded, follows_actions=arguments.follow_actions)
     return client, site, starts

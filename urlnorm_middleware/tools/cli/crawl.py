@@ -29,11 +29,7 @@ _HINTS = Hints(
     name_baseline="with --update-baseline, pass --baseline FILE",
     list_all="; --json lists them all",
 )
-_LOGIN_WARNING = (
-    "warning: this crawl is logged in. A link that acts on GET, and does not look like it, "
-    "will act. Use a staging site, or --exclude"
-)
-_STATES_TO_ACT_ON = ("failed", "dead", "refused")
+_LISTED_STATES = ("failed", "dead", "refused", "action")
 _COLUMNS = ("path", "verdict", "canonical", "hits", "sources", "places", "broken")
 
 
@@ -64,8 +60,6 @@ def _crawl(arguments: Namespace, policy: Policy) -> Report:
         arguments.inputs, arguments, Rules(policy), arguments.host, excluded, arguments.delay
     )
     crawler = Crawler(site, starts, options)
-    if client.logins.has_login:
-        warn(_LOGIN_WARNING)
     with Progress() as progress:
         stop_cause = client.run(crawler.run, lambda: progress.show(crawler.progress))
     return crawler.report(stop_cause)
@@ -90,7 +84,7 @@ def _report_as_json(report: Report) -> dict[str, object]:
         "complete": not report.problems,
         "unread": dict(sorted(Counter(link.state for link in unread).items())),
         "findings": [_as_json(finding) for finding in report.findings],
-        "unread_links": [link._asdict() for link in unread if link.state in _STATES_TO_ACT_ON],
+        "unread_links": [link._asdict() for link in unread if link.state in _LISTED_STATES],
         "known": report.known,
         "fixed": report.fixed,
     }

@@ -14,6 +14,7 @@ from ..site.client import Job
 from ..site.failures import Stopped
 from ..site.site import Site
 from .baseline.comparison import Baseline
+from .checks.login import is_login_ineffective
 from .checks.messages import CheckResults, problems_of, remarks_of, warnings_of
 from .checks.serving import find_serving_mistakes
 from .extract.links import Purpose, Resolver
@@ -42,7 +43,7 @@ class Crawler:
         self._baseline = None if options.baseline is None else Baseline(options.baseline, options)
         self._state = CrawlState(site, options, self._is_baseline_page)
         self._fetcher = Fetcher(site)
-        self._checks = CheckResults()
+        self._checks = CheckResults(has_login=site.client.has_login)
         self._in_flight: deque[QueuedRequest] = deque()  # Handed out, and not yet recorded.
         self._jobs: deque[Job] = deque()  # For those of them that are not being fetched yet.
         self._results: dict[QueuedRequest, Result] = {}  # They wait for the requests before them.
@@ -63,10 +64,13 @@ class Crawler:
         if state.stop_cause is not None:
             raise Stopped(state.stop_cause)
         checks.lock_out = await find_lock_out(site, state.pages_to_recheck())
-        if checks.lock_out is None:
-            checks.serving_mistakes = await find_serving_mistakes(self._summary, state.path_tester)
-            if self._baseline is not None:
-                await self._baseline.check_source_pages(site, self._summary)
+        if checks.lock_out is not None:
+            return
+        summary = self._summary
+        checks.serving_mistakes = await find_serving_mistakes(summary, state.path_tester)
+        checks.is_login_ineffective = await is_login_ineffective(site, self._starts, summary)
+        if self._baseline is not None:
+            await self._baseline.check_source_pages(site, summary)
 
     def report(self, stop_cause: str | None) -> Report:
         """Return what has been found, and update the baseline if the user asked for that."""
@@ -78,7 +82,7 @@ class Crawler:
             findings=findings,
             dead=[] if options.is_strict else dead_links_of(summary.suspects, origin, findings),
             unread=unread_links_of(summary, origin, stop_cause),
-            problems=problems_of(summary, self._checks, options),
+            problems=problems_of(summary, self._checks, findings, options),
             warnings=warnings_of(summary, self._checks, options.hints),
             remarks=remarks_of(summary, options.hints),
             hints=options.hints,

@@ -1,8 +1,11 @@
 """Keep passwords and secret values out of what the tools print and store."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from urllib.parse import unquote
+
+from ...spelling.escapes import decode_all_layers
+from ...spelling.tokens import has_token
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # Some names run their words together: apikey, csrftoken, sessionid.
@@ -15,21 +18,46 @@ _NAME = re.compile(r"(?:[?&;#]|%3F|%26)((?:[\w.\[\]-]|%5[BD])++)(?:(=)|%3D)", re
 _VALUE = re.compile("[^&;#]*+")
 _ENCODED_VALUE = re.compile("(?:(?!%26)[^&;#])*+")
 _LOGIN = re.compile(r"(?<=//)[^/?#@:]*+:[^/?#]*@")
+# The name is optional: "?q3Zk8LwT5bN2xVh7RmC0g==" is a bare token, whose "=" is padding.
+_PARAMETER = re.compile(r"([^&;#=]*+=(?=[^&;#=]))?([^&;#]++)")
+_SPACE = re.compile("( |%20)")
 MASK = "***"
 
 
 def without_secrets(url: str) -> str:
-    """Drop a login, and mask each value whose name says that it is a secret."""
+    """Drop a login, and mask each query value that looks random or is named like a secret."""
     if "@" in url:
         url = _LOGIN.sub("", url)
     kept, position = [], 0
     for start, end in _secret_values(url):
         kept.append(url[position:start])
         position = end
-    return MASK.join([*kept, url[position:]])
+    path, mark, query = MASK.join([*kept, url[position:]]).partition("?")
+    return path + mark + _PARAMETER.sub(_mask_random_value, query)
+
+
+def without_tokens(url: str, mask: Callable[[str], str] = lambda token: MASK) -> str:
+    """Like ``without_secrets``, but also replace each path segment that has a token."""
+    path, mark, query = without_secrets(url).partition("?")
+    if _has_token(path):
+        segments = [mask(each) if _has_token(each) else each for each in path.split("/")]
+        # A Base64 token may hold slashes, so that no single segment looks like one.
+        path = f"/{mask(path)}" if "/".join(segments) == path else "/".join(segments)
+    return path + mark + query
+
+
+def _has_token(text: str) -> bool:
+    return has_token(decode_all_layers(text))
+
+
+def _mask_random_value(parameter: re.Match[str]) -> str:
+    """Mask word by word, so that a space in the value still shows: it may be the finding."""
+    name, value = parameter.groups("")
+    return name + "".join(MASK if _has_token(word) else word for word in _SPACE.split(value))
 
 
 def _secret_values(url: str) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each value whose name says that it is a secret."""
     position = 0
     while name := _NAME.search(url, position):
         position = name.end()
@@ -37,7 +65,7 @@ def _secret_values(url: str) -> Iterator[tuple[int, int]]:
             pattern = _VALUE if name[2] else _ENCODED_VALUE
             text = pattern.match(url, position)[0]  # type: ignore[index]
             position += len(text)
-            # A value with a space is a name, as in "?key=Annual Report.pdf".
+            # A value with a space is a file's name and no secret, as in "?key=Annual Report.pdf".
             if text and " " not in text and "%20" not in text:
                 yield name.end(), position
 

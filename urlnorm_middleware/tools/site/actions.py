@@ -18,7 +18,7 @@ _VERBS = (
 )
 _ACTION = re.compile(rf"(?:\w+ )?(?:{_VERBS})|(?:{_VERBS}) \w+|add to .+")
 # A quick filter that rules out most links. "%" is in it because a verb may be percent-encoded.
-_MAY_HAVE_VERB = re.compile(f"{_VERBS}|add|%")
+_MAY_HAVE_VERB = re.compile(f"{_VERBS}|add|out|off|%")
 # Matches "UserLogout", but not "analog-out".
 _LOG_OUT = re.compile(
     r"(?:log|sign|(?<![a-z])(?:log|sign)[-_])(?:out|off)(?:\.\w+)?[\s/]*+(?:[?&;=]|\Z)",
@@ -40,12 +40,13 @@ def logs_out(target: str) -> bool:
 
 @lru_cache(1024)  # The crawl asks about each link several times.
 def actions_in(target: str) -> frozenset[str]:
-    """Return the path segments, query names and query values that name an action."""
+    """Return the segments, query names and query values that name an action. Logout is one too."""
     if not _MAY_HAVE_VERB.search(target.lower()):
         return frozenset()
     # Skip return URLs: "?next=/post/7/delete" does not delete anything itself.
     names = _NAME_SEPARATOR.split(_RETURN_URL.sub("", decode_all_layers(target)))
-    return frozenset(filter(names_an_action, names))
+    actions = frozenset(filter(names_an_action, names))
+    return actions | {"logout"} if logs_out(target) else actions
 
 
 @lru_cache(4096)

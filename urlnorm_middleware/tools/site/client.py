@@ -46,6 +46,15 @@ class Client(ABC):
             await self._decompress(page, limit(page.answer))
         return page
 
+    @property
+    @abstractmethod
+    def has_login(self) -> bool:
+        """Whether the requests may be those of a logged-in user."""
+
+    @abstractmethod
+    def without_session(self) -> "Client | None":
+        """Return a client that is not logged in, or ``None`` if there is no session to drop."""
+
     @abstractmethod
     async def work(self, next_job: Callable[[], Job | None]) -> None:
         """Run the jobs that ``next_job`` returns, until it has none and all jobs have ended."""

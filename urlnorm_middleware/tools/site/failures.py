@@ -39,6 +39,10 @@ class Reset(NoAnswer):
     """The connection was closed too early. The request is retried once."""
 
 
+class CertificateRefused(NoAnswer):
+    """The site's certificate is not trusted, so every other request would fail too."""
+
+
 class Stopped(Exception):
     """The whole run has to stop, since more requests are of no use. The message says why."""
 
@@ -66,7 +70,7 @@ def network_failure(error: BaseException) -> NoAnswer:
     cause: BaseException | None = error
     while cause is not None:
         if isinstance(cause, SSLCertVerificationError):
-            return NoAnswer(f"its certificate is refused: {_certificate_problem(cause)}")
+            return CertificateRefused(f"its certificate is refused: {_certificate_problem(cause)}")
         cause = cause.__cause__ or cause.__context__
     return Reset(message) if name in _RESETS else NoAnswer(message)
 

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterable, Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from copy import copy
 from functools import partial
 from inspect import iscoroutinefunction
 from time import monotonic, sleep
@@ -12,6 +13,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from ...core.response import Response, response_from_bytes
 from .client import Client, Job, RequestHeaders
+from .consent import SESSION_HEADERS, is_login_header
 from .failures import REQUEST_SECONDS, SLOW_BODY, NoAnswer, Unreadable, network_failure
 from .pages import Limit, Page
 from .streams import truncating_streams
@@ -20,10 +22,7 @@ _StreamedResponse = tuple[Response, Iterable[bytes]]
 _Get = Callable[[str, str, Limit], AbstractContextManager[_StreamedResponse]]
 
 _ASGI_CLIENTS = ("starlette.testclient", "litestar.testing")
-# The middleware repairs more for browsers than for programs. This is what a browser sends for a
-# style sheet. Unlike text/html it does not change what an API serves, and unlike another
-# User-Agent it ends no session.
-_BROWSER_HEADERS = {"Accept": "text/css,*/*"}
+_IN_PROCESS_TRANSPORT = re.compile("WSGI|ASGI|Mock|TestClient")  # In the name of its class.
 
 
 class InProcessClient(Client):
@@ -35,6 +34,26 @@ class InProcessClient(Client):
             raise ValueError("the client has no base_url, so start must be an absolute URL")
         # This keeps any user and password, which httpx sends as basic auth. Never print it.
         self._origin = f"{parts.scheme}://{parts.netloc}"
+        self._client = client
+        sent = _headers_sent_over_the_network(client, self._origin)
+        self._has_session = any(name.title() in SESSION_HEADERS for name in sent)
+        self.has_network_login = any(map(is_login_header, sent))
+        """True for an httpx client that sends a login over the network, maybe to a real site."""
+
+    @property
+    def has_login(self) -> bool:
+        return True  # A test can log its client in by many means that do not show.
+
+    def without_session(self) -> "InProcessClient | None":
+        """An in-process client needs no such check: its test logs it in, so no login expires."""
+        client, parts = self._client, urlsplit(self._origin)
+        if not self._has_session:
+            return None
+        anonymous = copy(client)  # It shares the transport. The setters below make new objects.
+        anonymous.auth, anonymous.cookies, anonymous.headers = None, None, client.headers.copy()
+        for name in SESSION_HEADERS:
+            anonymous.headers.pop(name, None)
+        return InProcessClient(anonymous, f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}")
 
     def url_of(self, start: str) -> str:
         """Return the absolute URL of a start page, without a user and password."""
@@ -70,6 +89,31 @@ class InProcessClient(Client):
                 raise network_failure(error) from error
             raised = f"{type(error).__name__}: {error}"
             return Page(origin, target, Response(500, []), raised=raised)
+
+
+def _headers_sent_over_the_network(client: Any, origin: str) -> list[str]:
+    """Return the names of an httpx client's headers, unless its transport is an in-process one."""
+    if not hasattr(client, "build_request"):
+        return []
+    url = client.build_request("GET", origin).url
+    kinds = type(client._transport_for_url(url)).__mro__
+    if any(_IN_PROCESS_TRANSPORT.search(kind.__name__) for kind in kinds):
+        return []
+    names = list(client.headers)
+    if client.cookies:
+        names.append("Cookie")
+    if client.auth or url.userinfo:
+        names.append("Authorization")
+    return names
+
+
+def _browser_headers(own_accept: str | None) -> dict[str, str]:
+    """Make a request a browser's to the middleware, which repairs more for those.
+
+    An image type first in ``Accept`` does that, and changes no page. HTML would change what an API
+    serves, and another ``User-Agent`` would end a session that is tied to it, as Flask-Login's is.
+    """
+    return {"Accept": f"image/apng;q=0.1, {own_accept or '*/*'}"}
 
 
 def _path_of(url: str) -> str:
@@ -125,9 +169,11 @@ async def _read_async(chunks: AsyncIterable[bytes], limit: int) -> bytes:
 
 
 def _werkzeug(client: Any) -> _Get:
+    headers = _browser_headers(getattr(client, "environ_base", {}).get("HTTP_ACCEPT"))
+
     @contextmanager
     def get(origin: str, target: str, limit: Limit) -> Iterator[_StreamedResponse]:
-        with closing(client.get(target, base_url=origin, headers=_BROWSER_HEADERS)) as raw_response:
+        with closing(client.get(target, base_url=origin, headers=headers)) as raw_response:
             response = Response(raw_response.status_code, [*raw_response.headers])
             yield response, raw_response.iter_encoded()
 
@@ -139,6 +185,8 @@ def _django(client: Any) -> _Get:
 
     from ...adapters.django_private import close_quietly, stream_of
 
+    headers = _browser_headers(client.defaults.get("HTTP_ACCEPT"))
+
     @contextmanager
     def get(origin: str, target: str, limit: Limit) -> Iterator[_StreamedResponse]:
         scheme, _, host = origin.partition("://")
@@ -146,7 +194,7 @@ def _django(client: Any) -> _Get:
         was_raising, client.raise_request_exception = client.raise_request_exception, False
         try:
             raw_response = client.get(
-                target, secure=scheme == "https", headers={"host": host, **_BROWSER_HEADERS}
+                target, secure=scheme == "https", headers={"host": host, **headers}
             )
         finally:
             client.raise_request_exception = was_raising
@@ -176,7 +224,7 @@ def _httpx(client: Any) -> _Get:
     def get(origin: str, target: str, limit: Limit) -> Iterator[_StreamedResponse]:
         path, mark, query = target.partition("?")
         url = origin + encode_path(path) + mark + query
-        headers = {"Accept-Encoding": "identity", **_BROWSER_HEADERS}
+        headers = {"Accept-Encoding": "identity", **_browser_headers(client.headers.get("Accept"))}
         with (
             truncating_streams(client, limit) if is_asgi else nullcontext(),
             client.stream("GET", url, headers=headers, follow_redirects=False) as raw_response,

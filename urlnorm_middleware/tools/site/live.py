@@ -7,6 +7,7 @@ import signal
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import aclosing, contextmanager
+from copy import copy
 from functools import cached_property
 from ssl import SSLContext
 
@@ -83,6 +84,18 @@ class LiveClient(Client):
         self._timeouts: set[asyncio.Timeout] = set()  # One for each request in flight.
         self._large_bodies = Room()
         self._show_progress: Callable[[], None]
+
+    @property
+    def has_login(self) -> bool:
+        return self.logins.has_login
+
+    def without_session(self) -> "LiveClient | None":
+        logins = self.logins.without_session()
+        if logins is None:
+            return None
+        anonymous = copy(self)  # It shares the throttle and the connections.
+        anonymous.logins, anonymous._templates = logins, {}
+        return anonymous
 
     def run(
         self,

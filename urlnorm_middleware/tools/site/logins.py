@@ -2,6 +2,8 @@
 
 import httpx
 
+from .consent import SESSION_HEADERS, is_login_header
+
 _Origin = tuple[str, bytes, int | None]
 
 
@@ -31,7 +33,18 @@ class Logins:
 
     @property
     def has_login(self) -> bool:
-        names = (name for headers in self._headers.values() for name in headers)
-        return any(
-            name not in ("host", "user-agent") and not name.startswith("accept") for name in names
-        )
+        return any(is_login_header(name) for headers in self._headers.values() for name in headers)
+
+    def without_session(self) -> "Logins | None":
+        """Return a copy without ``Cookie`` and ``Authorization``, or ``None`` if there are none.
+
+        Basic auth beside a cookie stays. It is then the gate of a staging site, whose refusal would
+        say nothing about the cookie.
+        """
+        anonymous = Logins()
+        for origin, headers in self._headers.items():
+            is_basic = headers.get("Authorization", "").lower().startswith("basic ")
+            kept = anonymous._headers[origin] = headers.copy()
+            for name in ["Cookie"] if is_basic and "Cookie" in headers else SESSION_HEADERS:
+                kept.pop(name, None)
+        return None if anonymous._headers == self._headers else anonymous

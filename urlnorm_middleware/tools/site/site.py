@@ -17,7 +17,7 @@ from ..offline.readable import readable
 from .actions import actions_in, logs_out
 from .addresses import Addresses, locate, target_of
 from .client import Client
-from .failures import NoAnswer, Stopped, Unreadable, is_no_answer
+from .failures import CertificateRefused, NoAnswer, Stopped, Unreadable, is_no_answer
 from .pages import Limit, Page
 from .redirects import Trail, follow
 
@@ -59,7 +59,7 @@ class Site:
         """Return why a target must not be requested, or ``None`` if it may be."""
         if self.is_excluded(target):
             return "excluded"
-        if logs_out(target):
+        if logs_out(target) and self.client.has_login:  # With no login, it is an ordinary action.
             return "logout"
         if not self.follows_actions and actions_in(target) - self._allowed_actions:
             return "action"
@@ -77,6 +77,15 @@ class Site:
             return self
         site = copy(self)
         site._allowed_actions = actions
+        return site
+
+    def without_login(self) -> "Site | None":
+        """Return the site as an anonymous visitor sees it, or ``None`` if there is no session."""
+        client = self.client.without_session()
+        if client is None:
+            return None
+        site = copy(self)
+        site.client = client
         return site
 
     def raise_if_failed(self, trail: Trail) -> None:
@@ -109,10 +118,15 @@ class Site:
             trail = await self.follow("/robots.txt", lambda response: _MAX_ROBOTS_BYTES)
             self.raise_if_failed(trail)
         except (Unreadable, Stopped) as error:
+            if obey and isinstance(error, CertificateRefused):
+                raise Stopped(f"/robots.txt: {error}") from None
             if obey:  # RFC 9309 §2.3.1.4: an unreachable robots.txt forbids everything.
                 hint = "if the rest of the site works, pass --ignore-robots"
                 raise Stopped(f"/robots.txt: {error}; {hint}") from None
             return Robots([])
+        # This is the first response. Python's http.server serves only files, so no link can act.
+        if any(name.startswith("SimpleHTTP/") for name in trail.start.answer.values("server")):
+            self.follows_actions = True
         if obey and trail.end.location:
             moved = trail.end.what_happened
             return Robots([], f"the rules of robots.txt are unknown, and none is obeyed: {moved}")

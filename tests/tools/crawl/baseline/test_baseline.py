@@ -3,6 +3,7 @@
 import errno
 import os
 import random
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -308,6 +309,40 @@ def test_a_page_with_a_secret_is_not_named(gate, file):
         site("/p?token=1", "/q") | {"/p": links("/a+b", "/c+d"), "/q": STANDS}, "--update-baseline"
     )
     assert file.read_text() == "/a+b <- /q\n/c+d\n"
+
+
+TOKEN, OTHER_TOKEN = "q3ZkX8LwT5bN2xVh7RmC0g", "Hf7Kp2WzR9cYt4LmB6vQxA"
+
+
+@pytest.mark.parametrize("page", [f"/invite/{TOKEN}", f"/invite?id={TOKEN}", f"/invite?{TOKEN}"])
+def test_a_page_with_a_token_is_not_named(gate, file, page):
+    pages = site(page, "/q") | {page.partition("?")[0]: links("/a+b", "/c+d"), "/q": STANDS}
+    gate(pages, "--update-baseline")
+    assert file.read_text() == "/a+b <- /q\n/c+d\n"
+    file.write_text(f"/a+b <- {page}\n/c+d <- {page}\n")  # As 0.7 wrote it.
+    assert gate(pages).json["known"] == ["/a+b", "/c+d"]
+    gate(pages, "--update-baseline")
+    assert file.read_text() == "/a+b <- /q\n/c+d\n"
+
+
+def test_a_page_does_not_speak_for_another_that_differs_only_in_its_token(gate, file):
+    file.write_text(f"/a+b <- /p?id={TOKEN}\n")
+
+    def app(environ, start_response):
+        page = STANDS if TOKEN in environ["QUERY_STRING"] else ""
+        return static(site(f"/p?id={OTHER_TOKEN}") | {"/p": page})(environ, start_response)
+
+    assert gate(app).json["fixed"] == []
+
+
+def test_a_link_with_a_token_is_known_without_storing_it(gate, file):
+    file.write_text(f"/invite/{TOKEN}%20 <- /\n")  # As 0.7 wrote it.
+    known, new = f"/invite/{TOKEN}%20", f"/invite/{OTHER_TOKEN}%20"
+    assert gate(site(known)).code == 0
+    for _ in range(2):
+        assert gate(site(known), "--update-baseline").code == 0
+        assert re.fullmatch(r"/invite/\*\*\*\w{4} <- /\n", file.read_text())
+    assert [*gate(site(known, new)).each("verdict")] == [new]
 
 
 def test_a_line_that_names_no_page_is_reported_as_fixed_and_stays(gate, file):

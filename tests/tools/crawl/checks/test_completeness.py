@@ -29,7 +29,8 @@ def test_each_link_ends_in_one_state(crawl):
     site |= {"/members": status(401), "/admin": redirect("/auth/?next=/admin"), "/auth/": PASSWORD}
     site |= {"/moved": redirect("/2"), "/away": redirect("https://other.example/")}
     site |= robots("Disallow: /private")
-    run = crawl(site, "--exclude", "skip")
+    flags = "--exclude", "skip", "--header", "X-Api-Key: k", "--allow-changes"
+    run = crawl(site, *flags)
     unread = {"dead": 2, "refused": 2, "robots": 1, "excluded": 1, "logout": 1, "failed": 1}
     causes = [
         ("/admin", "refused", "it redirects to the login page /auth/"),
@@ -50,7 +51,7 @@ def test_each_link_ends_in_one_state(crawl):
             for path, state, cause in causes
         ],
     }
-    assert crawl(site, "--exclude", "skip", form=None).out.splitlines()[1:] == [
+    assert crawl(site, *flags, form=None).out.splitlines()[1:] == [
         "3 pages read; not read: 1 failed, 1 forbidden by robots.txt, 1 excluded, 1 logout, "
         "2 refused, 2 dead",
         "  failed, such as /bad",
@@ -70,8 +71,7 @@ ORDINARY = {
         "/": "<script type=application/ld+json>{}</script><img src=/a>"
     },
     "one page with a dead sheet and image": {"/": "<link rel=stylesheet href=/s><img src=/a+b>"},
-    "one page with a download and a logout": {"/": links("/cv.pdf", "/cv", "/logout")}
-    | {"/cv": typed("application/pdf")},
+    "one page with a download": {"/": links("/cv.pdf", "/cv")} | {"/cv": typed("application/pdf")},
     "one page that names itself": {"/": '<link rel=canonical href="ORIGIN/">'},
     "one page that a redirect leads to": {"/": redirect("/en/"), "/en/": links("/", "/en/")},
     "a password field on every page": {"/": redirect("/authors/"), "/authors/": PASSWORD + HOME},
@@ -364,7 +364,7 @@ def test_an_api_that_is_larger_than_the_limit_is_no_pass(crawl):
 def test_speculative_links_past_the_limit_give_a_warning(crawl):
     run = crawl({"/": "".join(f"<p data-href=/{n}>" for n in range(9))}, "--max-pages", 3)
     assert run.code == 0
-    assert "6 stylesheets and guessed links were not tried, such as /3" in run.err
+    assert "6 stylesheets and speculative links were not tried, such as /3" in run.err
 
 
 def test_a_link_with_two_slashes_is_requested_with_one(crawl):

@@ -113,6 +113,44 @@ def it_is_on_a_host_that_is_tried():
     return site({"/": page(f"{live}/u", head=head, body=body), "/u": page(*BAD)})
 
 
-@case(0, flags=("--follow-actions",), never="logout")
+@case(0, flags=("--follow-actions", "--header", "X-Api-Key: k"), never="logout")
 def even_on_request_it_never_logs_out():
     return site(linking("/logout", "/log%6Fut/", "/logout%20"))
+
+
+@case(1, BAD, flags=("--follow-actions",))
+def with_no_login_a_page_may_be_called_logout():
+    return site(linking("/docs/logout.html") | {"/docs/logout.html": page("/tags/New+York")})
+
+
+@case(2, says="--follow-actions", never="star-wars")
+def a_mangled_link_looks_like_an_action():
+    return site(linking("/shop/star-wars/Red+Mug") | {"/shop/star-wars/Red Mug": page()})
+
+
+@case(0, flags=("--exclude", "star-wars"), never="star-wars")
+def a_mangled_action_is_excluded():
+    return site(linking("/shop/star-wars/Red+Mug"))
+
+
+@case(0, flags=STRICT, never="delete")
+def an_action_has_a_real_plus_or_a_right_space():
+    return site(linking("/tags/c++/delete", "/to/ann+news@example.org/delete", "/a%20b/delete?c+d"))
+
+
+def named_like_actions(server):
+    pages = {"/": page("/github-actions.html", "/restore.html"), "/restore.html": page("/")}
+    app = site(pages | {"/github-actions.html": page("/tags/New+York")})
+    return lambda environ, start_response: app(
+        environ, lambda status, headers: start_response(status, [*headers, ("Server", server)])
+    )
+
+
+@case(1, BAD)
+def a_folder_of_files_has_no_actions():
+    return named_like_actions("SimpleHTTP/0.6 Python/3.11.9")
+
+
+@case(0, never="actions|restore")
+def another_server_may_have_them():
+    return named_like_actions("nginx")

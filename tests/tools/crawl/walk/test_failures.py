@@ -134,7 +134,7 @@ def test_suspicious_links_have_a_limit(urlnorm, serve, monkeypatch):
         ((401, {}, b""), "it answered 401"),
         ((200, {"Content-Type": "image/png"}, b""), "it has no links to read"),
         ((301, {"Location": "https://www.shop.example/?secret"}, b""), "www.shop.example/, which"),
-        ((301, {"Location": "/logout"}, b""), "/logout cannot be read: it would log the crawl out"),
+        ((301, {"Location": "/logout"}, b""), "looks like an action; pass --follow-actions"),
     ],
 )
 def test_a_start_page_that_cannot_be_read_is_no_pass(urlnorm, serve, home, cause):
@@ -155,7 +155,7 @@ def test_a_site_that_wants_another_scheme_is_named(urlnorm, serve):
 
 
 def test_a_site_that_is_down(urlnorm):
-    run = urlnorm("crawl", f"http://u:secret@127.0.0.1:{free_port()}/")
+    run = urlnorm("crawl", f"http://u:secret@127.0.0.1:{free_port()}/", "--allow-changes")
     assert run.code == 2, run.err
     assert "the request failed" in run.err
     assert "secret" not in run.err
@@ -207,14 +207,16 @@ def test_secrets_go_only_to_the_site_and_are_never_printed(urlnorm, serve, monke
     pages["/robots.txt"] = 200, {}, f"Sitemap: {other}/sitemap.xml"
 
     def app(environ, start_response):
-        seen.add((environ["HTTP_AUTHORIZATION"], environ["HTTP_X_KEY"], environ["REQUEST_METHOD"]))
+        seen.add(tuple(map(environ.get, ["HTTP_AUTHORIZATION", "HTTP_X_KEY", "REQUEST_METHOD"])))
         return static(pages)(environ, start_response)
 
     monkeypatch.setenv("HTTP_PROXY", other)
-    run = urlnorm("crawl", serve(app).replace("//", "//u:secret@"), "--header", "X-Key: secret")
+    url = serve(app).replace("//", "//u:secret@")
+    run = urlnorm("crawl", url, "--header", "X-Key: secret", "--allow-changes")
     assert run.code == 1, run.err
     assert "secret" not in run.out + run.err
-    assert (seen, elsewhere) == ({("Basic dTpzZWNyZXQ=", "secret", "GET")}, [])
+    assert seen == {("Basic dTpzZWNyZXQ=", "secret", "GET"), (None, "secret", "GET")}
+    assert elsewhere == []
 
 
 @pytest.mark.parametrize("form", [[], ["--csv"]])

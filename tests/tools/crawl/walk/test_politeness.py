@@ -93,7 +93,7 @@ def test_speculative_links_that_get_no_answer_are_given_up(crawl, hurried):
     home = "".join(f"<p data-href=/{n}>" for n in range(30))
     run = crawl(many(0) | {"/": home, "*": status(504)}, "--concurrency", 1)
     assert run.code == 0
-    assert "20 stylesheets and guessed links were not tried" in run.err
+    assert "20 stylesheets and speculative links were not tried" in run.err
 
 
 @pytest.mark.parametrize(("number", "requests"), [(502, 2), (503, 2), (504, 2), (500, 1), (408, 1)])
@@ -226,16 +226,14 @@ def test_a_request_goes_on_while_a_large_page_is_parsed(crawl, monkeypatch):
         "/?logout=1",
     ],
 )
-def test_a_logout_link_is_left_alone(crawl, link):
-    run = crawl({"*": links(link, "/logout-help")})
-    assert (run.json["unread"], run.json["pages"]) == ({"logout": 1}, 2)
-
-
 @pytest.mark.parametrize(
-    ("header", "warnings"), [("Cookie: a=b", 1), ("X-Api-Key: k", 1), ("Accept-Language: de", 0)]
+    ("flags", "state"),
+    [([], "action"), (["--header", "X-Api-Key: k", "--follow-actions"], "logout")],
+    ids=["anonymous", "logged in"],
 )
-def test_a_crawl_with_a_login_is_warned(crawl, header, warnings):
-    assert crawl({"/": ""}, "--header", header).err.count("acts on GET") == warnings
+def test_a_logout_link_is_left_alone(crawl, link, flags, state):
+    run = crawl({"*": links(link, "/logout-help")}, *flags)
+    assert (run.json["unread"], run.json["pages"]) == ({state: 1}, 2)
 
 
 def test_exclude_sees_the_query_and_hides_findings(crawl):
@@ -286,16 +284,14 @@ def test_a_header_whose_quotes_are_forgotten_is_not_printed(urlnorm, verb, heade
 
 @pytest.mark.parametrize("host", ["127.1", "0x7f.0.0.1", "[0:0:0:0:0:ffff:7f00:1]"])
 def test_an_address_in_another_spelling(urlnorm, serve, host):
-    logins = set()
-
     def app(environ, start_response):
-        logins.add(environ["HTTP_AUTHORIZATION"])
-        return static({"/": links("/")})(environ, start_response)
+        is_member = environ.get("HTTP_AUTHORIZATION") == "Basic dTpw"
+        return static({"/": links("/") if is_member else status(401)})(environ, start_response)
 
-    run = urlnorm("crawl", serve(app).replace("127.0.0.1", f"u:p@{host}"))
+    run = urlnorm("crawl", serve(app).replace("127.0.0.1", f"u:p@{host}"), "--allow-changes")
     if ":" in host and "the request failed" in run.err:
         pytest.skip("this machine has no IPv6")
-    assert (run.code, logins) == (0, {"Basic dTpw"}), run.err
+    assert run.code == 0, run.err
 
 
 @pytest.mark.parametrize("flags", [[], ["--strict"]], ids=str)

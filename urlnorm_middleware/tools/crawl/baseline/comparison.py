@@ -9,13 +9,13 @@ from collections.abc import Mapping, Set
 from dataclasses import replace
 from functools import partial
 
-from ...offline.masking import MASK, without_secrets
+from ...offline.masking import MASK, without_secrets, without_tokens
 from ...site.site import Site
 from ..options import Options
 from ..report.findings import Finding, paths_not_known_to_be_right
 from ..report.text import Report
 from ..walk.summary import Summary
-from .file import BaselineFile, KnownLink, key_of
+from .file import BaselineFile, KnownLink, key_of, page_key, path_for_line
 from .source_pages import PageCheck, check_by_request, check_crawled_pages
 
 
@@ -23,22 +23,22 @@ class Baseline:
     def __init__(self, name: str | os.PathLike[str], options: Options) -> None:
         self._file = BaselineFile(name, options)
         self._options = options
-        self._pages = {key_of(link.page) for link in self._file.links if link.page}
+        self._pages = {page_key(link.page) for link in self._file.links if link.page}
         self._checks: dict[str, PageCheck] = {}  # By the key of the source page.
 
     def names_page(self, target: str) -> bool:
-        return key_of(target) in self._pages
+        return page_key(target) in self._pages
 
     async def check_source_pages(self, site: Site, summary: Summary) -> None:
         """Look at the source page of each line whose link the crawl has not found."""
 
         async def request(page: str) -> None:
-            self._checks[key_of(page)] = await check_by_request(site, page)
+            self._checks[page_key(page)] = await check_by_request(site, page)
 
         faults = _keys_of_faults(summary, site.origin)
         self._checks = check_crawled_pages(summary, self.names_page, faults)
         pages = {page for path, page in self._file.links if page and key_of(path) not in faults}
-        unchecked = sorted(page for page in pages if key_of(page) not in self._checks)
+        unchecked = sorted(page for page in pages if page_key(page) not in self._checks)
         jobs = (partial(request, page) for page in unchecked)
         await site.client.work(lambda: next(jobs, None))
 
@@ -98,20 +98,23 @@ class Baseline:
         def change(link: KnownLink) -> KnownLink | None:
             if link in dropped:
                 return None
-            finding, page = found.get(key_of(link.path)), link.page
+            finding = found.get(key_of(link.path))
+            page = link.page if link.page and _can_be_named(link.page) else None
             if finding and (page is None or self._is_gone(link)):
                 page = _page_of(finding)
-            return KnownLink(without_secrets(link.path), page)
+            return KnownLink(path_for_line(link.path), page)
 
         new = [
-            KnownLink(each.path, _page_of(each)) for key, each in found.items() if key not in listed
+            KnownLink(path_for_line(each.path), _page_of(each))
+            for key, each in found.items()
+            if key not in listed
         ]
         self._file.update(change, new)
         totals = f"{self._file.path} is updated: {len(new):,} added, {len(dropped):,} dropped"
         return [*sorted(f"accepted: {link.path}" for link in new), totals]
 
     def _check_of(self, link: KnownLink) -> PageCheck:
-        return self._checks.get(key_of(link.page or ""), PageCheck())
+        return self._checks.get(page_key(link.page or ""), PageCheck())
 
     def _is_gone(self, link: KnownLink) -> bool:
         """Tell whether a line's source page is known not to have the link any more."""
@@ -124,5 +127,9 @@ def _keys_of_faults(summary: Summary, origin: str) -> set[str]:
 
 
 def _page_of(finding: Finding) -> str | None:
-    """Choose the source page for a line. A URL with a masked value could not be requested."""
-    return next((page for page in finding.pages if MASK not in page), None)
+    return next(filter(_can_be_named, finding.pages), None)
+
+
+def _can_be_named(page: str) -> bool:
+    """A line names no page that has a token. Masked, such a page could not be requested."""
+    return MASK not in without_tokens(page)

@@ -8,12 +8,13 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterable
+from hashlib import sha256
 from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
 
 from ....spelling.legal import raw_text
-from ...offline.masking import without_secrets
+from ...offline.masking import MASK, without_tokens
 from ...site.addresses import is_malformed
 from ..options import Options
 from ..report.text import as_text
@@ -23,7 +24,7 @@ _ARROW = re.compile(r"<-[ \t]*+(?=/)")
 _ESCAPE = re.compile("%([0-9A-Fa-f]{2})")
 # For these characters, the escape and the character itself make different links.
 _SIGNIFICANT_CHARACTERS = " +%/?#&="
-_SIGN_OF_A_FINDING = re.compile(r"[ +%]|[^ -~]")
+_SIGN_OF_A_FINDING = re.compile(r"[ +%]|[^ -~]|\*\*\*")
 
 
 class KnownLink(NamedTuple):
@@ -114,9 +115,27 @@ class BaselineFile:
         return ValueError(f"the baseline {self.path} {what}")
 
 
+def path_for_line(path: str) -> str:
+    """Return a finding's path as a line stores it. The file is committed, so it gets no token.
+
+    A segment with a token becomes ``***`` and four digits of its hash, which tell two such links
+    apart but are too few to reveal the token.
+    """
+
+    def mask(segment: str) -> str:
+        return MASK + sha256(page_key(segment).encode()).hexdigest()[:4]
+
+    return without_tokens(path, mask)
+
+
 def key_of(path: str) -> str:
-    """Return the key for comparing paths: ``ö`` equals ``%C3%B6``, but ``+`` is not ``%20``."""
-    return _ESCAPE.sub(_decode_unless_significant, raw_text(without_secrets(path)))
+    """Return the key by which a line and a finding are matched."""
+    return page_key(path_for_line(path))
+
+
+def page_key(url: str) -> str:
+    """Return the key for comparing URLs: ``ö`` equals ``%C3%B6``, but ``+`` is not ``%20``."""
+    return _ESCAPE.sub(_decode_unless_significant, raw_text(url))
 
 
 def _decode_unless_significant(escape: re.Match[str]) -> str:

@@ -15,7 +15,7 @@ from ..walk.fetcher import Fetcher, nothing_was_read
 from ..walk.requests import QueuedRequest, Status
 from ..walk.summary import Summary
 from ..walk.suspects import path_of_finding
-from .file import key_of
+from .file import key_of, page_key
 
 
 class PageCheck(NamedTuple):
@@ -42,9 +42,9 @@ def check_crawled_pages(
     checks, scheduler = {}, summary.scheduler
     for page in filter(is_baseline_page, scheduler.seen):
         if page in scheduler.documents:
-            checks[key_of(page)] = PageCheck(_keys_of(links.get(page, ())) & faults)
+            checks[page_key(page)] = PageCheck(_keys_of(links.get(page, ())) & faults)
         elif check := _check_by_status(scheduler.seen[page].status):
-            checks.setdefault(key_of(page), check)
+            checks.setdefault(page_key(page), check)
     return checks
 
 

@@ -3,14 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ....spelling.candidates import MarkedPath
 from ...offline.masking import without_secrets
+from ...site.addresses import path_of
 from ...site.failures import problems_from
+from ..extract.links import Suspicion
 from ..extract.places import LinkKind
 from ..options import Hints, Options
+from ..report.findings import Finding
 from ..walk.hosts import OtherHost
 from ..walk.requests import Budget, QueuedRequest, State
 from ..walk.summary import Summary
-from ..walk.suspects import MAX_SUSPICIOUS
+from ..walk.suspects import MAX_SUSPICIOUS, path_of_finding
 from .serving import ServingMistake
 from .trap_patterns import find_trap
 
@@ -19,6 +23,7 @@ _WHY_SKIPPED: dict[State, str] = {
     "robots": "robots.txt forbids it",
     "excluded": "it is excluded",
     "logout": "it would log the crawl out",
+    "action": "it looks like an action",
 }
 
 
@@ -26,6 +31,8 @@ _WHY_SKIPPED: dict[State, str] = {
 class CheckResults:
     """What was learned about the site as a whole, before and after its links were walked."""
 
+    has_login: bool
+    is_login_ineffective: bool = False
     robots_warning: str | None = None
     stop_cause: str | None = None
     lock_out: str | None = None
@@ -35,7 +42,9 @@ class CheckResults:
         return next((each for each in self.serving_mistakes if each.host == host.name), None)
 
 
-def problems_of(summary: Summary, checks: CheckResults, options: Options) -> list[str]:
+def problems_of(
+    summary: Summary, checks: CheckResults, findings: list[Finding], options: Options
+) -> list[str]:
     """Return why the crawl is not complete."""
     failures = [f"{request.masked_url}: {request.status.cause}" for request in _failed(summary)]
     problems = problems_from(failures, checks.stop_cause)
@@ -46,6 +55,13 @@ def problems_of(summary: Summary, checks: CheckResults, options: Options) -> lis
     problems += [_described(each) for each in checks.serving_mistakes if each.hides_most_pages]
     start_problems = list(_unread_start_pages(summary, hints))
     problems += start_problems or _too_little_seen(summary, checks, hints)
+    problems += _suspicious_actions(summary, checks, findings, hints)
+    if checks.is_login_ineffective:
+        problems.append(
+            "the login had no effect: without it, the pages that were tried have the same statuses "
+            f"and links. It may have expired; {hints.log_in}, or start at a page that only members "
+            "see. Some apps tie a session to the User-Agent, so send that of the login too"
+        )
     if checks.lock_out is not None:
         problems.append(f"the crawl was locked out: {checks.lock_out}. {hints.after_lock_out}")
     return list(dict.fromkeys(problems))
@@ -68,7 +84,7 @@ def warnings_of(summary: Summary, checks: CheckResults, hints: Hints) -> list[st
         warnings.append(checks.robots_warning)
     if any(request.status.state == "robots" for request in summary.unread):
         warnings.append(f"robots.txt kept some links unchecked; {hints.ignore_robots}")
-    warnings += _untried(summary, Budget.EXTRAS, "stylesheets and guessed links")
+    warnings += _untried(summary, Budget.EXTRAS, "stylesheets and speculative links")
     if _failed(summary):
         hint = hints.exclude.format("REGEX")
         warnings.append(f"to leave out a link that is known to fail, {hint}")
@@ -145,6 +161,29 @@ def _limits_reached(summary: Summary, options: Options) -> Iterator[str]:
         yield f"too many links to {host} had to wait; {hints.add_host.format(host)}"
 
 
+def _suspicious_actions(
+    summary: Summary, checks: CheckResults, findings: list[Finding], hints: Hints
+) -> Iterator[str]:
+    """A link that was skipped as an action may be a mangled link to an ordinary page."""
+    reported = {finding.path for finding in findings}
+    unchecked = [
+        request.masked_url
+        for request in summary.unread
+        if request.status.state == "action"
+        and request.purpose.suspicion is Suspicion.MANGLED
+        and not (" " in request.url and not request.purpose.is_speculative)  # Always a finding.
+        and path_of_finding(request.url) not in reported
+        and not MarkedPath(path_of(request.url)).has_only_known_pluses()
+    ]
+    if unchecked:
+        exclude = hints.exclude.format("REGEX")
+        follow = "" if checks.has_login else f". To check them, {hints.follow_actions}"
+        yield (
+            f"{len(unchecked):,} of the links may be mangled, but look like actions and were not "
+            f"checked, such as {unchecked[0]}. To leave them out, {exclude}{follow}"
+        )
+
+
 def _unread_start_pages(summary: Summary, hints: Hints) -> Iterator[str]:
     for request in summary.unread:
         if request.purpose.kind is LinkKind.START and request.status.state != "pending":
@@ -196,9 +235,7 @@ def _described(mistake: ServingMistake) -> str:
 
 
 def _cause_and_hint(request: QueuedRequest, hints: Hints) -> str:
-    cause = request.status.cause or _WHY_SKIPPED[request.status.state]
-    if request.status.state == "refused":
-        return f"{cause}; {hints.log_in}"
-    if request.status.state == "robots":
-        return f"{cause}; {hints.ignore_robots}"
-    return cause
+    state = request.status.state
+    cause = request.status.cause or _WHY_SKIPPED[state]
+    hint = {"refused": hints.log_in, "robots": hints.ignore_robots, "action": hints.follow_actions}
+    return f"{cause}; {hint[state]}" if state in hint else cause

@@ -1,0 +1,84 @@
+"""Detect a login that has no effect. With an expired cookie, a crawl sees only the public pages."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain, zip_longest
+
+from ...offline.masking import MASK, without_tokens
+from ...site.site import Site
+from ..extract.links import Purpose
+from ..extract.places import LinkKind
+from ..walk.fetcher import Fetcher
+from ..walk.requests import QueuedRequest
+from ..walk.summary import Summary
+from ..walk.traps import series_of
+
+_OTHER_PAGES = 20
+# Links may also change by time or by chance, as with related posts. So a difference counts only if
+# it shows in this many comparisons in a row.
+_COMPARISONS = 8
+_VALUE_WITH_DIGIT = re.compile(r"=[^&;=\d]*+\d[^&;]*+")
+
+
+async def is_login_ineffective(site: Site, starts: Sequence[str], summary: Summary) -> bool:
+    """Tell whether a sample of pages has the same statuses and links without the login."""
+    anonymous_site = site.without_login()
+    if anonymous_site is None:
+        return False
+    logged_in, anonymous = Fetcher(site), Fetcher(anonymous_site)
+    read = [url for url in starts if summary.scheduler.seen[url].status.state == "read"]
+    for target in [*read, *_sample_of_pages(summary, starts)]:
+        if await _differs(target, logged_in, anonymous):
+            return False
+    return bool(read)
+
+
+def _sample_of_pages(summary: Summary, starts: Sequence[str]) -> list[str]:
+    """Return some pages that were read, from as many folders as possible.
+
+    Pages with a logout link come first, and then those with an action: both are often for members.
+    """
+    documents = summary.scheduler.documents
+    likeliest = [
+        request.source.target
+        for state in ("logout", "action")
+        for request in summary.unread
+        if request.status.state == state
+    ]
+    by_folder: dict[str, list[str]] = {}
+    for target in dict.fromkeys([*likeliest, *documents]):
+        if target in documents and target not in starts:
+            first_segment = target.partition("?")[0].split("/")[1]
+            by_folder.setdefault(series_of(first_segment), []).append(target)
+    round_robin = chain.from_iterable(zip_longest(*by_folder.values()))
+    return list(filter(None, round_robin))[:_OTHER_PAGES]
+
+
+async def _differs(target: str, logged_in: Fetcher, anonymous: Fetcher) -> bool:
+    """Tell whether some status or link always comes with the login only, or always without it."""
+    lasting = None
+    for number in range(_COMPARISONS):
+        # Swap the order each time, in case the site alternates between two versions of a page.
+        order = (anonymous, logged_in) if number % 2 else (logged_in, anonymous)
+        views = {fetcher: await _view_of(target, fetcher) for fetcher in order}
+        unshared = views[logged_in] ^ views[anonymous]
+        differences = {(item, item in views[logged_in]) for item in unshared}
+        lasting = differences if lasting is None else lasting & differences
+        if not lasting:
+            return False
+    return True
+
+
+async def _view_of(target: str, fetcher: Fetcher) -> set[tuple[str, int]]:
+    """Return a page's statuses and links, each with its count."""
+    result = await fetcher.fetch(QueuedRequest(target, Purpose(LinkKind.SITEMAP)))  # Any format.
+    links = chain(result.document.links if result.document else (), *result.header_links.values())
+    items: list[tuple[str, str]] = [(status.state, url) for url, status in result.statuses.items()]
+    items += [(link.host, link.url) for link, _ in links]
+    return set(Counter(f"{label} {_masked(url)}" for label, url in items).items())
+
+
+def _masked(url: str) -> str:
+    """Mask the tokens, and any query value with a digit: it may be a short nonce or a time."""
+    return _VALUE_WITH_DIGIT.sub(f"={MASK}", without_tokens(url))
