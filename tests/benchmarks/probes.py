@@ -1,4 +1,4 @@
-"""Cost of asking the app, as multiples of its plain 404, and the share that is our own work."""
+"""Cost of a suspicious request, as a ratio to the calls of the app that it takes."""
 
 import logging
 import os
@@ -14,7 +14,6 @@ from fastapi.responses import HTMLResponse
 import urlnorm_middleware
 from tests.benchmarks import baseline
 from tests.benchmarks.timing import asgi, best_times, configure_django, wsgi
-from urlnorm_middleware import Policy
 
 PAGE = "/docs/Annual Report 2024.pdf"
 TAG = "/tags/Q1+Q2"
@@ -60,36 +59,43 @@ def fastapi_app(package=None, policy=None):
     return app
 
 
+def ratios(build, timer, packages):
+    """Time each kind of request with each package. Return the app's 404, and the ratios."""
+    bare = build()
+    contenders = {
+        "404": timer(bare, MISS),
+        "200": timer(bare, PAGE.replace(" ", "%20")),
+        "tag": timer(bare, TAG),
+    }
+    for label, package in packages.items():
+        default, canonical = build(package), build(package, package.Policy(when="canonical"))
+        contenders[label, "working"] = timer(default, TAG)
+        contenders[label, "repair"] = timer(default, REPAIR)
+        contenders[label, "miss"] = timer(default, MISS)
+        contenders[label, "canonical"] = timer(canonical, TAG)
+    best = best_times(contenders, times=50)
+    app_alone = {
+        "working": best["tag"],
+        "repair": best["404"] + best["200"],
+        "miss": 7 * best["404"],
+        "canonical": best["tag"],
+    }
+    return best["404"], {
+        label: {kind: best[label, kind] / time for kind, time in app_alone.items()}
+        for label in packages
+    }
+
+
 def main():
     configure_django()
     logging.getLogger("django.request").disabled = True  # The printing would be the cost.
-    earlier = baseline.load(revision) if (revision := os.environ.get("BASELINE")) else None
+    packages = {"": urlnorm_middleware}
+    if revision := os.environ.get("BASELINE"):
+        packages[f"at {revision}"] = baseline.load(revision)
     frameworks = {"Flask": (flask_app, wsgi), "Django": (django_app, wsgi)}
     for name, (build, timer) in (frameworks | {"FastAPI": (fastapi_app, asgi)}).items():
         with override_settings(ROOT_URLCONF=__name__):
-            bare, ours = build(), build(urlnorm_middleware)
-            contenders = {
-                "404": timer(bare, MISS),
-                "200": timer(bare, PAGE.replace(" ", "%20")),
-                "repair": timer(ours, REPAIR),
-                "miss": timer(ours, MISS),
-                "tag": timer(bare, TAG),
-                "default": timer(ours, TAG),
-                "canonical": timer(build(urlnorm_middleware, Policy(when="canonical")), TAG),
-            }
-            if earlier:
-                contenders["earlier repair"] = timer(build(earlier), REPAIR)
-                contenders["earlier default"] = timer(build(earlier), TAG)
-            best = best_times(contenders, times=50)
-        app_calls = {"repair": best["404"] + best["200"], "miss": 7 * best["404"]}
-        results = [
-            f"{kind} {best[kind] / best['404']:.1f}x (ours {best[kind] / calls - 1:+.0%})"
-            for kind, calls in app_calls.items()
-        ]
-        print(f"{name:8} plain 404 {best['404']:4.0f} us;", "; ".join(results))
-        ratios = [f"{kind} {best[kind] / best['tag']:.2f}x" for kind in ("default", "canonical")]
-        print(f"{'':8} {TAG} {best['tag']:4.0f} us;", "; ".join(ratios))
-        if earlier:
-            share = best["earlier repair"] / app_calls["repair"] - 1
-            working = best["earlier default"] / best["tag"]
-            print(f"{'':8} at {revision}: repair (ours {share:+.0%}); {TAG} {working:.2f}x")
+            plain_404, by_package = ratios(build, timer, packages)
+        for label, by_kind in by_package.items():
+            results = "; ".join(f"{kind} {ratio:.2f}x" for kind, ratio in by_kind.items())
+            print(f"{name:8} plain 404 {plain_404:4.0f} us; {results} {label}")

@@ -19,12 +19,23 @@ subprocess.run(sys.argv[1:])
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
 print(time.perf_counter() - start, peak, file=sys.stderr)
 """
+# What Chromium sends when a visitor follows a link.
 HEADERS = {
     "Host": "testserver",
-    "User-Agent": "Mozilla/5.0",
-    "Accept": "text/html",
-    "Accept-Language": "en",
-    "Accept-Encoding": "gzip",
+    "Connection": "keep-alive",
+    "Sec-CH-UA": '"Chromium";v="140", "Not=A?Brand";v="24"',
+    "Sec-CH-UA-Mobile": "?0",
+    "Sec-CH-UA-Platform": '"Linux"',
+    "Upgrade-Insecure-Requests": "1",
+    "User-Agent": "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 Chrome/140.0.0.0",
+    "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,*/*;q=0.8",
+    "Sec-Fetch-Site": "cross-site",
+    "Sec-Fetch-Mode": "navigate",
+    "Sec-Fetch-Dest": "document",
+    "Referer": "https://blog.example/",
+    "Accept-Encoding": "gzip, deflate, br, zstd",
+    "Accept-Language": "en-US,en;q=0.9",
+    "Cookie": "theme=dark; consent=yes",
 }
 
 

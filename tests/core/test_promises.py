@@ -23,7 +23,7 @@ from urlnorm_middleware.spelling.always import repair_all
 from urlnorm_middleware.spelling.candidates import MarkedPath
 from urlnorm_middleware.spelling.escapes import has_odd_segment
 from urlnorm_middleware.spelling.marks import LONE_PLUS
-from urlnorm_middleware.tools.offline.repairs import repairs_of
+from urlnorm_middleware.tools.offline.repairs import likeliest_path, repairs_of
 
 pytestmark = pytest.mark.no_cover  # Slow under coverage, to which it adds nothing.
 
@@ -329,7 +329,7 @@ def test_work_is_linear_in_the_length(when, unit):
         lambda path: WSGI(path, Policy(slug="-", exists=lambda path: False)),
         lambda path: WSGI(path, Policy(slug="-", when="canonical"), naming("/other")),
         lambda path: list(repairs_of(request_for(path, Rules(Policy(slug="-"))))),
-        lambda path: MarkedPath(path).likeliest(),
+        lambda path: likeliest_path(MarkedPath(path)),
     ],
     ids=["exists", "canonical", "the tools' repairs", "the likeliest page"],
 )

@@ -11,7 +11,7 @@ from .response import Headers, Response
 from .steps import Call, Ending, Redirect, Serve
 from .target import MAX_LENGTH
 
-_REDIRECT_BY = ("X-Redirect-By", "urlnorm-middleware")
+REDIRECT_BY = ("X-Redirect-By", "urlnorm-middleware")
 _NO_BODY = ("Content-Length", "0")
 _FOR_SHARED_CACHES = ("public", "private", "s-maxage")
 _METHOD_KEEPING = {301: 308, 302: 307, 307: 307, 308: 308}
@@ -56,23 +56,9 @@ def _redirect(request: Request, calls: list[Call], decision: Decision) -> Redire
         # The app's response may depend on who asks. Some shared caches heed no other directive.
         caching = f"private, {caching}"
     location = ("Location", request.location(decision.path or ""))
-    headers = [location, ("Cache-Control", caching), _NO_BODY, _REDIRECT_BY, *carried]
+    headers = [location, ("Cache-Control", caching), _NO_BODY, REDIRECT_BY, *carried]
     is_safe = request.method in SAFE_METHODS
     return Redirect(policy.status if is_safe else _METHOD_KEEPING[policy.status], headers)
-
-
-def is_our_redirect(answer: Response) -> bool:
-    name, value = _REDIRECT_BY
-    return value in answer.values(name.lower())
-
-
-def is_unasked_redirect(answer: Response) -> bool:
-    """Tell whether we sent this redirect without a call of the app.
-
-    Only such a redirect is the same for every client, so only that may go into a shared cache.
-    """
-    directives = _items(",".join(answer.values("cache-control")))
-    return is_our_redirect(answer) and "private" not in directives
 
 
 def _carry_over(original: Response, probed: Response | None, caching: str) -> tuple[Headers, str]:

@@ -119,20 +119,6 @@ class MarkedPath:
             yield Repair(trimmed.text, False)
             yield from (Repair(candidate.path, False) for candidate in trimmed.candidates())
 
-    def likeliest(self) -> str:
-        """Return the path that is most likely meant, which may be this one."""
-        path = self
-        for trimmed in self.trims:
-            # Trim stray blanks and soft hyphens, which few names have. A line break may be a space.
-            if not any(mark.meaning in (Meaning.STRAY, Meaning.HYPHEN) for mark in path.marks):
-                break
-            if restored := path.with_lost_pluses():
-                return restored
-            path = trimmed
-        if path.may_have_real_pluses():
-            return path.text
-        return next((candidate.path for candidate in path.candidates()), path.text)
-
     def has_blank_to_trim(self) -> bool:
         return any(mark.may_be_trimmed for mark in self.marks)
 
@@ -152,16 +138,6 @@ class MarkedPath:
             return False
         rest = without_known_notations(decode(self.text))
         return not any("+" in segment[1:-1] for segment in rest.split("/"))
-
-    def may_have_real_pluses(self) -> bool:
-        """Tell whether all marks are pluses that look real, as in ``c++`` and ``2.1+cpu``."""
-        if not self.has_only_pluses():
-            return False
-        if self.has_only_known_pluses():
-            return True
-        if all(decode(self.text[: mark.start])[-1].isdigit() for mark in self.marks):
-            return True
-        return not (has_plain_words(self.text) or next(_pluses_as_spaces(self.text, self.marks)))
 
     def _all_candidates(self) -> Iterator[Repair]:
         path, spaced = self.text, self._with_spaces()
@@ -231,7 +207,7 @@ def _likely_spaces(path: str, marks: list[Mark]) -> Iterator[tuple[list[Mark], i
     # Only three spellings are tried alone, which leaves candidates for a mix of spellings.
     groups = sorted(by_spelling.values(), key=lambda group: _rank(group[0]))[:3]
     pluses = next((group for group in groups if group[0].kind == "plus"), [])
-    guesses = _pluses_as_spaces(path, pluses)
+    guesses = pluses_as_spaces(path, pluses)
     best_guess = next(guesses, [])
 
     # Whatever mangled the link spelled all its spaces alike. The rest belongs to the name.
@@ -255,7 +231,7 @@ def _rank(mark: Mark) -> tuple[int, int, bool]:
     return len(_LIKELIEST_FIRST), mark.layers, mark.kind == "plus"
 
 
-def _pluses_as_spaces(path: str, pluses: list[Mark]) -> Iterator[list[Mark]]:
+def pluses_as_spaces(path: str, pluses: list[Mark]) -> Iterator[list[Mark]]:
     """Yield the subsets of these pluses that may be spaces. All have the same spelling."""
     if not pluses:
         return

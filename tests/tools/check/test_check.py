@@ -234,7 +234,6 @@ def test_no_secret_follows_a_redirect_out_of_https():
         "user-agent",
         "accept",
         "accept-encoding",
-        "sec-fetch-dest",
     }
 
 

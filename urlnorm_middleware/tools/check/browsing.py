@@ -15,7 +15,6 @@ _MAX_REDIRECTS = 5
 _BROWSER_HEADERS = {
     "User-Agent": "urlnorm check",
     "Accept": "text/html,*/*;q=0.8",
-    "Sec-Fetch-Dest": "document",
     "Accept-Encoding": "gzip, deflate, br, zstd",
 }
 

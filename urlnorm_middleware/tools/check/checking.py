@@ -9,7 +9,8 @@ from urllib.parse import unquote
 import httpx
 
 from ...core.address import named_address
-from ...core.conclusion import is_our_redirect, is_unasked_redirect
+from ...core.conclusion import REDIRECT_BY
+from ...core.response import Response
 from ...core.rules import Rules
 from ...links import request_for
 from ...policy import Policy
@@ -34,7 +35,8 @@ _PROXY_RESPELLS = (
 )
 _NOT_REPAIRED = "the middleware does not see this path, excludes it, or only reports"
 _NEEDS_LOGIN = (
-    '; or a probe, which has no login, cannot find the page: use exists or action="rewrite"'
+    "; or a probe, which has no login, cannot find the page: "
+    'use probe_as="client" or action="rewrite"'
 )
 
 
@@ -134,7 +136,7 @@ class Check:
             return ("served", None) if is_served else ("broken", "the page itself is not served")
         if is_served and self._is_repaired(original):
             return "repaired", None
-        if any(map(is_unasked_redirect, original.responses)):
+        if any(map(_is_unasked_redirect, original.responses)):
             return "broken", (
                 f"the middleware redirects the page itself, to {end.path}, without asking the app. "
                 'If the site has when="always" and the plus is real, exclude the path; '
@@ -142,7 +144,7 @@ class Check:
             )
         if not is_served:
             return "broken", f"the page itself redirects to {end.path}, which is not served"
-        if any(map(is_our_redirect, original.responses)):
+        if any(map(_is_our_redirect, original.responses)):
             return "broken", f"the middleware redirects it to {end.path}; for a slug, pass --policy"
         return "broken", f"the page itself redirects to {end.path}; for a login, pass --header"
 
@@ -151,7 +153,7 @@ class Check:
         request = request_for(original.trail.start.path, self._rules)
         # when="always" redirects even a real plus, without calling the app. That is no evidence.
         may_be_always = request.policy.when == "always" or not self._knows_policy
-        was_unasked = any(map(is_unasked_redirect, original.responses))
+        was_unasked = any(map(_is_unasked_redirect, original.responses))
         if may_be_always and was_unasked and request.path.is_suspicious():
             return False
         for page in original.trail.pages[1:]:
@@ -175,7 +177,7 @@ class Check:
             if redirects == 1:
                 return "repaired", None
             return "chain", "a proxy or the app adds a redirect of its own"
-        if first.is_missing(self._rules) and not is_our_redirect(first.answer):
+        if first.is_missing(self._rules) and not _is_our_redirect(first.answer):
             return "broken", _NOT_REPAIRED + (_NEEDS_LOGIN if self._client.logins.has_login else "")
         if is_served and unquote(end.path) == unquote(first.path):
             if is_rewritten:
@@ -201,7 +203,21 @@ def _shown(url: httpx.URL) -> str:
     return without_secrets(str(url))
 
 
+def _is_our_redirect(response: Response) -> bool:
+    name, value = REDIRECT_BY
+    return value in response.values(name.lower())
+
+
+def _is_unasked_redirect(response: Response) -> bool:
+    """Tell whether the middleware sent this redirect without calling the app.
+
+    It marks every other redirect ``private``, since the app's response may depend on the client.
+    """
+    is_private = any("private" in value for value in response.values("cache-control"))
+    return _is_our_redirect(response) and not is_private
+
+
 def _judge_loop(link: Navigation) -> _Judged:
-    if all(map(is_our_redirect, link.responses)):
+    if all(map(_is_our_redirect, link.responses)):
         return "loop", _PROXY_RESPELLS
     return "loop", "the app or a proxy keeps redirecting"

@@ -17,7 +17,7 @@ from ..audit.formats.fields import BARE_HOST
 from ..errors import CannotRun
 from ..offline.masking import without_secrets
 from ..offline.rehearsal import Rehearsal, Rehearsed
-from ..offline.repairs import likeliest_repair, repairs_of
+from ..offline.repairs import likeliest_repair, may_have_real_pluses, repairs_of
 from .output import print_json, print_table, say
 
 _CONTROL_NAMES = {"\t": "tab", "\n": "line feed", "\v": "vertical tab", "\f": "form feed"}
@@ -149,7 +149,7 @@ def _headline(link: dict[str, Any], rehearsal: Rehearsal) -> str:
         return f"stays as it is if that page exists, or else ends at {link['likeliest'] or 'a 404'}"
     if link["likeliest"]:
         return f"most likely ends at {link['likeliest']}"
-    if depends and request.path.may_have_real_pluses():
+    if depends and may_have_real_pluses(request.path):
         return "stays as it is if that page exists, and its plus may well be real"
     return "stays as it is"
 

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from ...core.request import Request
-from ...spelling.candidates import MarkedPath
+from ...spelling.candidates import MarkedPath, pluses_as_spaces
 from ...spelling.escapes import decode
+from ...spelling.marks import Meaning
+from ...spelling.pluses import has_plain_words
 from ...spelling.slugs import Slug, make_slug
 
 _USUAL_SLUGS: tuple[Slug, ...] = ("-", "_", lambda name: name.lower().replace(" ", "-"))
@@ -39,7 +41,7 @@ def guessed_slugs_of(request: Request) -> Iterator[str]:
     hops = _hops(request)
     if not hops or request.policy.slug is not None:
         return
-    spaced = MarkedPath(hops[-1].path.likeliest())
+    spaced = MarkedPath(likeliest_path(hops[-1].path))
     for path in dict.fromkeys(make_slug(spaced, slug) for slug in _USUAL_SLUGS):
         if path is not None and not request.is_excluded(path):
             yield request.target.mount + path
@@ -52,11 +54,37 @@ def _hops(request: Request) -> list[Request]:
 
 def likeliest_repair(request: Request) -> str | None:
     """Guess the intended path without a request. Return ``None`` if no repair is likely."""
-    path = request.path.likeliest()
+    path = likeliest_path(request.path)
     if path == request.path.text and " " not in (request.target.sent or ""):
         return next(slugs_of(request), None) if "%20" in path and not request.path.marks else None
     is_allowed = not (request.obstacle() or request.is_excluded(path))
     return request.target.mount + path if is_allowed else None
+
+
+def likeliest_path(marked: MarkedPath) -> str:
+    """Return the path that is most likely meant, which may be the given one."""
+    path = marked
+    for trimmed in marked.trims:
+        # Trim stray blanks and soft hyphens, which few names have. A line break may be a space.
+        if not any(mark.meaning in (Meaning.STRAY, Meaning.HYPHEN) for mark in path.marks):
+            break
+        if restored := path.with_lost_pluses():
+            return restored
+        path = trimmed
+    if may_have_real_pluses(path):
+        return path.text
+    return next((candidate.path for candidate in path.candidates()), path.text)
+
+
+def may_have_real_pluses(path: MarkedPath) -> bool:
+    """Tell whether all marks are pluses that look real, as in ``c++`` and ``2.1+cpu``."""
+    if not path.has_only_pluses():
+        return False
+    if path.has_only_known_pluses():
+        return True
+    if all(decode(path.text[: mark.start])[-1].isdigit() for mark in path.marks):
+        return True
+    return not (has_plain_words(path.text) or next(pluses_as_spaces(path.text, path.marks)))
 
 
 def is_same_page(path: str, other: str) -> bool:
