@@ -9,7 +9,7 @@ from tests.programs import ROOT
 # Each may import those before it.
 LAYERS = "spelling coroutines events policy core links adapters django __init__".split()
 LAYERS += [f"tools.{name}" for name in "__init__ errors offline site check crawl audit cli".split()]
-LAYERS += ["testing", "__main__"]
+LAYERS += ["tools.testing", "testing", "__main__"]
 
 
 def modules_in(folder):

@@ -15,7 +15,7 @@ import pytest
 
 from tests.tools.crawl.planted import static
 from urlnorm_middleware.tools.cli import main
-from urlnorm_middleware.tools.site import pace
+from urlnorm_middleware.tools.site import throttle
 
 
 @dataclass
@@ -55,8 +55,8 @@ def urlnorm(capsys, monkeypatch):
 @pytest.fixture
 def hurried(monkeypatch):
     """Make each wait for a busy or failing site a fiftieth of what it is."""
-    for name in ("_FIRST_WAIT_SECONDS", "_PATIENCE_SECONDS", "_FIRST_GAP_SECONDS"):
-        monkeypatch.setattr(pace, name, getattr(pace, name) / 50)
+    for name in ("_FIRST_WAIT_SECONDS", "_MAX_BUSY_SECONDS", "_FIRST_GAP_SECONDS"):
+        monkeypatch.setattr(throttle, name, getattr(throttle, name) / 50)
 
 
 @pytest.fixture

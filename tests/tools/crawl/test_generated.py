@@ -47,14 +47,14 @@ def test_the_report_says_what_the_generator_knows(seed):
 
 @pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 4])
 def test_the_report_is_the_same_in_whatever_order_the_answers_come(seed, monkeypatch):
-    async def work_in_any_order(self, next_job):
+    async def run_jobs_in_any_order(self, next_job):
         chance, started = random.Random(seed), []
         while started := started + list(iter(next_job, None)):
             await started.pop(chance.randrange(len(started)))()
 
     first, second = Site(seed), Site(seed)
     in_order = report_on(first)
-    monkeypatch.setattr(InProcessClient, "work", work_in_any_order)
+    monkeypatch.setattr(InProcessClient, "run_jobs", run_jobs_in_any_order)
     assert report_on(second) == in_order
     if not first.outage:  # Else some requests were on their way when the crawl gave up.
         assert second.requested == first.requested

@@ -11,13 +11,19 @@ from ..offline.verdicts import Judgement
 from ..site.access import find_lock_out, refusal_of
 from ..site.client import Job
 from ..site.control import enough_to_compare
-from ..site.failures import MAX_FAILURES_IN_A_ROW, NoAnswer, Stopped, Unreadable, too_many_failures
+from ..site.failures import (
+    MAX_FAILURES_IN_A_ROW,
+    NoResponse,
+    Stopped,
+    Unreadable,
+    too_many_failures,
+)
 from ..site.judging import Judge
-from ..site.redirects import Trail
-from ..site.site import Obstacle, Site
+from ..site.redirects import RedirectChain
+from ..site.site import Site, SkipReason
 from .progress import ProgressReporter
 
-_SKIP_WARNINGS: dict[Obstacle, str] = {
+_SKIP_WARNINGS: dict[SkipReason, str] = {
     "robots": "robots.txt kept some paths unconfirmed; --ignore-robots asks all the same",
     "action": "some paths may act, so they stay unconfirmed; --follow-actions asks all the same",
 }
@@ -33,7 +39,7 @@ class SiteChecker:
         self._judge = Judge(site)
         self._first_served: str | None = None
         self._has_unconfirmed = False
-        self._obstacles: set[Obstacle | None] = set()
+        self._obstacles: set[SkipReason | None] = set()
         self._refusal: str | None = None
         self._failures_in_a_row = 0
 
@@ -44,19 +50,19 @@ class SiteChecker:
             self._progress.warn(robots.warning)
         with suppress(Unreadable):
             await self._check_home_page()
-        await self._site.client.work(self._next_job)
+        await self._site.client.run_jobs(self._next_job)
         for obstacle, warning in _SKIP_WARNINGS.items():
             if obstacle in self._obstacles:
                 self._progress.warn(warning)
         await self._check_access()
 
     async def _check_home_page(self) -> None:
-        if self._site.obstacle("/"):
+        if self._site.skip_reason("/"):
             return
-        trail = await self._site.follow("/", enough_to_compare)
-        self._record_access(trail)
-        if trail.end.location:
-            moved = trail.end.location.partition("?")[0]
+        chain = await self._site.follow("/", enough_to_compare)
+        self._record_access(chain)
+        if chain.end.location:
+            moved = chain.end.location.partition("?")[0]
             self._progress.warn(
                 f"warning: the site redirects to {without_secrets(moved)}; give --site that address"
             )
@@ -69,7 +75,7 @@ class SiteChecker:
         escaped = target.mount + target.path
         try:
             judgement = await self._judge_path(escaped)
-        except NoAnswer as error:
+        except NoResponse as error:
             self._failures_in_a_row += 1
             if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
                 raise Stopped(f"{without_secrets(path)}: {too_many_failures(str(error))}") from None
@@ -85,24 +91,24 @@ class SiteChecker:
             self.judgements[path] = judgement
 
     async def _judge_path(self, path: str) -> Judgement:
-        obstacle = self._site.obstacle(path)
+        obstacle = self._site.skip_reason(path)
         self._obstacles.add(obstacle)
         if obstacle or request_for(path, self._site.rules).obstacle():
             return Judgement("unconfirmed")
-        trail = await self._site.follow(path, enough_to_compare)
+        chain = await self._site.follow(path, enough_to_compare)
         self._failures_in_a_row = 0
-        judgement = await self._judge.judge(path, trail)
-        self._record_access(trail)
+        judgement = await self._judge.judge(path, chain)
+        self._record_access(chain)
         if judgement.verdict == "unconfirmed":
             self._has_unconfirmed = True
-            self._site.raise_if_failed(trail)
+            self._site.raise_if_failed(chain)
         return judgement
 
-    def _record_access(self, trail: Trail) -> None:
-        if refusal := refusal_of(self._site, trail):
-            self._refusal = f"{trail.start.path}: {refusal}"
-        elif trail.end.is_served and self._first_served is None:
-            self._first_served = trail.end.target
+    def _record_access(self, chain: RedirectChain) -> None:
+        if refusal := refusal_of(self._site, chain):
+            self._refusal = f"{chain.start.path}: {refusal}"
+        elif chain.end.is_served and self._first_served is None:
+            self._first_served = chain.end.target
 
     async def _check_access(self) -> None:
         """Stop if paths are unconfirmed only because the site refuses us, as without a login."""

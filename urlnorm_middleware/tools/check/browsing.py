@@ -6,10 +6,10 @@ import httpx
 
 from ...core.response import Response
 from ..site.actions import actions_in, logs_out
-from ..site.failures import NoAnswer, is_no_answer
+from ..site.failures import NoResponse, is_from_gateway
 from ..site.live import LiveClient, without_login
 from ..site.pages import Page, no_body
-from ..site.redirects import Trail, follow
+from ..site.redirects import RedirectChain, follow
 
 _MAX_REDIRECTS = 5
 _BROWSER_HEADERS = {
@@ -24,13 +24,13 @@ class Navigation:
     """The result of opening one URL."""
 
     url: httpx.URL
-    trail: Trail
+    chain: RedirectChain
     error: str | None
     """Why the last redirect could not be followed."""
 
     @property
     def responses(self) -> list[Response]:
-        return [page.answer for page in self.trail.pages]
+        return [page.response for page in self.chain.pages]
 
     @property
     def statuses(self) -> list[int]:
@@ -39,8 +39,8 @@ class Navigation:
 
 async def browse(client: LiveClient, url: httpx.URL) -> Navigation:
     browser = _Browser(client, url)
-    trail = await follow(str(url), browser.get, browser.next_url, _MAX_REDIRECTS)
-    return Navigation(url, trail, browser.error)
+    chain = await follow(str(url), browser.get, browser.next_url, _MAX_REDIRECTS)
+    return Navigation(url, chain, browser.error)
 
 
 class _Browser:
@@ -57,9 +57,9 @@ class _Browser:
         origin = f"{request.url.scheme}://{request.url.netloc.decode()}"
         target = request.url.raw_path.decode()
         page = await self._client.get(origin, target, no_body, request.headers)
-        if is_no_answer(page.answer):
-            raise NoAnswer(page.what_happened)
-        cookies = page.answer.values("set-cookie")
+        if is_from_gateway(page.response):
+            raise NoResponse(page.what_happened)
+        cookies = page.response.values("set-cookie")
         headers = [(b"set-cookie", cookie.encode("latin-1")) for cookie in cookies]
         self._cookies.extract_cookies(httpx.Response(200, headers=headers, request=request))
         return page

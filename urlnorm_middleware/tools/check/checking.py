@@ -70,7 +70,7 @@ class Check:
         return [self._results[key] for key in sorted(self._results)]
 
     async def run(self) -> None:
-        await self._client.work(lambda: self._jobs.popleft() if self._jobs else None)
+        await self._client.run_jobs(lambda: self._jobs.popleft() if self._jobs else None)
 
     async def _try_page(self, number: int, page: httpx.URL) -> None:
         original = await self._browse(page)
@@ -126,13 +126,13 @@ class Check:
 
     def _judge_page(self, original: Navigation) -> _Judged:
         """Judge the page's URL as the user gave it."""
-        if original.trail.is_loop:
+        if original.chain.is_loop:
             return _judge_loop(original)
         if original.error is not None:
             return "broken", original.error
-        end = original.trail.end
+        end = original.chain.end
         is_served = self._is_served(end)
-        if is_same_page(end.path, original.trail.start.path):
+        if is_same_page(end.path, original.chain.start.path):
             return ("served", None) if is_served else ("broken", "the page itself is not served")
         if is_served and self._is_repaired(original):
             return "repaired", None
@@ -150,13 +150,13 @@ class Check:
 
     def _is_repaired(self, original: Navigation) -> bool:
         """Tell whether the given URL is itself mangled, and the site redirected it to a repair."""
-        request = request_for(original.trail.start.path, self._rules)
+        request = request_for(original.chain.start.path, self._rules)
         # when="always" redirects even a real plus, without calling the app. That is no evidence.
         may_be_always = request.policy.when == "always" or not self._knows_policy
         was_unasked = any(map(_is_unasked_redirect, original.responses))
         if may_be_always and was_unasked and request.path.is_suspicious():
             return False
-        for page in original.trail.pages[1:]:
+        for page in original.chain.pages[1:]:
             bare = page.path.removesuffix("/")
             if named_address(request, bare) or named_address(request, f"{bare}/"):
                 return True
@@ -166,18 +166,18 @@ class Check:
 
     def _judge_link(self, link: Navigation, original: Navigation, is_rewritten: bool) -> _Judged:
         """Judge a mangled link, given the result of opening the page's own URL."""
-        if link.trail.is_loop:
+        if link.chain.is_loop:
             return _judge_loop(link)
         if link.error is not None:
             return "broken", link.error
-        first, end = link.trail.start, link.trail.end
-        redirects = len(link.trail.pages) - 1
+        first, end = link.chain.start, link.chain.end
+        redirects = len(link.chain.pages) - 1
         is_served = self._is_served(end)
-        if is_served and unquote(end.path) == unquote(original.trail.end.path):
+        if is_served and unquote(end.path) == unquote(original.chain.end.path):
             if redirects == 1:
                 return "repaired", None
             return "chain", "a proxy or the app adds a redirect of its own"
-        if first.is_missing(self._rules) and not _is_our_redirect(first.answer):
+        if first.is_missing(self._rules) and not _is_our_redirect(first.response):
             return "broken", _NOT_REPAIRED + (_NEEDS_LOGIN if self._client.logins.has_login else "")
         if is_served and unquote(end.path) == unquote(first.path):
             if is_rewritten:
@@ -187,9 +187,9 @@ class Check:
                 'or the site uses action="rewrite" (pass --policy)'
             )
         if not redirects:
-            status = first.answer.status
+            status = first.response.status
             return "broken", f"the site answers {status}, which does not count as missing"
-        first_hop, given = unquote(link.trail.pages[1].path), original.url.path
+        first_hop, given = unquote(link.chain.pages[1].path), original.url.path
         if first_hop != given and given.endswith(first_hop):
             lost = given.removesuffix(first_hop)
             return "broken", f"the redirect lost the mount prefix; set public_prefix={lost!r}"

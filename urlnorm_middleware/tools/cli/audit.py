@@ -14,7 +14,7 @@ from ..errors import CannotRun
 from ..offline.masking import without_secrets
 from ..offline.verdicts import Judgement, Verdict
 from ..site.failures import problems_from
-from .ending import conclude
+from .incomplete import conclude
 from .output import Progress, print_csv, print_json, print_table, say, shortened, warn
 
 _TABLE_ROWS = 50

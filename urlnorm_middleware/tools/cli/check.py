@@ -20,7 +20,7 @@ from ..site.actions import actions_in
 from ..site.failures import problems_from
 from ..site.live import LiveClient, parse_headers, parse_url, without_login
 from ..site.logins import Logins
-from .ending import conclude
+from .incomplete import conclude
 from .output import Progress, print_json, print_table, say, warn
 
 MAX_PAGES = 50

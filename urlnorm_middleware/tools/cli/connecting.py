@@ -8,11 +8,11 @@ import httpx
 
 from ...core.rules import Rules
 from ..errors import CannotRun
-from ..site.addresses import Addresses
 from ..site.consent import LOGIN_RISK
 from ..site.live import LiveClient, parse_headers, parse_url, without_login
 from ..site.logins import Logins
 from ..site.site import Site
+from ..site.urls import SiteURLs
 
 
 def connect(
@@ -27,13 +27,13 @@ def connect(
     headers = parse_headers(arguments.header)
     urls = [parse_url(text) for text in texts]
     starts = [str(without_login(url)) for url in urls]
-    addresses = Addresses(starts[0], other_names)
+    site_urls = SiteURLs(starts[0], other_names)
     # Key the logins by the normalized origin, which requests use: 127.1 becomes 127.0.0.1.
     logins = Logins()
     for url in urls:
-        logins.add(httpx.URL(addresses.origin).copy_with(userinfo=url.userinfo), headers)
+        logins.add(httpx.URL(site_urls.origin).copy_with(userinfo=url.userinfo), headers)
     if logins.has_login and not (arguments.allow_changes or arguments.follow_actions):
         raise CannotRun(f"a login needs --allow-changes: {LOGIN_RISK}")
     client = LiveClient(logins, arguments.concurrency, delay, arguments.timeout)
-    site = Site(client, addresses, rules, excluded, follows_actions=arguments.follow_actions)
+    site = Site(client, site_urls, rules, excluded, follows_actions=arguments.follow_actions)
     return client, site, starts

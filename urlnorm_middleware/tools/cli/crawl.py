@@ -11,7 +11,7 @@ from ..crawl.report.findings import Finding
 from ..crawl.report.text import Report, as_text
 from ..errors import CannotRun
 from .connecting import connect
-from .ending import conclude
+from .incomplete import conclude
 from .output import Progress, print_csv, print_json, say, warn
 
 _HINTS = Hints(

@@ -38,7 +38,7 @@ _NOT_SENT = Result({})
 class Crawler:
     def __init__(self, site: Site, starts: Iterable[str], options: Options) -> None:
         self._site = site
-        self._starts = list(dict.fromkeys(map(site.addresses.resolve_start, starts)))
+        self._starts = list(dict.fromkeys(map(site.urls.resolve_start, starts)))
         self._options = options
         self._baseline = None if options.baseline is None else Baseline(options.baseline, options)
         self._state = CrawlState(site, options, self._is_baseline_page)
@@ -107,9 +107,9 @@ class Crawler:
         deadline = Deadline(site.client.pause)
         sitemaps = await Resolver(site).resolve_all(raw_links, site.origin + _ROBOTS, deadline)
         await scope.add_links(sitemaps, SourcePage(_ROBOTS))
-        if any(link.host in site.addresses.hosts for link, _ in sitemaps):
+        if any(link.host in site.urls.hosts for link, _ in sitemaps):
             return
-        if _DEFAULT_SITEMAP not in self._starts and not site.obstacle(_DEFAULT_SITEMAP):
+        if _DEFAULT_SITEMAP not in self._starts and not site.skip_reason(_DEFAULT_SITEMAP):
             await self._read_default_sitemap()
 
     async def _read_default_sitemap(self) -> None:
@@ -132,7 +132,7 @@ class Crawler:
     async def _drain_queue(self) -> None:
         self._hand_out_requests()
         try:
-            await self._site.client.work(lambda: self._jobs.popleft() if self._jobs else None)
+            await self._site.client.run_jobs(lambda: self._jobs.popleft() if self._jobs else None)
         finally:
             # If the crawl is cut short, keep the results that were waiting behind a slow page.
             for request in self._in_flight:

@@ -8,30 +8,30 @@ from turbohtml import tokenize
 from ...core.head import is_html
 from ..offline.masking import without_secrets
 from ..offline.repairs import stays_on_page
-from .addresses import path_of, target_of
 from .failures import Stopped, Unreadable
 from .pages import REFUSALS, Page, no_body
-from .redirects import Trail
+from .redirects import RedirectChain
 from .site import Site
+from .urls import path_of, target_of
 
 _LOGIN_WORD = re.compile(
     r"(?:log|sign)[-_]?[io]n(?![a-z])|auth(?:entic|ori[sz]|(?![a-z]))|session", re.IGNORECASE
 )
 _LOGIN_PATH = re.compile(r"[^?]*/(?:log|sign)[-_]?in(?:\.\w+)?/?(?:\?|\Z)", re.IGNORECASE)
 # A return URL: a query value that is a path or a URL, as in "/login?next=/page/7".
-WAY_BACK = re.compile(r"=(?:/|%2F|https?(?::|%3A))", re.IGNORECASE)
+RETURN_URL = re.compile(r"=(?:/|%2F|https?(?::|%3A))", re.IGNORECASE)
 
 
-def refusal_of(site: Site, trail: Trail) -> str | None:
+def refusal_of(site: Site, chain: RedirectChain) -> str | None:
     """Describe how the site denied access to a link, or return ``None`` if it did not.
 
     The chain's last page must have its body, which is searched for a login form.
     """
-    start, end = trail.start, trail.end
-    if end.answer.status in REFUSALS:
+    start, end = chain.start, chain.end
+    if end.response.status in REFUSALS:
         return None if end.is_missing(site.rules) else end.what_happened
     if end.location:
-        return _refusal_by_location(site, trail)
+        return _refusal_by_location(site, chain)
     if end.is_served and not stays_on_page(start.path, end.path) and _is_login_page(end):
         return f"it redirects to the login page {end.path}"
     return None
@@ -39,7 +39,7 @@ def refusal_of(site: Site, trail: Trail) -> str | None:
 
 def may_be_login_page(target: str) -> bool:
     """Tell whether a target has a word such as "login" or "auth", or a return URL."""
-    return bool(_LOGIN_WORD.search(target) or WAY_BACK.search(target.partition("?")[2]))
+    return bool(_LOGIN_WORD.search(target) or RETURN_URL.search(target.partition("?")[2]))
 
 
 async def find_lock_out(site: Site, served_before: Iterable[str]) -> str | None:
@@ -59,16 +59,16 @@ async def find_lock_out(site: Site, served_before: Iterable[str]) -> str | None:
     return None
 
 
-def _refusal_by_location(site: Site, trail: Trail) -> str | None:
+def _refusal_by_location(site: Site, chain: RedirectChain) -> str | None:
     """Describe a redirect that was not followed, if its URL looks like that of a login page."""
-    end = trail.end
+    end = chain.end
     destination = site.destination(end)
     if destination is None:
         location = (end.location or "").partition("?")[0]
-        is_login = _LOGIN_WORD.search(location) and not site.wants_another_address(end)
+        is_login = _LOGIN_WORD.search(location) and not site.changes_only_origin(end)
         return end.what_happened if is_login else None
     path = path_of(destination)
-    if stays_on_page(trail.start.path, path) or not site.obstacle(target_of(destination)):
+    if stays_on_page(chain.start.path, path) or not site.skip_reason(target_of(destination)):
         return None
     return f"it redirects to {path}" if _LOGIN_WORD.search(destination) else None
 
@@ -85,7 +85,7 @@ def _is_login_page(page: Page) -> bool:
 
 
 def _has_password_field(page: Page) -> bool:
-    if not is_html(page.answer):
+    if not is_html(page.response):
         return False
     inputs = (token for token in tokenize(page.body.decode("latin-1")) if token.tag == "input")
     return any((each.attr("type") or "").lower() == "password" for each in inputs)

@@ -15,10 +15,10 @@ from ...core.response import Response
 from ...spelling.escapes import decode
 from ..offline.repairs import stays_on_page
 from ..offline.verdicts import MADE_UP
-from .addresses import path_of
 from .pages import MAX_PAGE_BYTES, REFUSALS, Page, is_json
-from .redirects import Trail
+from .redirects import RedirectChain
 from .site import Site
+from .urls import path_of
 
 _MADE_UP_BYTES = MADE_UP.encode()
 # Responses per path before two pages count as different. With only three, a page that shows a
@@ -44,11 +44,11 @@ def enough_to_compare(response: Response) -> int:
 class Sample:
     """The first redirect chain for one path, and the words of all its responses so far."""
 
-    def __init__(self, site: Site, trail: Trail) -> None:
-        self.trail = trail
-        self.path = trail.start.path
-        self.end = trail.end
-        self.is_missing = any(page.is_missing(site.rules) for page in trail.pages)
+    def __init__(self, site: Site, chain: RedirectChain) -> None:
+        self.chain = chain
+        self.path = chain.start.path
+        self.end = chain.end
+        self.is_missing = any(page.is_missing(site.rules) for page in chain.pages)
         self.response_count = 0
         self.words_in_all: set[Hashable] = set()
         self.words_in_any: set[Hashable] = set()
@@ -70,22 +70,22 @@ class Sample:
     @property
     def may_exist(self) -> bool:
         """True if it is served, gets 401 or 403, or ends in a redirect that was not followed."""
-        if self.is_missing or self.trail.is_loop:
+        if self.is_missing or self.chain.is_loop:
             return False
-        return self.end.is_served or self.end.answer.status in REFUSALS or bool(self.end.location)
+        return self.end.is_served or self.end.response.status in REFUSALS or bool(self.end.location)
 
     @property
     def outcome(self) -> Hashable:
         """Its final status and destination, without the made-up word, for comparing samples."""
         if self.is_missing:
             return "missing"
-        if self.trail.is_loop:
+        if self.chain.is_loop:
             return "loop"
         if self.end.location:
             destination = self.end.location.partition("?")[0]
         else:
             destination = "" if stays_on_page(self.path, self.end.path) else self.end.path
-        return self.end.answer.status, destination.lower().replace(MADE_UP, "")
+        return self.end.response.status, destination.lower().replace(MADE_UP, "")
 
     @property
     def echoes_made_up_name(self) -> bool:
@@ -111,7 +111,7 @@ class Sampler:
     async def fetch(self, path: str) -> Sample | None:
         """Return the sample for a path, or ``None`` if the path must not be requested."""
         if path not in self._samples:
-            if self._site.obstacle(path + self._query):
+            if self._site.skip_reason(path + self._query):
                 return None
             self._samples[path] = await self._fetch_uncached(path)
         return self._samples[path]
@@ -142,7 +142,7 @@ class Sampler:
                 sample.add(sample.end)
         while one.words_in_all - other.words_in_any or other.words_in_all - one.words_in_any:
             sample = min(one, other, key=lambda each: each.response_count)
-            if sample.response_count >= _RESPONSES_TO_DIFFER or not is_text(sample.end.answer):
+            if sample.response_count >= _RESPONSES_TO_DIFFER or not is_text(sample.end.response):
                 return True
             await self._fetch_again(sample)
             # A page may alternate between two texts. If the two paths were requested strictly in
@@ -199,10 +199,10 @@ def _words(page: Page) -> set[Hashable]:
     The hash makes the order of the words count. A file has only a hash, and its length if it was
     truncated.
     """
-    size = enough_to_compare(page.answer)
-    if not is_text(page.answer):
-        is_truncated = page.is_cut or len(page.body) > size
-        lengths = page.answer.values("content-length") if is_truncated else []
+    size = enough_to_compare(page.response)
+    if not is_text(page.response):
+        is_truncated = page.is_truncated or len(page.body) > size
+        lengths = page.response.values("content-length") if is_truncated else []
         return {(hash(page.body[:size].replace(_MADE_UP_BYTES, b"")), *lengths)}
     # Drop the made-up word, so that a page which only echoes its path equals its control.
     text = page.body.lower().replace(_MADE_UP_BYTES, b"")

@@ -31,15 +31,15 @@ class Unreadable(Exception):
     """One URL gave no usable response. The message names the cause."""
 
 
-class NoAnswer(Unreadable):
+class NoResponse(Unreadable):
     """The connection failed or timed out, or a gateway responded in place of the app."""
 
 
-class Reset(NoAnswer):
+class ConnectionReset(NoResponse):
     """The connection was closed too early. The request is retried once."""
 
 
-class CertificateRefused(NoAnswer):
+class CertificateRefused(NoResponse):
     """The site's certificate is not trusted, so every other request would fail too."""
 
 
@@ -53,7 +53,7 @@ def is_busy(response: Response) -> bool:
     return status == 429 or (status == 503 and bool(response.values("retry-after")))
 
 
-def is_no_answer(response: Response) -> bool:
+def is_from_gateway(response: Response) -> bool:
     """Tell whether a response probably comes from a gateway or a rate limiter, not the app."""
     return response.status in _NOT_FROM_THE_APP
 
@@ -63,7 +63,7 @@ def is_worth_a_retry(response: Response) -> bool:
     return response.status in _GATEWAY_ERRORS and not is_busy(response)
 
 
-def network_failure(error: BaseException) -> NoAnswer:
+def network_failure(error: BaseException) -> NoResponse:
     """Translate an HTTP library's exception into one of ours, with a message for the user."""
     name = type(error).__name__
     message = f"the request failed: {name}: {error}".removesuffix(": ")
@@ -72,7 +72,7 @@ def network_failure(error: BaseException) -> NoAnswer:
         if isinstance(cause, SSLCertVerificationError):
             return CertificateRefused(f"its certificate is refused: {_certificate_problem(cause)}")
         cause = cause.__cause__ or cause.__context__
-    return Reset(message) if name in _RESETS else NoAnswer(message)
+    return ConnectionReset(message) if name in _RESETS else NoResponse(message)
 
 
 def _certificate_problem(error: SSLCertVerificationError) -> str:

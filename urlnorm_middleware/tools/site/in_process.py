@@ -14,7 +14,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 from ...core.response import Response, response_from_bytes
 from .client import Client, Job, RequestHeaders
 from .consent import SESSION_HEADERS, is_login_header
-from .failures import REQUEST_SECONDS, SLOW_BODY, NoAnswer, Unreadable, network_failure
+from .failures import REQUEST_SECONDS, SLOW_BODY, NoResponse, Unreadable, network_failure
 from .pages import Limit, Page
 from .streams import truncating_streams
 
@@ -62,7 +62,7 @@ class InProcessClient(Client):
         parts = urlsplit(url if "://" in start else urljoin(self._origin, _path_of(url)))
         return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
-    async def work(self, next_job: Callable[[], Job | None]) -> None:
+    async def run_jobs(self, next_job: Callable[[], Job | None]) -> None:
         while job := next_job():
             await job()
 
@@ -145,14 +145,14 @@ def _adapt(client: Any) -> tuple[_Get, Callable[[str], str]]:
 
 
 def _read(chunks: Iterable[bytes], limit: int) -> bytes:
-    """Read a body until it ends or exceeds the limit. Raise ``NoAnswer`` if that is too slow."""
+    """Read a body until it ends or exceeds the limit. Raise ``NoResponse`` if that is too slow."""
     body, deadline = bytearray(), monotonic() + REQUEST_SECONDS
     for chunk in chunks if limit else ():
         body += chunk
         if len(body) > limit:
             break
         if monotonic() > deadline:
-            raise NoAnswer(SLOW_BODY)
+            raise NoResponse(SLOW_BODY)
     return bytes(body)
 
 
@@ -164,7 +164,7 @@ async def _read_async(chunks: AsyncIterable[bytes], limit: int) -> bytes:
                 body += chunk
                 await asyncio.sleep(0)  # Lets the timeout fire even if the stream never suspends.
     except TimeoutError:
-        raise NoAnswer(SLOW_BODY) from None
+        raise NoResponse(SLOW_BODY) from None
     return bytes(body)
 
 

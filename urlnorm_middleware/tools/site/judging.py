@@ -23,11 +23,11 @@ from ..offline.repairs import (
     without_prefix,
 )
 from ..offline.verdicts import Judgement
-from .addresses import locate, path_of
 from .control import Sample, Sampler, UnstableResponse, control_for_route, has_own_page, is_text
 from .pages import Page
-from .redirects import Trail
+from .redirects import RedirectChain
 from .site import Site
+from .urls import path_of, resolve_url
 
 _TAG = re.compile(r"<[^<>]*+>")
 _GONE_OR_BAD = (400, 410)
@@ -40,7 +40,9 @@ class Judge:
         self._site = site
         self._has_soft_404s: dict[str, bool] = {}  # A cache, keyed by control path.
 
-    async def judge(self, link: str, trail: Trail, *, may_be_relative: bool = True) -> Judgement:
+    async def judge(
+        self, link: str, chain: RedirectChain, *, may_be_relative: bool = True
+    ) -> Judgement:
         """Judge a link, given the redirect chain of a request for it.
 
         ``may_be_relative`` is false if the link's text is known not to start with a blank.
@@ -48,12 +50,12 @@ class Judge:
         name = _as_one_path(link)
         if name is not None and await has_own_page(self._site, name):
             return Judgement("repairable", name, is_broken=True, has_query=False)
-        sample = Sample(self._site, trail)
+        sample = Sample(self._site, chain)
         if await self._is_simply_served(sample):
             return Judgement("working")
         judgement = await _LinkJudge(self._site, sample).judge()
         if may_be_relative and judgement.is_broken and judgement.canonical is None:
-            return await self._judge_without_leading_blank(trail.start) or judgement
+            return await self._judge_without_leading_blank(chain.start) or judgement
         return judgement
 
     async def _is_simply_served(self, link: Sample) -> bool:
@@ -63,7 +65,7 @@ class Judge:
         """
         if not link.is_served_in_place or request_for(link.path, self._site.rules).may_be_mangled():
             return False
-        if "%20" not in link.path or not is_text(link.end.answer):
+        if "%20" not in link.path or not is_text(link.end.response):
             return True  # Only HTML or JSON for a path with a space is checked for a soft 404.
         control_path = control_for_route(link.path)
         if control_path not in self._has_soft_404s:
@@ -80,10 +82,10 @@ class Judge:
         leads to ``/about/%C2%A0/contact``.
         """
         parts = split_at_leading_blanks(page.path)
-        intended = parts and locate(page.origin + parts[0], parts[1])
+        intended = parts and resolve_url(page.origin + parts[0], parts[1])
         if not intended:
             return None
-        if intended.host not in self._site.addresses.hosts:
+        if intended.host not in self._site.urls.hosts:
             return Judgement("repairable", intended.origin + intended.link, is_broken=True)
         judgement = Judgement("repairable", intended.link, is_broken=True)
         is_served = await has_own_page(self._site, judgement.repaired(page.target) or "")
@@ -96,7 +98,7 @@ class _LinkJudge:
     def __init__(self, site: Site, link: Sample) -> None:
         self._site = site
         self._link = link
-        self._request = request_for(link.trail.start.target, site.rules)
+        self._request = request_for(link.chain.start.target, site.rules)
         self._sampler = Sampler(site, self._request.target.query)
 
     @cached_property
@@ -108,7 +110,7 @@ class _LinkJudge:
     def _repairs(self) -> list[str]:
         """The middleware's repairs. A stray ``%`` is first repaired by encoding it."""
         repairs = list(repairs_of(self._request))
-        has_stray_percent = not self._link.trail.start.target.startswith(self._link.path)
+        has_stray_percent = not self._link.chain.start.target.startswith(self._link.path)
         return [self._link.path, *repairs] if has_stray_percent else repairs
 
     async def judge(self) -> Judgement:
@@ -122,7 +124,7 @@ class _LinkJudge:
     async def _judge_by_responses(self) -> Judgement:
         """Check in turn whether the link is missing, redirected, a soft 404, or a duplicate."""
         link = self._link
-        if link.is_missing or link.end.answer.status in _GONE_OR_BAD:
+        if link.is_missing or link.end.response.status in _GONE_OR_BAD:
             return await self._with_repair(await self._repair_of_a_missing_link())
         if repair := await self._repair_in_chain():
             return Judgement("redirected", await self._final_path(repair))
@@ -212,12 +214,12 @@ class _LinkJudge:
 
     async def _repair_in_chain(self) -> Sample | None:
         """Return the first repair in the link's redirect chain, if that repair exists."""
-        link, pages = self._link, self._link.trail.pages
+        link, pages = self._link, self._link.chain.pages
         for index, page in enumerate(pages[1:], 1):
             path = without_prefix(page.path, link.path)
             if not (named_address(self._request, path) or _is_among(path, self._repairs)):
                 continue
-            reached = Sample(self._site, Trail(pages[index:], link.trail.is_loop))
+            reached = Sample(self._site, RedirectChain(pages[index:], link.chain.is_loop))
             if path == page.path and reached.is_served_in_place:
                 return reached
             # If the redirect added a prefix such as /en, prefer the repair without it.
@@ -236,7 +238,7 @@ class _LinkJudge:
         steps = [repair.path, *repairs_of(request_for(repair.path, self._site.rules))]
         if not (repair.is_served and _is_among(repair.end.path, steps)):
             return repair.path  # It is refused, or redirects elsewhere, perhaps to a login page.
-        end = Sample(self._site, Trail([repair.end]))
+        end = Sample(self._site, RedirectChain([repair.end]))
         return await self._path_by_canonical_link(end) or await self._original_of(end) or end.path
 
     async def _path_by_canonical_link(self, sample: Sample) -> str | None:
@@ -255,7 +257,7 @@ class _LinkJudge:
         if repair := named_address(request, link):
             named = await self._sampler.fetch(request.target.mount + repair.path)
             return named.path if named and named.is_served_in_place else page.path
-        own = self._site.addresses.resolve(page.url, from_raw_text(link))
+        own = self._site.urls.resolve_on_site(page.url, from_raw_text(link))
         if own and is_same_page(path_of(own), page.path):
             return page.path
         return None
@@ -263,7 +265,7 @@ class _LinkJudge:
     async def _original_of(self, sample: Sample) -> str | None:
         """Return the repair of which a page is a duplicate, unless any name gives that page."""
         page, sampler = sample.end, self._sampler
-        if is_event_stream(page.answer):
+        if is_event_stream(page.response):
             return None
         for path in respellings_of(request_for(page.target, self._site.rules)):
             if _text_has_own_spelling(page, path):
@@ -299,13 +301,13 @@ def _is_among(path: str, paths: list[str]) -> bool:
 
 def _canonical_link(page: Page) -> str | None:
     """Return a page's canonical link as raw text, from its headers or its HTML head."""
-    if (link := link_in_headers(page.answer)) is not None:
+    if (link := link_in_headers(page.response)) is not None:
         return raw_text(from_raw_text(link))
-    if not is_html(page.answer):
+    if not is_html(page.response):
         return None
-    types = [("content-type", value) for value in page.answer.values("content-type")]
+    types = [("content-type", value) for value in page.response.values("content-type")]
     # Leave out Content-Encoding, since the body is already decompressed.
-    head = HeadReader(Response(page.answer.status, types))
+    head = HeadReader(Response(page.response.status, types))
     head.feed(page.body)
     return head.close()
 
@@ -315,7 +317,7 @@ def _text_has_own_spelling(page: Page, repair: str) -> bool:
 
     A page that says "Salt+Pepper" has a real plus in its name, so it is not a duplicate.
     """
-    if not is_html(page.answer):
+    if not is_html(page.response):
         return False
     text = html.unescape(_TAG.sub("\n", page.body.decode(errors="replace"))).casefold()
     names = {*decode(page.path).split("/")} - {*decode(repair).split("/")}

@@ -18,10 +18,10 @@ from ...core.response import response_from_bytes
 from ..errors import CannotRun
 from ..offline.masking import without_secrets
 from .client import LARGE_BYTES, Client, Job, RequestHeaders
-from .failures import REQUEST_SECONDS, NoAnswer, Stopped, network_failure
+from .failures import REQUEST_SECONDS, NoResponse, Stopped, network_failure
 from .logins import Logins
 from .pages import Limit, Page
-from .room import Room
+from .semaphore import TaskSemaphore
 
 _MIN_BYTES_PER_SECOND = 500_000  # A large sitemap gets more time, as long as it keeps coming.
 _KEEP_ALIVE_SECONDS = 5
@@ -82,7 +82,7 @@ class LiveClient(Client):
         self._templates: dict[str, httpx.Request] = {}
         self._seconds = timeout or REQUEST_SECONDS
         self._timeouts: set[asyncio.Timeout] = set()  # One for each request in flight.
-        self._large_bodies = Room()
+        self._large_bodies = TaskSemaphore()
         self._show_progress: Callable[[], None]
 
     @property
@@ -130,7 +130,7 @@ class LiveClient(Client):
             return f"cannot go on: {type(error).__name__}: {error}"
         return None
 
-    async def work(self, next_job: Callable[[], Job | None]) -> None:
+    async def run_jobs(self, next_job: Callable[[], Job | None]) -> None:
         idle_workers = self._concurrency
 
         def start_workers() -> None:
@@ -143,13 +143,13 @@ class LiveClient(Client):
             nonlocal idle_workers
             while job is not None:
                 await job()
-                self._large_bodies.leave()
+                self._large_bodies.release()
                 self._show_progress()
                 job = next_job()
                 start_workers()  # The finished job may have queued several new ones.
             idle_workers += 1
 
-        self._large_bodies.leave()  # The caller may still hold it, after reading a large sitemap.
+        self._large_bodies.release()  # The caller may still hold it, after reading a large sitemap.
         try:
             async with asyncio.TaskGroup() as group:
                 start_workers()
@@ -163,7 +163,7 @@ class LiveClient(Client):
         await asyncio.sleep(0)
 
     async def _acquire_large_body(self) -> None:
-        await self._large_bodies.claim()
+        await self._large_bodies.acquire()
 
     async def _sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
@@ -185,7 +185,7 @@ class LiveClient(Client):
                 body = await self._read(raw_response, size, timeout) if size else b""
         except TimeoutError:
             hint = "to wait longer, raise --timeout"
-            raise NoAnswer(f"no answer within {self._seconds:g} s; {hint}") from None
+            raise NoResponse(f"no answer within {self._seconds:g} s; {hint}") from None
         except (*_NETWORK_ERRORS, OSError) as error:
             raise network_failure(error) from None
         finally:

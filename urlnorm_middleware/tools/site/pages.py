@@ -22,10 +22,10 @@ Limit = Callable[[Response], int]
 class Page:
     origin: str
     target: str
-    answer: Response
+    response: Response
     body: bytes = b""
     """Decompressed, and truncated to the limit."""
-    is_cut: bool = False
+    is_truncated: bool = False
     raised: str | None = None
     """The view's exception, if a test client passed it on. The status is then 500."""
 
@@ -40,17 +40,17 @@ class Page:
 
     @property
     def content_type(self) -> str | None:
-        return next(iter(self.answer.values("content-type")), None)
+        return next(iter(self.response.values("content-type")), None)
 
     @property
     def is_served(self) -> bool:
-        return is_success(self.answer)
+        return is_success(self.response)
 
     @property
     def location(self) -> str | None:
-        if self.answer.status not in REDIRECTS:
+        if self.response.status not in REDIRECTS:
             return None
-        locations = self.answer.values("location")
+        locations = self.response.values("location")
         # Percent-encode the header's bytes as they are, UTF-8 or not, as browsers do.
         return escape_non_ascii(locations[0]) if locations else None
 
@@ -61,15 +61,15 @@ class Page:
             return f"it raised {' '.join(map(without_secrets, self.raised.split(' ')))}"
         if self.location:  # Leave out its query, which may hold a token.
             return f"it redirects to {without_secrets(self.location.partition('?')[0])}"
-        return f"it answered {self.answer.status}"
+        return f"it answered {self.response.status}"
 
     def is_missing(self, rules: Rules) -> bool:
         """Tell whether the policy's option ``missing`` counts this response as "not found"."""
         request = request_for(self.target, rules)
-        return says_missing(request.policy, request.target.path, self.answer)
+        return says_missing(request.policy, request.target.path, self.response)
 
     def is_error(self, rules: Rules) -> bool:
-        return self.answer.status >= 500 and not self.is_missing(rules)
+        return self.response.status >= 500 and not self.is_missing(rules)
 
 
 def no_body(response: Response) -> int:

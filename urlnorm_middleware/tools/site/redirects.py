@@ -7,7 +7,7 @@ from .pages import Page
 
 
 @dataclass(slots=True)
-class Trail:
+class RedirectChain:
     """The response to a link, followed by the response to each redirect that was followed."""
 
     pages: list[Page]
@@ -27,7 +27,7 @@ async def follow(
     get: Callable[[str], Awaitable[Page]],
     next_url: Callable[[Page], str | None],
     max_redirects: int,
-) -> Trail:
+) -> RedirectChain:
     """Request a URL with ``get``, and follow its redirects. Too many count as a loop.
 
     ``next_url`` returns the URL that a page redirects to, or ``None`` to stop at that page.
@@ -39,9 +39,9 @@ async def follow(
         pages.append(page)
         destination = next_url(page)
         if destination is None:
-            return Trail(pages)
+            return RedirectChain(pages)
         seen.add(url)
-        if page.answer.values("set-cookie"):  # With a new cookie, a repeated URL is not yet a loop.
+        if page.response.values("set-cookie"):  # With a new cookie, a repeat is not yet a loop.
             seen.clear()
         url = destination
-    return Trail(pages, is_loop=True)
+    return RedirectChain(pages, is_loop=True)

@@ -15,15 +15,15 @@ from ...core.rules import Rules
 from ...links import request_for
 from ..offline.readable import readable
 from .actions import actions_in, logs_out
-from .addresses import Addresses, locate, target_of
 from .client import Client
-from .failures import CertificateRefused, NoAnswer, Stopped, Unreadable, is_no_answer
+from .failures import CertificateRefused, NoResponse, Stopped, Unreadable, is_from_gateway
 from .pages import Limit, Page
-from .redirects import Trail, follow
+from .redirects import RedirectChain, follow
+from .urls import SiteURLs, resolve_url, target_of
 
-Obstacle = Literal["robots", "excluded", "logout", "action"]
+SkipReason = Literal["robots", "excluded", "logout", "action"]
 
-KEEPS_REDIRECTING = "it keeps redirecting"
+REDIRECT_LOOP = "it keeps redirecting"
 
 _MAX_REDIRECTS = 10
 _USER_AGENT = "urlnorm"
@@ -40,22 +40,22 @@ class Site:
     def __init__(
         self,
         client: Client,
-        addresses: Addresses,
+        urls: SiteURLs,
         rules: Rules,
         excluded: Sequence[re.Pattern[str]] = (),
         *,
         follows_actions: bool = False,
     ) -> None:
         self.client = client
-        self.addresses = addresses
-        self.origin = addresses.origin
+        self.urls = urls
+        self.origin = urls.origin
         self.rules = rules
         self.follows_actions = follows_actions
         self._allowed_actions: frozenset[str] = frozenset()
         self._excluded = excluded
         self._robots: Protego | None = None
 
-    def obstacle(self, target: str) -> Obstacle | None:
+    def skip_reason(self, target: str) -> SkipReason | None:
         """Return why a target must not be requested, or ``None`` if it may be."""
         if self.is_excluded(target):
             return "excluded"
@@ -67,7 +67,7 @@ class Site:
             return None
         return "robots"
 
-    def trusting(self, target: str) -> "Site":
+    def allowing_actions_of(self, target: str) -> "Site":
         """Return a site that allows the action words in this target, which is known to be safe.
 
         The target's repairs and redirects have the same words, and have to be requested too.
@@ -88,12 +88,12 @@ class Site:
         site.client = client
         return site
 
-    def raise_if_failed(self, trail: Trail) -> None:
+    def raise_if_failed(self, chain: RedirectChain) -> None:
         """Raise ``Unreadable`` if a redirect chain loops, or ends in a server error."""
-        if trail.is_loop:
-            raise Unreadable(KEEPS_REDIRECTING)
-        if trail.end.is_error(self.rules):
-            raise Unreadable(trail.end.what_happened)
+        if chain.is_loop:
+            raise Unreadable(REDIRECT_LOOP)
+        if chain.end.is_error(self.rules):
+            raise Unreadable(chain.end.what_happened)
 
     def destination(self, page: Page) -> str | None:
         """Return the link that a page redirects to, or ``None`` if it cannot be followed there.
@@ -101,22 +101,22 @@ class Site:
         Requests go only to ``origin``, so a redirect to another site cannot be followed, nor one
         that changes only the scheme or the host name.
         """
-        if not page.location or self.wants_another_address(page):
+        if not page.location or self.changes_only_origin(page):
             return None
-        return self.addresses.resolve(page.url, page.location)
+        return self.urls.resolve_on_site(page.url, page.location)
 
-    def wants_another_address(self, page: Page) -> bool:
+    def changes_only_origin(self, page: Page) -> bool:
         """Tell whether a page redirects to its own target at another scheme or host of the site."""
-        resolved = locate(page.url, page.location or "")
+        resolved = resolve_url(page.url, page.location or "")
         if resolved is None or resolved.origin == self.origin:
             return False
-        return resolved.host in self.addresses.hosts and target_of(resolved.link) == page.target
+        return resolved.host in self.urls.hosts and target_of(resolved.link) == page.target
 
     async def read_robots(self, *, obey: bool) -> Robots:
         """Fetch robots.txt. With ``obey``, apply its rules, and raise ``Stopped`` if it fails."""
         try:
-            trail = await self.follow("/robots.txt", lambda response: _MAX_ROBOTS_BYTES)
-            self.raise_if_failed(trail)
+            chain = await self.follow("/robots.txt", lambda response: _MAX_ROBOTS_BYTES)
+            self.raise_if_failed(chain)
         except (Unreadable, Stopped) as error:
             if obey and isinstance(error, CertificateRefused):
                 raise Stopped(f"/robots.txt: {error}") from None
@@ -125,13 +125,13 @@ class Site:
                 raise Stopped(f"/robots.txt: {error}; {hint}") from None
             return Robots([])
         # This is the first response. Python's http.server serves only files, so no link can act.
-        if any(name.startswith("SimpleHTTP/") for name in trail.start.answer.values("server")):
+        if any(name.startswith("SimpleHTTP/") for name in chain.start.response.values("server")):
             self.follows_actions = True
-        if obey and trail.end.location:
-            moved = trail.end.what_happened
+        if obey and chain.end.location:
+            moved = chain.end.what_happened
             return Robots([], f"the rules of robots.txt are unknown, and none is obeyed: {moved}")
-        robots = Protego.parse(trail.end.body.decode("utf-8-sig", "replace"))
-        if obey and trail.end.body:
+        robots = Protego.parse(chain.end.body.decode("utf-8-sig", "replace"))
+        if obey and chain.end.body:
             self._robots = robots
         return Robots(list(robots.sitemaps))
 
@@ -142,13 +142,13 @@ class Site:
             return limit(response) if is_success(response) else 0
 
         page = await self.client.get(self.origin, target, size)
-        if is_no_answer(page.answer) and not page.is_missing(self.rules):
-            raise NoAnswer(page.what_happened)
+        if is_from_gateway(page.response) and not page.is_missing(self.rules):
+            raise NoResponse(page.what_happened)
         return page
 
     async def follow(
         self, target: str, limit: Limit, should_follow: Callable[[Page, str], bool] | None = None
-    ) -> Trail:
+    ) -> RedirectChain:
         """Request a target, and follow its redirects to allowed targets on this site.
 
         ``should_follow(page, destination)`` can stop the chain earlier.
@@ -157,7 +157,7 @@ class Site:
         def next_target(page: Page) -> str | None:
             link = self.destination(page)
             # To a client, "//name" would be another host.
-            if link is None or link.startswith("//") or self.obstacle(target_of(link)):
+            if link is None or link.startswith("//") or self.skip_reason(target_of(link)):
                 return None
             return target_of(link) if should_follow is None or should_follow(page, link) else None
 

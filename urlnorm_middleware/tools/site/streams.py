@@ -13,7 +13,7 @@ from ...adapters.asgi_messages import START, ASGIApp, Message, Receive, Send, re
 from ...adapters.dropped import ResponseDropped, WriteTimeout
 from ...adapters.eventloop import yield_to_loop
 from ...adapters.scope import Scope
-from .failures import REQUEST_SECONDS, SLOW_BODY, NoAnswer
+from .failures import REQUEST_SECONDS, SLOW_BODY, NoResponse
 from .pages import Limit
 
 
@@ -37,7 +37,7 @@ async def _call(app: ASGIApp, limit: Limit, scope: Scope, receive: Receive, send
     except* ResponseDropped:
         pass
     if stream.timed_out:
-        raise NoAnswer(SLOW_BODY)
+        raise NoResponse(SLOW_BODY)
 
 
 class _TruncatingSender:

@@ -17,7 +17,7 @@ from tests.clock import GIVE_UP_SECONDS
 from tests.tools.crawl.planted import links, static, status, typed
 from urlnorm_middleware.core.response import Response
 from urlnorm_middleware.testing import assert_no_mangled_links
-from urlnorm_middleware.tools.site import client, in_process, live, pace, room
+from urlnorm_middleware.tools.site import client, in_process, live, semaphore, throttle
 
 
 def many(number):
@@ -28,7 +28,7 @@ def many(number):
 def clock(monkeypatch):
     """For the test helper: time passes only when it sleeps."""
     clock = SimpleNamespace(now=0.0)
-    for module in (pace, client):
+    for module in (throttle, client):
         monkeypatch.setattr(module, "monotonic", lambda: clock.now)
     monkeypatch.setattr(in_process, "sleep", lambda s: setattr(clock, "now", clock.now + s))
     return clock
@@ -75,16 +75,16 @@ def test_it_goes_on_more_slowly_and_then_speeds_up(clock):
 
 
 def test_an_answer_that_was_on_its_way_does_not_end_the_wait(clock):
-    waiting = pace.Pace(0)
+    waiting = throttle.Throttle(0)
     waiting.slow_down(Response(429, []))
     clock.now = 1
-    waiting.note_good_answer(seconds_taken=2)
+    waiting.record_success(seconds_taken=2)
     waiting.slow_down(Response(429, []))
     assert waiting.claim_slot() == 2
 
 
 def test_a_page_that_is_always_busy_fails_alone(crawl, hurried, monkeypatch):
-    monkeypatch.setattr(client, "_MAX_BUSY_ANSWERS", 2)
+    monkeypatch.setattr(client, "_MAX_BUSY_RESPONSES", 2)
     run = crawl(many(3) | {"/0": status(429), "*": ""})
     assert (run.json["unread"], run.requests.count("/0")) == ({"failed": 1}, 2)
 
@@ -181,13 +181,13 @@ def test_few_large_pages_are_held_at_a_time(crawl):
 
 @pytest.mark.parametrize("path", ["/robots.txt", "/sitemap.xml"])
 def test_a_large_file_that_is_read_first_takes_no_room_from_the_pages(crawl, monkeypatch, path):
-    holders, claim = set(), room.Room.claim
+    holders, acquire = set(), semaphore.TaskSemaphore.acquire
 
-    async def counted_claim(self):
-        await claim(self)
+    async def counted_acquire(self):
+        await acquire(self)
         holders.add(len(self._holders))
 
-    monkeypatch.setattr(room.Room, "claim", counted_claim)
+    monkeypatch.setattr(semaphore.TaskSemaphore, "acquire", counted_acquire)
     padding = " " * (client.LARGE_BYTES + 1)
     run = crawl({"/": links("/") + padding, path: typed("text/xml", f"<urlset>{padding}</urlset>")})
     assert (run.code, holders) == (0, {1}), run.err

@@ -12,9 +12,9 @@ from urlnorm_middleware.tools.crawl.extract.places import LinkKind
 from urlnorm_middleware.tools.crawl.options import compile_exclusions
 from urlnorm_middleware.tools.crawl.walk.fetcher import Fetcher
 from urlnorm_middleware.tools.crawl.walk.requests import QueuedRequest
-from urlnorm_middleware.tools.site.addresses import Addresses
 from urlnorm_middleware.tools.site.in_process import InProcessClient
 from urlnorm_middleware.tools.site.site import Site
+from urlnorm_middleware.tools.site.urls import SiteURLs
 
 FILE, DOWNLOAD, PAGE, START = LinkKind.FILE, LinkKind.DOWNLOAD, LinkKind.PAGE, LinkKind.START
 ELSEWHERE, ON_HTTPS = redirect("https://other.example/b"), redirect("https://localhost/a")
@@ -31,7 +31,7 @@ def fetch(url, pages, kind=PAGE, *, is_speculative=False, is_judged=True):
     """The document at / has been read already, and any URL with "secret" is excluded."""
     client = InProcessClient(werkzeug.Client(static(PAGES | pages)), "/")
     rules = Rules(Policy(missing=is_missing))
-    site = Site(client, Addresses("http://localhost"), rules, compile_exclusions(["secret(%20|$)"]))
+    site = Site(client, SiteURLs("http://localhost"), rules, compile_exclusions(["secret(%20|$)"]))
     purpose = Purpose(kind, is_speculative, suspicion_of(url, rules))
     request = QueuedRequest(url, purpose, is_judged=is_judged and bool(purpose.suspicion))
     return run_sync(Fetcher(site).fetch(request, "/".__eq__))

@@ -16,9 +16,9 @@ from urlnorm_middleware.tools.crawl.walk.requests import READ, SourcePage, Statu
 from urlnorm_middleware.tools.crawl.walk.results import Result
 from urlnorm_middleware.tools.crawl.walk.state import CrawlState
 from urlnorm_middleware.tools.crawl.walk.summary import Summary
-from urlnorm_middleware.tools.site.addresses import Addresses
 from urlnorm_middleware.tools.site.in_process import InProcessClient
 from urlnorm_middleware.tools.site.site import Site
+from urlnorm_middleware.tools.site.urls import SiteURLs
 
 ORIGIN = "http://localhost"
 PLACES = {
@@ -38,7 +38,7 @@ class Walk:
     """A crawl state that gets made-up results, and the requests that it has handed out."""
 
     def __init__(self):
-        site = Site(InProcessClient(werkzeug.Client(None), "/"), Addresses(ORIGIN), Rules(None))
+        site = Site(InProcessClient(werkzeug.Client(None), "/"), SiteURLs(ORIGIN), Rules(None))
         flags = {"obeys_robots": False, "is_exhaustive": False, "is_strict": True}
         options = Options(max_pages=999, ignore=[], hints=None, **flags)
         self.state = CrawlState(site, options, lambda page: False)

@@ -40,7 +40,7 @@ class Baseline:
         pages = {page for path, page in self._file.links if page and key_of(path) not in faults}
         unchecked = sorted(page for page in pages if page_key(page) not in self._checks)
         jobs = (partial(request, page) for page in unchecked)
-        await site.client.work(lambda: next(jobs, None))
+        await site.client.run_jobs(lambda: next(jobs, None))
 
     def apply(self, report: Report, summary: Summary, origin: str) -> Report:
         """Return the report without the known findings, and update the file if the user asked."""

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from ....spelling.legal import raw_text
 from ...offline.masking import MASK, without_tokens
-from ...site.addresses import is_malformed
+from ...site.urls import is_malformed
 from ..options import Options
 from ..report.text import as_text
 

@@ -1,14 +1,13 @@
 """Find out what has become of the source pages that the lines of a baseline name."""
 
 from collections.abc import Callable, Iterable, Set
-from itertools import chain
 from typing import NamedTuple
 
 from ...offline.repairs import stays_on_page
-from ...site.addresses import target_of
 from ...site.failures import Unreadable
-from ...site.redirects import Trail
+from ...site.redirects import RedirectChain
 from ...site.site import Site
+from ...site.urls import target_of
 from ..extract.links import Purpose
 from ..extract.places import LinkKind
 from ..walk.fetcher import Fetcher, nothing_was_read
@@ -50,25 +49,24 @@ def check_crawled_pages(
 
 async def check_by_request(site: Site, page: str) -> PageCheck:
     """Request a page that the crawl did not get to. Any link on it counts as not fixed."""
-    target = target_of(site.addresses.resolve(site.origin, page) or "//")
-    if target.startswith("//") or site.obstacle(target):
+    target = target_of(site.urls.resolve_on_site(site.origin, page) or "//")
+    if target.startswith("//") or site.skip_reason(target):
         return PageCheck()
     fetcher, kind = Fetcher(site), LinkKind.SITEMAP  # This kind is parsed in any format.
     try:
-        trail = await fetcher.follow(target, kind, nothing_was_read)
+        chain = await fetcher.follow(target, kind, nothing_was_read)
     except Unreadable as error:
         return PageCheck(why_unreadable=str(error))
-    result = await fetcher.read(QueuedRequest(target, Purpose(kind)), trail)
+    result = await fetcher.read(QueuedRequest(target, Purpose(kind)), chain)
     if result.is_missing:
         return _GONE
     for status in result.statuses.values():
         if check := _check_by_status(status):
             return check
-    if _is_redirected_temporarily(trail):  # It may still be there for those who are logged in.
+    if _is_redirected_temporarily(chain):  # It may still be there for those who are logged in.
         return PageCheck()
-    links = chain(result.document.links if result.document else (), *result.header_links.values())
-    destinations = filter(None, map(site.destination, trail.pages))
-    return PageCheck(_keys_of([*destinations, *(link.url for link, _ in links)]))
+    destinations = filter(None, map(site.destination, chain.pages))
+    return PageCheck(_keys_of([*destinations, *(link.url for link in result.links)]))
 
 
 def _check_by_status(status: Status) -> PageCheck | None:
@@ -80,10 +78,10 @@ def _check_by_status(status: Status) -> PageCheck | None:
     return _GONE if status.state == "dead" else PageCheck()
 
 
-def _is_redirected_temporarily(trail: Trail) -> bool:
-    if trail.end.is_served and stays_on_page(trail.start.path, trail.end.path):
+def _is_redirected_temporarily(chain: RedirectChain) -> bool:
+    if chain.end.is_served and stays_on_page(chain.start.path, chain.end.path):
         return False
-    return any(not (page.is_served or page.answer.status in (301, 308)) for page in trail.pages)
+    return any(not (page.is_served or page.response.status in (301, 308)) for page in chain.pages)
 
 
 def _keys_of(urls: Iterable[str]) -> set[str]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from ....spelling.candidates import MarkedPath
 from ...offline.masking import without_secrets
-from ...site.addresses import path_of
 from ...site.failures import problems_from
+from ...site.urls import path_of
 from ..extract.links import Suspicion
 from ..extract.places import LinkKind
 from ..options import Hints, Options

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...site.addresses import path_of
 from ...site.failures import Stopped, Unreadable
+from ...site.urls import path_of
 from ..extract.links import Suspicion
 from ..walk.hosts import SAMPLE_SIZE, PathTester
 from ..walk.summary import Summary

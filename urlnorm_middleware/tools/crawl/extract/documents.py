@@ -12,8 +12,8 @@ from webencodings import Encoding
 
 from ....core.head import is_html
 from ....core.response import Response
-from ...site.addresses import locate
 from ...site.pages import MAX_PAGE_BYTES, Page, is_json
+from ...site.urls import resolve_url
 from .css import links_in_css
 from .html import parse_html, xhtml_as_html
 from .json import parse_json
@@ -66,8 +66,8 @@ class Document(NamedTuple):
         return self.format in (Format.HTML, Format.JSON)
 
 
-def size_to_read(kind: LinkKind, answer: Response) -> int:
-    form = _format_of(kind, answer)
+def size_to_read(kind: LinkKind, response: Response) -> int:
+    form = _format_of(kind, response)
     if form is None:
         return 0
     return MAX_SITEMAP_BYTES if form in (Format.FEED, Format.SITEMAP) else MAX_PAGE_BYTES
@@ -85,44 +85,44 @@ async def extract_document(
     """Return ``None`` for a file that has no links."""
     # What was named as a sitemap may turn out to be a page.
     for assumed_kind in (kind, LinkKind.PAGE) if kind is LinkKind.SITEMAP else (kind,):
-        form = _format_of(assumed_kind, page.answer, page.body)
+        form = _format_of(assumed_kind, page.response, page.body)
         if form and (parsed := await _parse(page, form, deadline, wants_words, referrer_charset)):
             break
     else:
         return None
-    if page.is_cut and form is not Format.CSS:
-        megabytes = size_to_read(assumed_kind, page.answer) // 2**20
+    if page.is_truncated and form is not Format.CSS:
+        megabytes = size_to_read(assumed_kind, page.response) // 2**20
         parsed.problem = f"only its first {megabytes} MiB were read"
-    named_base = locate(page.url, parsed.base) if parsed.base else None
+    named_base = resolve_url(page.url, parsed.base) if parsed.base else None
     base = named_base.origin + named_base.link if named_base else page.url
-    own_addresses = (locate(base, text) for text in parsed.own_addresses)
+    own_urls = (resolve_url(base, text) for text in parsed.own_urls)
     return Document(
         target=page.target,
         format=form,
         links=await resolver.resolve_all(parsed.links, base, deadline, parsed.charset),
         charset=parsed.charset,
         needs_scripts=parsed.needs_scripts,
-        own_hosts=tuple(address.host for address in own_addresses if address),
+        own_hosts=tuple(resolved.host for resolved in own_urls if resolved),
         words=frozenset(map(sys.intern, _WORD.findall(parsed.text))) if wants_words else None,
         problem=parsed.problem,
     )
 
 
-def _format_of(kind: LinkKind, answer: Response, body: bytes = b"") -> Format | None:
+def _format_of(kind: LinkKind, response: Response, body: bytes = b"") -> Format | None:
     if kind is LinkKind.FILE:
         return None
     if kind is LinkKind.SITEMAP:  # Sites serve sitemaps with any media type.
         return Format.SITEMAP
-    media = answer.media_type
+    media = response.media_type
     if media == "text/css":
         return Format.CSS
     if kind is LinkKind.STYLESHEET:
         return None
     if _STARTS_LIKE_A_SITEMAP.match(body):  # Frameworks send text/html unless a view names a type.
         return Format.XML
-    if is_html(answer) or (not media and _STARTS_LIKE_HTML.match(body)):
+    if is_html(response) or (not media and _STARTS_LIKE_HTML.match(body)):
         return Format.HTML
-    if is_json(answer):
+    if is_json(response):
         return Format.JSON
     if media in _FEED_TYPES:
         return Format.FEED
@@ -139,7 +139,7 @@ async def _parse(
     if form is Format.CSS:
         return _parse_stylesheet(page, referrer_charset)
     if form is Format.JSON:  # JSON over the size limit is a data file, and not a page of an API.
-        return None if page.is_cut else parse_json(_decode(page, page.body))
+        return None if page.is_truncated else parse_json(_decode(page, page.body))
     if form is Format.SITEMAP and _decode(page, page.body[:1024]).lstrip().startswith("http"):
         lines = _decode(page, page.body).split("\n")
         return ParsedBody([(line, SITEMAP_ENTRY) for line in lines if line.strip()])
@@ -150,7 +150,7 @@ async def _parse(
 
 async def _parse_page(page: Page, deadline: Deadline, wants_text: bool) -> ParsedBody:
     charset, text = html_to_unicode(page.content_type, page.body)
-    if page.answer.media_type == "application/xhtml+xml":
+    if page.response.media_type == "application/xhtml+xml":
         text = xhtml_as_html(text)
     parsed = await parse_html(text, deadline, wants_text=wants_text)
     parsed.charset = charset

@@ -14,10 +14,10 @@ _REFRESH = re.compile(
 )
 
 
-def links_in_headers(answer: Response) -> Iterator[RawLink]:
-    for text, parameters in header_links(answer):
+def links_in_headers(response: Response) -> Iterator[RawLink]:
+    for text, parameters in header_links(response):
         yield from_raw_text(text), place_of("Link header", kind_by_rel(parameters.get("rel", "")))
-    for value in answer.values("refresh"):
+    for value in response.values("refresh"):
         yield from links_in_refresh(from_raw_text(value), "Refresh header")
 
 

@@ -157,7 +157,7 @@ class _Collector:
             parsed.base = attributes["href"]
             self._has_base = True
         elif tag == "link" and "canonical" in attributes.get("rel", "").lower().split():
-            parsed.own_addresses.append(attributes.get("href", ""))
+            parsed.own_urls.append(attributes.get("href", ""))
         elif tag == "meta":
             self._handle_meta(attributes)
 
@@ -165,7 +165,7 @@ class _Collector:
         content = attributes.get("content", "")
         name = attributes.get("property") or attributes.get("name", "")
         if name == "og:url":
-            self.parsed.own_addresses.append(content)
+            self.parsed.own_urls.append(content)
         if content and name in _SOCIAL_CARDS:
             self._links.append((content, place_of(name, _SOCIAL_CARDS[name])))
         elif attributes.get("http-equiv", "").lower() == "refresh":

@@ -14,8 +14,8 @@ from ....spelling.candidates import MarkedPath
 from ....spelling.legal import as_a_browser_reads, escape_path, escape_unprintable, raw_text
 from ....spelling.marks import SPELLINGS, Meaning, find_marks, pattern_of, split_at_leading_blanks
 from ...site.actions import actions_in
-from ...site.addresses import is_malformed, path_of
 from ...site.site import Site
+from ...site.urls import is_malformed, path_of
 from .parsing import Deadline
 from .places import LinkKind, Place, RawLink
 
@@ -93,7 +93,7 @@ class Resolver:
     async def resolve_all(
         self, links: Iterable[RawLink], base: str, deadline: Deadline, charset: str = "utf-8"
     ) -> Links:
-        root = self._site.addresses.root
+        root = self._site.urls.root
         base_of_paths = root if base.startswith(root) else base
         found = []
         for number, ((text, place), count) in enumerate(Counter(links).items(), 1):
@@ -110,10 +110,10 @@ class Resolver:
 
     def resolve(self, base: str, text: str, place: Place, charset: str = "utf-8") -> Link | None:
         """Return ``None`` if the crawl has no use for the text, as for a ``mailto:`` link."""
-        address = self._site.addresses.locate(base, text, charset)
-        if address is None:
+        resolved = self._site.urls.resolve_url(base, text, charset)
+        if resolved is None:
             return None if place.is_speculative else self._malformed(text, place)
-        url = address.link
+        url = resolved.link
         if url.startswith("//"):  # An HTTP client would take the first segment for a host.
             url = f"/{url.lstrip('/')}"
         path, _, query = url.partition("?")
@@ -129,7 +129,7 @@ class Resolver:
         purpose = purpose_of(kind, place.is_speculative, suspicion)
         starts_with_blank = suspicion is Suspicion.MANGLED and _starts_with_blank(text)
         is_action = self._is_action(url, place)
-        return Link(address.host, url, place, purpose, starts_with_blank, is_action)
+        return Link(resolved.host, url, place, purpose, starts_with_blank, is_action)
 
     def _is_action(self, url: str, place: Place) -> bool:
         if self._site.follows_actions:
@@ -144,7 +144,7 @@ class Resolver:
         url = escape_unprintable(raw_text(as_a_browser_reads(text)))
         if not (is_malformed(url) and has_space(url)):
             return None
-        host = self._site.addresses.home.host  # It has no valid host, so it is filed under ours.
+        host = self._site.urls.home.host  # It has no valid host, so it is filed under ours.
         return Link(host, url, place, Purpose(LinkKind.FILE, suspicion=Suspicion.MALFORMED))
 
 

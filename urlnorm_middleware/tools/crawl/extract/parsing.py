@@ -20,7 +20,7 @@ class ParsedBody:
     base: str = ""
     """The value of ``<base href>``."""
     charset: str = "utf-8"
-    own_addresses: list[str] = field(default_factory=list)
+    own_urls: list[str] = field(default_factory=list)
     """The page's canonical link and ``og:url``."""
     has_script: bool = False
     text: str = ""

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, get_args
 from ....spelling.candidates import MarkedPath
 from ...offline.masking import without_secrets
 from ...offline.verdicts import Fault, Judgement
-from ...site.addresses import is_malformed, legal_target_of, path_of, target_of
+from ...site.urls import is_malformed, legal_target_of, path_of, target_of
 from ..extract.links import has_space_in_query
 from ..options import Options
 from ..walk.summary import Summary

@@ -11,13 +11,13 @@ from ....links import request_for
 from ...offline.repairs import is_same_page, repairs_of, stays_on_page
 from ...offline.verdicts import Judgement
 from ...site.access import may_be_login_page
-from ...site.addresses import path_of, target_of
 from ...site.control import enough_to_compare, has_own_page
-from ...site.failures import NoAnswer, Unreadable
+from ...site.failures import NoResponse, Unreadable
 from ...site.judging import Judge
 from ...site.pages import Page
-from ...site.redirects import Trail
-from ...site.site import KEEPS_REDIRECTING, Site
+from ...site.redirects import RedirectChain
+from ...site.site import REDIRECT_LOOP, Site
+from ...site.urls import path_of, target_of
 from ..extract.documents import Document, extract_document, size_to_read
 from ..extract.headers import links_in_headers
 from ..extract.links import Links, Resolver, Suspicion, suspicion_of
@@ -43,29 +43,29 @@ class Fetcher:
     async def fetch(self, request: QueuedRequest, was_read: WasRead = nothing_was_read) -> Result:
         # The scheduler hands out no action. So if this URL has a word like "delete", its repairs
         # and redirects may have that word too.
-        site = self._site.trusting(request.target)
+        site = self._site.allowing_actions_of(request.target)
         if site is not self._site:
             return await Fetcher(site).fetch(request, was_read)
         judgement = None
         try:
             if not request.is_judged:
                 return await self._fetch_target(request, request.target, was_read)
-            trail = await site.follow(request.target, partial(_size_to_judge, request.purpose.kind))
-            judgement = await self._judge_link(request, trail)
+            chain = await site.follow(request.target, partial(_size_to_judge, request.purpose.kind))
+            judgement = await self._judge_link(request, chain)
             if judgement is None:
                 return Result({request.url: Status("dead")})
             if repair := judgement.repaired(request.url):
                 return await self._fetch_repair(request, repair, was_read, judgement)
-            return await self.read(request, trail, judgement)
+            return await self.read(request, chain, judgement)
         except Unreadable as error:
             statuses = {request.url: Status("failed", str(error))}
-            is_unanswered = isinstance(error, NoAnswer)
-            return Result(statuses, judgement, failure=str(error), is_unanswered=is_unanswered)
+            has_no_response = isinstance(error, NoResponse)
+            return Result(statuses, judgement, failure=str(error), has_no_response=has_no_response)
 
-    async def _judge_link(self, request: QueuedRequest, trail: Trail) -> Judgement | None:
+    async def _judge_link(self, request: QueuedRequest, chain: RedirectChain) -> Judgement | None:
         """Return ``None`` for a speculative link that turns out to be no link."""
         url = request.url
-        judgement = await self._judge.judge(url, trail, may_be_relative=request.starts_with_blank)
+        judgement = await self._judge.judge(url, chain, may_be_relative=request.starts_with_blank)
         if not request.purpose.is_speculative:
             return judgement
         if judgement.verdict == "unconfirmed":
@@ -81,8 +81,8 @@ class Fetcher:
         is_on_this_site = repair.startswith("/")
         if request.purpose.kind is LinkKind.FILE or not is_on_this_site:
             return Result({request.url: READ}, judgement)
-        if obstacle := self._site.obstacle(repair):
-            return Result({request.url: Status(obstacle)}, judgement)
+        if skip_reason := self._site.skip_reason(repair):
+            return Result({request.url: Status(skip_reason)}, judgement)
         return await self._fetch_target(request, repair, was_read, judgement)
 
     async def _fetch_target(
@@ -94,10 +94,10 @@ class Fetcher:
     ) -> Result:
         if was_read(target):
             return Result({request.url: READ}, judgement)
-        trail = await self.follow(target, request.purpose.kind, was_read)
-        return await self.read(request, trail, judgement)
+        chain = await self.follow(target, request.purpose.kind, was_read)
+        return await self.read(request, chain, judgement)
 
-    async def follow(self, target: str, kind: LinkKind, was_read: WasRead) -> Trail:
+    async def follow(self, target: str, kind: LinkKind, was_read: WasRead) -> RedirectChain:
         """Request a target, and follow those redirects that can tell something new."""
 
         def is_followed(page: Page, destination: str) -> bool:
@@ -121,31 +121,31 @@ class Fetcher:
         return not any(is_same_page(path, repair) for repair in repairs)
 
     async def read(
-        self, request: QueuedRequest, trail: Trail, judgement: Judgement | None = None
+        self, request: QueuedRequest, chain: RedirectChain, judgement: Judgement | None = None
     ) -> Result:
         """Extract the links from the responses that a request has got."""
-        if trail.is_loop:
-            return Result({request.url: Status("failed", KEEPS_REDIRECTING)}, judgement)
-        for count, page in enumerate(trail.pages[:-1], 1):  # The judge follows every redirect.
+        if chain.is_loop:
+            return Result({request.url: Status("failed", REDIRECT_LOOP)}, judgement)
+        for count, page in enumerate(chain.pages[:-1], 1):  # The judge follows every redirect.
             if self._is_queued_separately(page, self._site.destination(page) or ""):
-                trail = Trail(trail.pages[:count])
+                chain = RedirectChain(chain.pages[:count])
                 break
         deadline = Deadline(self._site.client.pause)
         header_links: dict[str, Links] = {}
         document = failure = None
         try:
-            for page in trail.pages:
-                links = links_in_headers(page.answer)
+            for page in chain.pages:
+                links = links_in_headers(page.response)
                 resolved = await self._resolver.resolve_all(links, page.url, deadline)
-                header_links[page.target] = resolved + self._location_link(request, trail, page)
-            if trail.end.is_served:
-                document = await self._extract(request, trail.end, deadline)
+                header_links[page.target] = resolved + self._location_link(request, chain, page)
+            if chain.end.is_served:
+                document = await self._extract(request, chain.end, deadline)
         except Unreadable as error:
             failure = str(error)
         result = Result({}, judgement, header_links, document, failure=failure)
-        return interpret(self._site, request, trail, result)
+        return interpret(self._site, request, chain, result)
 
-    def _location_link(self, request: QueuedRequest, trail: Trail, page: Page) -> Links:
+    def _location_link(self, request: QueuedRequest, chain: RedirectChain, page: Page) -> Links:
         """A redirect counts as a link if it was not followed, or if it adds a space to the URL."""
         if self._site.destination(page) is None:
             return ()
@@ -153,7 +153,7 @@ class Fetcher:
         place = place_of("Location header", kind, is_speculative)
         link = self._resolver.resolve(page.url, page.location or "", place)
         adds_space = link and link.purpose.suspicion is Suspicion.SPACE and not suspicion
-        return ((link, 1),) if link and (page is trail.end or adds_space or " " in link.url) else ()
+        return ((link, 1),) if link and (page is chain.end or adds_space or " " in link.url) else ()
 
     async def _extract(
         self, request: QueuedRequest, page: Page, deadline: Deadline
@@ -175,5 +175,5 @@ class Fetcher:
         return document
 
 
-def _size_to_judge(kind: LinkKind, answer: Response) -> int:
-    return max(size_to_read(kind, answer), enough_to_compare(answer))
+def _size_to_judge(kind: LinkKind, response: Response) -> int:
+    return max(size_to_read(kind, response), enough_to_compare(response))

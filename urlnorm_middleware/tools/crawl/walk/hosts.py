@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ...site.addresses import Addresses, target_of
 from ...site.control import has_own_page
 from ...site.failures import Stopped, Unreadable
 from ...site.site import Site
+from ...site.urls import SiteURLs, target_of
 from ..extract.documents import Document
 from ..extract.links import Link, Suspicion
 from ..extract.places import ANCHORS, SITEMAP_ENTRY, LinkKind
@@ -76,8 +76,8 @@ class PathTester:
 
 
 class OtherHosts:
-    def __init__(self, addresses: Addresses) -> None:
-        self._addresses = addresses
+    def __init__(self, site_urls: SiteURLs) -> None:
+        self._site_urls = site_urls
         self._hosts: dict[str, OtherHost] = {}
         self._held_count = 0
         self._claimed: set[str] = set()
@@ -88,7 +88,7 @@ class OtherHosts:
 
     def claimed(self) -> list[OtherHost]:
         """Return the hosts that a sitemap or a start page's canonical link calls the site's own."""
-        names = sorted(self._claimed - self._addresses.hosts)
+        names = sorted(self._claimed - self._site_urls.hosts)
         return [self._hosts.get(name) or OtherHost(name) for name in names]
 
     def start_exits(self) -> list[OtherHost]:
@@ -101,7 +101,7 @@ class OtherHosts:
         for host in document.own_hosts:
             self._claim(host)
         anchors = [link for link, _ in document.links if link.place in ANCHORS]
-        own = (link for link in anchors if link.host in self._addresses.hosts)
+        own = (link for link in anchors if link.host in self._site_urls.hosts)
         if not any(_is_other_page(link, document.target) for link in own):
             self._start_exits.update(link.host for link in anchors)
 

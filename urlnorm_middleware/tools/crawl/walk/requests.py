@@ -5,12 +5,12 @@ from enum import Enum, auto
 from typing import Literal, NamedTuple
 
 from ...offline.masking import without_secrets
-from ...site.addresses import target_of
-from ...site.site import Obstacle
+from ...site.site import SkipReason
+from ...site.urls import target_of
 from ..extract.links import Purpose, Suspicion
 from ..extract.places import LinkKind
 
-State = Literal["read", "dead", "refused", Obstacle, "similar", "failed", "pending"]
+State = Literal["read", "dead", "refused", SkipReason, "similar", "failed", "pending"]
 
 
 class Status(NamedTuple):

@@ -8,12 +8,12 @@ from ...offline.masking import without_secrets
 from ...offline.repairs import likeliest_repair, stays_on_page
 from ...offline.verdicts import DEAD, Judgement
 from ...site.access import refusal_of
-from ...site.addresses import path_of
 from ...site.pages import Page
-from ...site.redirects import Trail
-from ...site.site import Obstacle, Site
+from ...site.redirects import RedirectChain
+from ...site.site import Site, SkipReason
+from ...site.urls import path_of
 from ..extract.documents import Document
-from ..extract.links import Links, Suspicion, has_space
+from ..extract.links import Link, Links, Suspicion, has_space
 from ..extract.places import LinkKind
 from .requests import READ, QueuedRequest, Status
 
@@ -38,27 +38,33 @@ class Result(NamedTuple):
     """True if the URL is dead or redirects to another page, as all do once a crawl is banned."""
     failure: str | None = None
     """Why there was no usable response, or why parsing it raised an error."""
-    is_unanswered: bool = False
+    has_no_response: bool = False
     """True if that failure is the network's or a gateway's."""
     is_site_busy: bool = False
     """True if the request was given up, because the site kept asking the crawl to slow down."""
 
+    @property
+    def links(self) -> list[Link]:
+        """The links in the document and in all headers."""
+        groups = self.document.links if self.document else (), *self.header_links.values()
+        return [link for links in groups for link, _ in links]
 
-def interpret(site: Site, request: QueuedRequest, trail: Trail, result: Result) -> Result:
+
+def interpret(site: Site, request: QueuedRequest, chain: RedirectChain, result: Result) -> Result:
     """Add the statuses to a result that has only the judgement and the links so far."""
     kind, is_speculative, suspicion = request.purpose
-    end, destination = trail.end, site.destination(trail.end)
+    end, destination = chain.end, site.destination(chain.end)
     refusal, is_missing = None, False
     if result.failure is None:
-        refusal = refusal_of(site, trail)
-        if suspicion or len(trail.pages) > 1:  # Asking the policy takes time.
-            is_missing = any(page.is_missing(site.rules) for page in trail.pages)
+        refusal = refusal_of(site, chain)
+        if suspicion or len(chain.pages) > 1:  # Asking the policy takes time.
+            is_missing = any(page.is_missing(site.rules) for page in chain.pages)
     has_no_page = not (end.is_served or end.location or refusal or end.is_error(site.rules))
     is_login_page = refusal is not None and (end.is_served or destination is not None)
 
-    last_status = _status_of(site, request, trail, result, refusal)
+    last_status = _status_of(site, request, chain, result, refusal)
     statuses = {request.url: READ}
-    for page in trail.pages:
+    for page in chain.pages:
         url = request.url if page.target == request.target else page.target
         statuses[url] = last_status if page is end else READ
     if is_login_page:
@@ -78,19 +84,19 @@ def interpret(site: Site, request: QueuedRequest, trail: Trail, result: Result) 
         is_served=end.is_served,
         is_login_page=is_login_page,
         is_missing=is_missing,
-        may_be_lock_out=has_no_page or _leaves_the_page(site, trail),
+        may_be_lock_out=has_no_page or _leaves_the_page(site, chain),
     )
 
 
 def _status_of(
-    site: Site, request: QueuedRequest, trail: Trail, result: Result, refusal: str | None
+    site: Site, request: QueuedRequest, chain: RedirectChain, result: Result, refusal: str | None
 ) -> Status:
     """Return the status for the last response of a request."""
-    end, kind = trail.end, request.purpose.kind
+    end, kind = chain.end, request.purpose.kind
     if result.failure is not None:
         return Status("failed", result.failure, is_broken_document=True)
     if end.is_served:
-        return _status_if_served(kind, trail, result.document)
+        return _status_if_served(kind, chain, result.document)
     if site.destination(end) is not None:  # The destination gets a status of its own.
         return READ
     if refusal is not None:
@@ -99,23 +105,23 @@ def _status_of(
         return _status_if_redirected_away(site, kind, end)
     if end.is_error(site.rules):
         return Status("failed", end.what_happened)
-    obstacle = None if _has_repair(result) else _obstacle_to_likeliest_repair(site, request)
-    return Status(obstacle or "dead", end.what_happened)
+    skip_reason = None if _has_repair(result) else _reason_to_skip_likeliest_repair(site, request)
+    return Status(skip_reason or "dead", end.what_happened)
 
 
-def _status_if_served(kind: LinkKind, trail: Trail, document: Document | None) -> Status:
+def _status_if_served(kind: LinkKind, chain: RedirectChain, document: Document | None) -> Status:
     if document is None:
         return Status("failed" if kind is LinkKind.START else "read", "it has no links to read")
     if document.problem is not None:
         return Status("failed", document.problem, is_broken_document=True)
-    if kind is LinkKind.SITEMAP and document.is_page and len(trail.pages) == 1:
+    if kind is LinkKind.SITEMAP and document.is_page and len(chain.pages) == 1:
         return Status("read", "it is a page")  # A catch-all route may answer for a sitemap.
     return READ
 
 
 def _status_if_redirected_away(site: Site, kind: LinkKind, page: Page) -> Status:
     """Files often live on another host. But a page that moved to https has not been crawled."""
-    if kind >= LinkKind.PAGE and site.wants_another_address(page):
+    if kind >= LinkKind.PAGE and site.changes_only_origin(page):
         return Status("failed", f"{page.what_happened}; start the crawl at that address")
     if kind is LinkKind.START:
         cause = f"{page.what_happened}, which is another site; start the crawl there"
@@ -123,23 +129,23 @@ def _status_if_redirected_away(site: Site, kind: LinkKind, page: Page) -> Status
     return Status("read", page.what_happened)
 
 
-def _obstacle_to_likeliest_repair(site: Site, request: QueuedRequest) -> Obstacle | None:
+def _reason_to_skip_likeliest_repair(site: Site, request: QueuedRequest) -> SkipReason | None:
     """A mangled link is not called dead if the crawl was not allowed to try its repair."""
     if not request.is_judged or request.purpose.suspicion is not Suspicion.MANGLED:
         return None
     _, mark, query = request.target.partition("?")
     path = likeliest_repair(request_for(request.target, site.rules))
-    return None if path is None else site.obstacle(path + mark + query)
+    return None if path is None else site.skip_reason(path + mark + query)
 
 
 def _has_repair(result: Result) -> bool:
     return result.judgement is not None and result.judgement.canonical is not None
 
 
-def _leaves_the_page(site: Site, trail: Trail) -> bool:
+def _leaves_the_page(site: Site, chain: RedirectChain) -> bool:
     """Tell whether the redirects lead to another page or another site."""
-    end, destination = trail.end, site.destination(trail.end)
-    if end.location and destination is None and not site.wants_another_address(end):
+    end, destination = chain.end, site.destination(chain.end)
+    if end.location and destination is None and not site.changes_only_origin(end):
         return True
     last = destination or end.target
-    return last != trail.start.target and not stays_on_page(trail.start.path, path_of(last))
+    return last != chain.start.target and not stays_on_page(chain.start.path, path_of(last))

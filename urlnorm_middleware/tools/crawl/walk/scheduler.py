@@ -123,8 +123,8 @@ class Scheduler:
         if request.purpose.suspicion is Suspicion.MALFORMED:
             return Status("excluded") if self._site.is_excluded(target) else _MALFORMED
         # Whether the URL is an action has been decided by its places, and not by its words alone.
-        if obstacle := self._site.trusting(target).obstacle(target):
-            return Status(obstacle)
+        if skip_reason := self._site.allowing_actions_of(target).skip_reason(target):
+            return Status(skip_reason)
         if request.is_action:
             return Status("action")
         if self._is_needless(request):

@@ -36,7 +36,7 @@ class CrawlScope:
             self._scheduler.add(QueuedRequest(url, Purpose(LinkKind.START), series=series_of(url)))
 
     async def add_links(self, links: Links, source: SourcePage) -> None:
-        own_hosts, resumed = self._site.addresses.hosts, monotonic()
+        own_hosts, resumed = self._site.urls.hosts, monotonic()
         for number, (link, count) in enumerate(_with_suspect_files_last(links), 1):
             if link.host not in own_hosts:
                 self._other_hosts.hold(link, count, source)
@@ -48,7 +48,7 @@ class CrawlScope:
 
     def add_alias(self, host: str) -> None:
         """Treat a host as another name of the site, and add the links to it that were held."""
-        self._site.addresses.add_host(host)
+        self._site.urls.add_host(host)
         for link, count, source in self._other_hosts.accept_as_alias(host):
             self._add_link(link, count, source)
 

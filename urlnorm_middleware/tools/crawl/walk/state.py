@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from ...site.addresses import path_of
 from ...site.site import Site
+from ...site.urls import path_of
 from ..extract.documents import Document, Format
 from ..extract.links import Links, Suspicion, purpose_of
 from ..extract.places import LinkKind
@@ -67,7 +67,7 @@ class CrawlState:
         self._traps = TrapDetector(is_exhaustive=options.is_exhaustive)
         self.scheduler = Scheduler(site, self._traps, options.max_pages)
         self.suspects = Suspects(is_baseline_page)
-        self.other_hosts = OtherHosts(site.addresses)
+        self.other_hosts = OtherHosts(site.urls)
         self.path_tester = PathTester(site)
         self.scope = CrawlScope(
             site,
@@ -177,7 +177,7 @@ class CrawlState:
             self.counts.count_start(document)
             self.other_hosts.see_start_page(document)
         if document.words is not None:
-            own_hosts = self._site.addresses.hosts
+            own_hosts = self._site.urls.hosts
             urls = [link.url for link, _ in document.links if link.host in own_hosts]
             source = source._replace(idle_hops=self._traps.see_page(request, document.words, urls))
         await self.scope.add_links(document.links, source)

@@ -19,7 +19,7 @@ from typing import Literal
 from urllib.parse import quote, unquote_plus
 
 from ....spelling.escapes import decode_all_layers
-from ...site.access import WAY_BACK
+from ...site.access import RETURN_URL
 from ..extract.links import has_space_in_query
 from ..extract.places import LinkKind
 from .requests import QueuedRequest
@@ -137,7 +137,7 @@ def _listing_key(request: QueuedRequest) -> _ListingKey:
 
 def _is_return_url(value: str) -> bool:
     """True for a value that is a path, a URL or another query."""
-    return "=" in unquote_plus(value) or bool(WAY_BACK.match(f"={value}"))
+    return "=" in unquote_plus(value) or bool(RETURN_URL.match(f"={value}"))
 
 
 def _max_idle_pages(request: QueuedRequest) -> int:

@@ -8,14 +8,14 @@ from ...core.response import Response
 from .failures import Stopped
 
 _FIRST_WAIT_SECONDS = 1.0
-_PATIENCE_SECONDS = 60  # Many rate limits reset each minute, and send no Retry-After.
+_MAX_BUSY_SECONDS = 60  # Many rate limits reset each minute, and send no Retry-After.
 _MAX_RETRY_AFTER_SECONDS = 120
 _FIRST_GAP_SECONDS = 0.25
 _MAX_GAP_SECONDS = 5.0
 _SUCCESSES_TO_SPEED_UP = 20
 
 
-class Pace:
+class Throttle:
     def __init__(self, delay: float) -> None:
         self._delay = delay
         self._gap = 0.0  # Seconds between requests. It grows each time the site gets busy.
@@ -44,13 +44,13 @@ class Pace:
             self._successes = 0
             self._gap = min(max(2 * self._gap, _FIRST_GAP_SECONDS), _MAX_GAP_SECONDS)
         waited = now - self._busy_since
-        if waited > _PATIENCE_SECONDS:
+        if waited > _MAX_BUSY_SECONDS:
             self._busy_since = None
             raise Stopped(f"it answered {busy.status} for over a minute")
         wait = max(retry_after, waited + _FIRST_WAIT_SECONDS)
         self._not_before = max(self._not_before, now + wait)
 
-    def note_good_answer(self, seconds_taken: float) -> None:
+    def record_success(self, seconds_taken: float) -> None:
         """Record a response that was not busy. After enough of them, halve the gap."""
         if self._busy_since is not None and monotonic() - seconds_taken < self._busy_since:
             return  # This request was sent before the site got busy.

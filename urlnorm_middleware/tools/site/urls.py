@@ -30,7 +30,7 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _EXTENSION = re.compile(r"\.[A-Za-z]\w{1,3}\Z")
 
 
-class Address(NamedTuple):
+class ResolvedURL(NamedTuple):
     scheme: str
     host: str
     """Includes the port, unless that is the scheme's default."""
@@ -42,11 +42,11 @@ class Address(NamedTuple):
         return f"{self.scheme}://{self.host}"
 
 
-class Addresses:
+class SiteURLs:
     """The origin that requests are sent to, and all host names that count as the same site."""
 
     def __init__(self, url: str, other_names: Iterable[str] = ()) -> None:
-        resolved = locate(url, url)
+        resolved = resolve_url(url, url)
         if resolved is None:
             raise ValueError(
                 f"{without_secrets(url)} is not an http or https URL that a browser could open"
@@ -59,20 +59,20 @@ class Addresses:
     def add_host(self, host: str) -> None:
         self.hosts |= {host}
 
-    def locate(self, base: str, text: str, charset: str) -> Address | None:
+    def resolve_url(self, base: str, text: str, charset: str) -> ResolvedURL | None:
         """Resolve a link, with a shortcut for plain absolute paths, which most links are."""
         if _PLAIN_PATH.fullmatch(text) and base.startswith(self.root):
-            return Address(self.home.scheme, self.home.host, text)
-        return locate(base, text, charset)
+            return ResolvedURL(self.home.scheme, self.home.host, text)
+        return resolve_url(base, text, charset)
 
-    def resolve(self, base: str, text: str) -> str | None:
+    def resolve_on_site(self, base: str, text: str) -> str | None:
         """Return the path and query that a link's text leads to, if that is on this site."""
-        resolved = locate(base, text)
+        resolved = resolve_url(base, text)
         return resolved.link if resolved and resolved.host in self.hosts else None
 
     def resolve_start(self, url: str) -> str:
         """Return the target of a start page. Raise ``ValueError`` if it has another origin."""
-        resolved = locate(self.root, url)
+        resolved = resolve_url(self.root, url)
         if resolved is None or resolved.origin != self.origin:
             raise ValueError(
                 f"the start pages must be on one site, but {without_secrets(url)} is "
@@ -81,7 +81,7 @@ class Addresses:
         return target_of(resolved.link)
 
 
-def locate(base: str, text: str, charset: str = "utf-8") -> Address | None:
+def resolve_url(base: str, text: str, charset: str = "utf-8") -> ResolvedURL | None:
     """Resolve a link by the URL Standard. Return ``None`` if it is not http(s), or too long."""
     text = as_a_browser_reads(text)
     if not (text.isascii() or charset.startswith("utf")):
@@ -100,7 +100,7 @@ def locate(base: str, text: str, charset: str = "utf-8") -> Address | None:
     elif fragment and " " in link and (link.endswith(" ") or _EXTENSION.search(fragment)):
         # The "#" is probably part of an unencoded file name, as in "Model #5.pdf".
         link += f"#{_escape_except_spaces(fragment, escape_path_characters)}"
-    return Address(scheme, host, link) if len(link) <= MAX_LENGTH else None
+    return ResolvedURL(scheme, host, link) if len(link) <= MAX_LENGTH else None
 
 
 def is_malformed(link: str) -> bool:
@@ -137,7 +137,7 @@ def _escape_except_spaces(text: str, escape: Callable[[str], str]) -> str:
 
 def _parse_host(name: str) -> str:
     url = name if "//" in name else f"https://{name}"
-    resolved = locate("https://invalid/", url)
+    resolved = resolve_url("https://invalid/", url)
     if resolved is None:
         raise ValueError("a host must be a name such as example.org or example.org:8080")
     return resolved.host
