@@ -93,6 +93,21 @@ def test_uploads_under_a_safe_name():
         )
 
 
+def test_names_with_a_literal_escape(host):
+    policy = run_example("Names that are stored with a literal `%20`")["policy"]
+    get = host.client(policy, pages({"/media/old%20barn.jpg": 200}))
+    assert get("/media/old%20barn.jpg").location == "/media/old%2520barn.jpg"
+    assert get("/media/old%2520barn.jpg").status == 200
+    assert get("/media/no%2520such.jpg").status == 404
+
+
+def test_a_dry_run(capsys):
+    policy = run_example("A dry run", "events.md")["policy"]
+    get = HOSTS["wsgi"].client(policy, pages({"/a b": 200, "/c++": 200}))
+    assert [get(link).status for link in ("/a+b?token", "/c++", "/x%20")] == [404, 200, 404]
+    assert capsys.readouterr().out == "confirmed /a+b\nguess /x%20\n"
+
+
 def test_a_view_that_fails_on_a_stray_space():
     app, order = FastAPI(), uuid.UUID(int=1)
     app.get("/orders/{id}")(lambda id: uuid.UUID(id))

@@ -75,7 +75,7 @@ def test_finding_and_fixing(run, site, tmp_path):
     assert "1 repairable" in out
     assert "1 duplicate" in out
 
-    crawl, report, audit_log = examples_under("2. Find where the links stand", PAGE)
+    crawl, report, audit_log = examples_under("2. Find the pages that hold the links", PAGE)
     assert run(crawl).out.replace(site.url, "https://example.org").startswith(report)
     line = '::1 - - [-] "GET /wiki/New+York HTTP/1.1" 404 1 "https://blog.example/" "-"'
     (tmp_path / "access.log").write_text(line)
