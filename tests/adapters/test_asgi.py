@@ -158,9 +158,18 @@ async def test_only_the_first_start_of_a_response_counts():
     assert [event.outcome for event in events] == ["working"]
 
 
-async def test_headers_may_be_an_iterator():
-    app = sending(start(200, headers=iter([(b"a", b"b")])), body())
-    assert (await get(middleware(app))).headers == {"a": "b"}
+@pytest.mark.parametrize("status", [200, 404])
+async def test_headers_may_be_an_iterator(status):
+    app = sending(start(status, headers=iter([(b"a", b"b")])), body())
+    assert (await get(middleware(app, NOT_FOUND))).headers == {"a": "b"}
+
+
+async def test_the_event_says_that_an_app_sent_nothing():
+    events = []
+    sent = await exchange(
+        middleware(sending(), OK, Policy(on_event=events.append)), make_scope("/a+b")
+    )
+    assert (sent, [event.reason for event in events]) == ([], ["the request got no answer"])
 
 
 async def test_nothing_of_a_probe_reaches_the_client():

@@ -149,6 +149,7 @@ urlpatterns = [
     path("quiet stream/<kind>/<path:media_type>", quiet),
     re_path("^slow.page$", slow_page),
     path("a b", echo),
+    path("members only", lambda request: HttpResponse(status=200 if request.COOKIES else 404)),
     path("a file", download),
     path("async file", async_download),
     path("rotate/<name>", rotate),
@@ -358,6 +359,14 @@ def record(event):
     opened.append(event.outcome)
 
 
+@pytest.mark.parametrize("get", [on_wsgi, on_asgi])
+def test_probe_as_client_finds_a_page_that_needs_the_cookie(configure, get):
+    member = {"headers": {"Cookie": "member=1"}}
+    assert get("/members+only", **member).status == 404
+    configure(URLNORM={"probe_as": "client"})
+    assert get("/members+only", **member).location == "/members%20only"
+
+
 def test_a_subclass_under_another_name_starts(configure):
     configure(MIDDLEWARE=["site.Subclass"])
     assert URLNormMiddleware(echo)(RequestFactory().get("/")).status_code == 200
@@ -437,7 +446,9 @@ def test_a_404_stream_that_fails_goes_out_and_fails(configure, get, kind, inside
     assert opened == ["take", "give"]
 
 
-def test_an_error_past_django_goes_on():
+@pytest.mark.parametrize("options", [{}, {"on_event": id}], ids=["unwatched", "watched"])
+def test_an_error_past_django_goes_on(configure, options):
+    configure(URLNORM=options)
     with pytest.raises(ZeroDivisionError):
         URLNormMiddleware(lambda request: 1 / 0)(RequestFactory().get("/a+b"))
 
