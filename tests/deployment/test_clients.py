@@ -102,7 +102,7 @@ def test_chromium_clicks_the_links_of_the_demo(tmp_path):
         for number, (path, text) in enumerate(DEMO_PAGES * 2):
             evaluate(f"location = '{url}'")
             eventually(lambda: evaluate(f"{loaded} && {links}.length"))
-            evaluate(f"{links}[{number}].request_for()")
+            evaluate(f"{links}[{number}].click()")
             landed_on, shown = eventually(lambda: evaluate(page))
             assert landed_on == path
             assert text in shown
