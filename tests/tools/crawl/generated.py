@@ -310,18 +310,19 @@ class Site:
         self._names += 1
         self._actions.add(key := f"act{word(self._names)}q")
         name = key + self.chance.choice(["", "%20x", "+x", "%2520x"])
-        if "+" in name or "%25" in name:  # The crawl cannot tell whether it is mangled.
-            self.is_complete = False
         if self.maybe(0.5):
-            self._name(f"/{name}", MARKED_ROLES, redirects=0)
-            return
-        url = self.chance.choice(ACTIONS).format(name)
-        if url.endswith("%20"):
+            url, roles = f"/{name}", MARKED_ROLES
+        else:
+            url, roles = self.chance.choice(ACTIONS).format(name), WORDED_ROLES + MARKED_ROLES
+        is_suspicious = "+" in name or "%25" in name or url.endswith("%20")
+        if is_suspicious:  # The crawl cannot tell whether it is mangled.
             self.is_complete = False
-        if self.maybe(0.3):
+        if roles is not MARKED_ROLES and self.maybe(0.3):
+            if is_suspicious:  # The redirect has to be followed for the crawl to see that.
+                roles = ["a"]
             answer = 302, {"Location": url}, ""
             url = self._add(Node("redirect", self._new_url("-", ""), answer=answer)).url
-        self._name(url, WORDED_ROLES + MARKED_ROLES, redirects=0)
+        self._name(url, roles, redirects=0)
 
     def _series(self):
         pattern = self.chance.choice(["/list?page={}", "/list/{}/", "/my%20list/{}"])

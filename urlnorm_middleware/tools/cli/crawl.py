@@ -1,4 +1,4 @@
-"""``urlnorm crawl``: where do my site's mangled links stand?"""
+"""``urlnorm crawl``: find the mangled links in a site's pages."""
 
 from argparse import Namespace
 from collections import Counter

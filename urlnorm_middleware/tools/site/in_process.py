@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from ...core.response import Response, response_from_bytes
 from .client import Client, Job, RequestHeaders
-from .consent import SESSION_HEADERS, is_login_header
+from .consent import is_login_header, session_headers_in
 from .failures import REQUEST_SECONDS, SLOW_BODY, NoResponse, Unreadable, network_failure
 from .pages import Limit, Page
 from .streams import truncating_streams
@@ -36,7 +36,11 @@ class InProcessClient(Client):
         self._origin = f"{parts.scheme}://{parts.netloc}"
         self._client = client
         sent = _headers_sent_over_the_network(client, self._origin)
-        self._has_session = any(name.title() in SESSION_HEADERS for name in sent)
+        if sent and "cookie" not in sent:
+            # Keep the site's cookies out of the user's client: the next crawl would take them for
+            # a login.
+            self._get, _ = _adapt(_without(client, ["cookie"]))
+        self._session_headers = session_headers_in(sent)
         self.has_network_login = any(map(is_login_header, sent))
         """True for an httpx client that sends a login over the network, maybe to a real site."""
 
@@ -45,22 +49,18 @@ class InProcessClient(Client):
         return True  # A test can log its client in by many means that do not show.
 
     def without_session(self) -> "InProcessClient | None":
-        """An in-process client needs no such check: its test logs it in, so no login expires."""
-        client, parts = self._client, urlsplit(self._origin)
-        if not self._has_session:
+        """Return ``None`` for an in-process client: its test logs it in, so no login expires."""
+        if not self._session_headers:
             return None
-        anonymous = copy(client)  # It shares the transport. The setters below make new objects.
-        anonymous.auth, anonymous.cookies, anonymous.headers = None, None, client.headers.copy()
-        for name in SESSION_HEADERS:
-            anonymous.headers.pop(name, None)
-        return InProcessClient(anonymous, f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}")
+        drops_password = "authorization" in self._session_headers
+        origin = _without_userinfo(self._origin) if drops_password else self._origin
+        return InProcessClient(_without(self._client, self._session_headers), origin)
 
     def url_of(self, start: str) -> str:
         """Return the absolute URL of a start page, without a user and password."""
         # A bare path gets the first start page's origin, even if the client's base URL differs.
         url = self._absolute(start)
-        parts = urlsplit(url if "://" in start else urljoin(self._origin, _path_of(url)))
-        return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+        return _without_userinfo(url if "://" in start else urljoin(self._origin, _path_of(url)))
 
     async def run_jobs(self, next_job: Callable[[], Job | None]) -> None:
         while job := next_job():
@@ -91,20 +91,39 @@ class InProcessClient(Client):
             return Page(origin, target, Response(500, []), raised=raised)
 
 
-def _headers_sent_over_the_network(client: Any, origin: str) -> list[str]:
-    """Return the names of an httpx client's headers, unless its transport is an in-process one."""
+def _headers_sent_over_the_network(client: Any, origin: str) -> dict[str, str]:
+    """Return the headers of an httpx client, or none if it does not use the network.
+
+    For the headers that httpx makes itself, the value is only a placeholder.
+    """
     if not hasattr(client, "build_request"):
-        return []
+        return {}
     url = client.build_request("GET", origin).url
     kinds = type(client._transport_for_url(url)).__mro__
     if any(_IN_PROCESS_TRANSPORT.search(kind.__name__) for kind in kinds):
-        return []
-    names = list(client.headers)
+        return {}
+    headers = dict(client.headers)
     if client.cookies:
-        names.append("Cookie")
+        headers["cookie"] = ""
     if client.auth or url.userinfo:
-        names.append("Authorization")
-    return names
+        is_basic = client.auth is None or type(client.auth).__name__ == "BasicAuth"
+        headers["authorization"] = "Basic" if is_basic else ""
+    return headers
+
+
+def _without(client: Any, headers: list[str]) -> Any:
+    """Return a copy of an httpx client that shares its connections, and lacks these headers."""
+    other = copy(client)
+    other.headers = [pair for pair in client.headers.multi_items() if pair[0] not in headers]
+    other.cookies = None
+    if "authorization" in headers:
+        other.auth = None
+    return other
+
+
+def _without_userinfo(url: str) -> str:
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
 
 def _browser_headers(own_accept: str | None) -> dict[str, str]:

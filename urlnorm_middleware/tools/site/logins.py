@@ -2,7 +2,7 @@
 
 import httpx
 
-from .consent import SESSION_HEADERS, is_login_header
+from .consent import is_login_header, session_headers_in
 
 _Origin = tuple[str, bytes, int | None]
 
@@ -36,15 +36,10 @@ class Logins:
         return any(is_login_header(name) for headers in self._headers.values() for name in headers)
 
     def without_session(self) -> "Logins | None":
-        """Return a copy without ``Cookie`` and ``Authorization``, or ``None`` if there are none.
-
-        Basic auth beside a cookie stays. It is then the gate of a staging site, whose refusal would
-        say nothing about the cookie.
-        """
+        """Return a copy without the session headers, or ``None`` if there are none."""
         anonymous = Logins()
         for origin, headers in self._headers.items():
-            is_basic = headers.get("Authorization", "").lower().startswith("basic ")
             kept = anonymous._headers[origin] = headers.copy()
-            for name in ["Cookie"] if is_basic and "Cookie" in headers else SESSION_HEADERS:
-                kept.pop(name, None)
+            for name in session_headers_in(headers):
+                del kept[name]
         return None if anonymous._headers == self._headers else anonymous

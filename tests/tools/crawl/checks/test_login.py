@@ -10,7 +10,7 @@ import werkzeug
 from starlette.responses import HTMLResponse
 from starlette.testclient import TestClient
 
-from tests.tools.crawl.planted import PASSWORD, failure, links, redirect, static, status
+from tests.tools.crawl.planted import HTML, PASSWORD, failure, links, redirect, static, status
 from tests.tools.crawl.sites.parts import word
 from urlnorm_middleware.testing import assert_no_mangled_links
 
@@ -110,18 +110,21 @@ def test_a_start_page_that_is_refused_has_its_own_message(crawl):
     assert (run.code, "start page" in run.err, NO_EFFECT in run.err) == (2, True, False)
 
 
+def gated(environ, start_response):
+    has_password = environ.pop("HTTP_AUTHORIZATION", None)
+    return (club() if has_password else static({"*": status(401)}))(environ, start_response)
+
+
 @pytest.mark.parametrize(("session", "is_complete"), [("live", True), ("expired", False)])
 def test_the_gate_of_a_staging_site_does_not_vouch_for_a_cookie(crawl, session, is_complete):
-    def gated(environ, start_response):
-        has_password = environ.pop("HTTP_AUTHORIZATION", None)
-        return (club() if has_password else static({"*": status(401)}))(environ, start_response)
-
     flags = "--header", "Authorization: Basic Zzpn", *logged_in(f"Cookie: session={session}")
     assert crawl(gated, *flags).json["complete"] is is_complete
 
 
 BLOG = {f"/blog/{word(n)}": "" for n in range(60)}
 ARTICLES = {f"/{word(n)}": "" for n in range(60)}
+REVISIONS = {f"/wiki/{word(n)}/history": "" for n in range(60)}
+ISSUES = {f"/issue-{n}": "" for n in range(60)}
 # The home page is the same for everyone. Each case has the pages of members, and those of others.
 DIFFERENCES = {
     "a page is refused": ({}, {"/post-2": status(403)}),
@@ -136,6 +139,26 @@ DIFFERENCES = {
     "one folder beside a large one": (
         BLOG | {"/": links(*BLOG, "/my/orders"), "/my/orders": ""},
         BLOG | {"/": links(*BLOG, "/my/orders"), "/my/orders": status(403)},
+    ),
+    "one folder beside many pages": (
+        ARTICLES | {"/": links(*ARTICLES, "/my/orders"), "/my/orders": ""},
+        ARTICLES | {"/": links(*ARTICLES, "/my/orders"), "/my/orders": status(403)},
+    ),
+    "a subfolder of a large folder": (
+        BLOG | {"/": links(*BLOG, "/blog/club/news/"), "/blog/club/news/": ""},
+        BLOG | {"/": links(*BLOG, "/blog/club/news/"), "/blog/club/news/": status(403)},
+    ),
+    "one folder beside many subfolders": (
+        REVISIONS | {"/": links(*REVISIONS, "/my/orders"), "/my/orders": ""},
+        REVISIONS | {"/": links(*REVISIONS, "/my/orders"), "/my/orders": status(403)},
+    ),
+    "one page beside a numbered series": (
+        ISSUES | {"/": links(*ISSUES, "/account"), "/account": ""},
+        ISSUES | {"/": links(*ISSUES, "/account"), "/account": status(403)},
+    ),
+    "the page with an action, among many": (
+        ARTICLES | {"/": links(*ARTICLES, "/me"), "/me": links("/7/delete")},
+        ARTICLES | {"/": links(*ARTICLES, "/me"), "/me": status(403)},
     ),
     "the page with the logout link, among many": (
         ARTICLES | {"/": links(*ARTICLES, "/me"), "/me": links("/logout")},
@@ -229,10 +252,34 @@ def test_the_helper_with_a_login_over_the_network(serve, make_client):
         assert NO_EFFECT in failure(client, allow_changes=True)
 
 
+@pytest.mark.parametrize(
+    ("userinfo", "auth"), [("", ("g", "g")), ("g:g@", None)], ids=["auth", "URL"]
+)
+@pytest.mark.usefixtures("_no_proxy")
+def test_the_helper_notices_an_expired_cookie_behind_a_gate(serve, userinfo, auth):
+    url = serve(gated).replace("//", f"//{userinfo}")
+    with httpx.Client(base_url=url, auth=auth, cookies={"session": "expired"}) as client:
+        assert NO_EFFECT in failure(client, allow_changes=True)
+
+
+@pytest.mark.usefixtures("_no_proxy")
+def test_a_bearer_token_beside_a_cookie_is_no_gate(serve):
+    def app(environ, start_response):
+        environ.pop("HTTP_COOKIE", None)
+        return club()(environ, start_response)
+
+    headers = {"Authorization": "Bearer live", "Cookie": "theme=dark"}
+    with httpx.Client(base_url=serve(app), headers=headers) as client:
+        assert NO_EFFECT not in failure(client, allow_changes=True)
+
+
 @pytest.mark.usefixtures("_no_proxy")
 def test_the_helper_needs_no_consent_without_a_login(serve):
-    with httpx.Client(base_url=serve(club()), headers={"Accept-Language": "de"}) as client:
-        assert_no_mangled_links(client)
+    home = 200, HTML | {"Set-Cookie": "csrftoken=1"}, PUBLIC["/"]
+    url = serve(static(PUBLIC | {"/": home}))
+    with httpx.Client(base_url=url, headers={"Accept-Language": "de"}) as client:
+        for _ in range(2):  # The cookie that the first crawl gets is no login for the second.
+            assert_no_mangled_links(client)
 
 
 def test_the_helper_needs_no_consent_in_process():

@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, zip_longest
 
 from ...offline.masking import MASK, without_tokens
 from ...site.site import Site
 from ..extract.links import Purpose
 from ..extract.places import LinkKind
+from ..round_robin import round_robin
 from ..walk.fetcher import Fetcher
 from ..walk.requests import QueuedRequest
 from ..walk.summary import Summary
@@ -46,13 +46,19 @@ def _sample_of_pages(summary: Summary, starts: Sequence[str]) -> list[str]:
         for request in summary.unread
         if request.status.state == state
     ]
-    by_folder: dict[str, list[str]] = {}
-    for target in dict.fromkeys([*likeliest, *documents]):
-        if target in documents and target not in starts:
-            first_segment = target.partition("?")[0].split("/")[1]
-            by_folder.setdefault(series_of(first_segment), []).append(target)
-    round_robin = chain.from_iterable(zip_longest(*by_folder.values()))
-    return list(filter(None, round_robin))[:_OTHER_PAGES]
+    ranked = dict.fromkeys([*likeliest, *documents])
+    pages = [target for target in ranked if target in documents and target not in starts]
+    # Each pass keeps the variety of those before it. The last one matters most.
+    pages = round_robin(pages, series_of)
+    pages = round_robin(pages, _folders_of)
+    pages = round_robin(pages, lambda target: _folders_of(target)[:1])
+    return pages[:_OTHER_PAGES]
+
+
+def _folders_of(target: str) -> tuple[str, ...]:
+    """Return ``("blog", "#")`` for ``/blog/2024/my-post/``."""
+    *folders, _ = target.partition("?")[0].strip("/").split("/")
+    return tuple(map(series_of, folders))
 
 
 async def _differs(target: str, logged_in: Fetcher, anonymous: Fetcher) -> bool:

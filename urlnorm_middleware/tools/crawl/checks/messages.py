@@ -58,9 +58,10 @@ def problems_of(
     problems += _suspicious_actions(summary, checks, findings, hints)
     if checks.is_login_ineffective:
         problems.append(
-            "the login had no effect: without it, the pages that were tried have the same statuses "
-            f"and links. It may have expired; {hints.log_in}, or start at a page that only members "
-            "see. Some apps tie a session to the User-Agent, so send that of the login too"
+            "the login had no effect: the pages that were compared have the same statuses and "
+            f"links without it. It may have expired; {hints.log_in}. If it is valid, start at a "
+            "page that only members see. Some apps tie a session to the User-Agent, so also send "
+            "the User-Agent that logged in"
         )
     if checks.lock_out is not None:
         problems.append(f"the crawl was locked out: {checks.lock_out}. {hints.after_lock_out}")
@@ -101,8 +102,8 @@ def remarks_of(summary: Summary, hints: Hints) -> list[str]:
         request.masked_url for request in summary.unread if request.status.state == "action"
     ]:
         remarks.append(
-            f"{len(actions):,} of the links may act, such as {actions[0]}, and were not requested. "
-            f"If the site's data may change, {hints.follow_actions}"
+            f"{len(actions):,} of the links look like actions, such as {actions[0]}, and were not "
+            f"requested. To request them, which can change data, {hints.follow_actions}"
         )
     remarks += _untried(summary, Budget.FILES, "files")
     broken = [request for request in summary.optional_unread if request.status.is_broken_document]

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from itertools import chain, islice, zip_longest
+from itertools import chain
 from typing import Literal, NamedTuple, get_args
 
 from ....spelling.candidates import MarkedPath
@@ -12,6 +12,7 @@ from ...offline.verdicts import Fault, Judgement
 from ...site.urls import is_malformed, legal_target_of, path_of, target_of
 from ..extract.links import has_space_in_query
 from ..options import Options
+from ..round_robin import round_robin
 from ..walk.summary import Summary
 from ..walk.suspects import MAX_SOURCES, Suspect, Suspects, path_of_finding
 
@@ -196,11 +197,7 @@ def _sources(suspects: list[Suspect], origin: str) -> list[Source]:
         for page, number in occurrences.pages.items()
     )
     in_order = list(dict.fromkeys(source for _, _, source in ranked))
-    by_place: dict[str, list[Source]] = {}
-    for source in in_order:
-        by_place.setdefault(source.place, []).append(source)
-    round_robin = filter(None, chain.from_iterable(zip_longest(*by_place.values())))
-    chosen = set(islice(round_robin, MAX_SOURCES))
+    chosen = round_robin(in_order, lambda source: source.place)[:MAX_SOURCES]
     return [source for source in in_order if source in chosen]
 
 
