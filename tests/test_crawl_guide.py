@@ -42,13 +42,24 @@ def test_what_a_rewrite_hides(crawl, page, code):
     assert crawl(URLNormWSGIMiddleware(app, Policy(action="rewrite"))).code == code
 
 
-def test_the_commands_for_a_shop_and_a_login(urlnorm, serve):
+def run_command_under(heading, urlnorm, url):
+    [command] = examples_under(heading, "crawl.md")
+    return urlnorm(*shlex.split(re.sub(r"https://\S+", url, command))[1:])
+
+
+def test_the_command_for_a_shop(urlnorm, serve):
     url = serve(static({"*": links("/events/1", "/hats?sort=new", "/hats")}))
-    excluding, logging_in = examples_under("A shop, or a site behind a login", "crawl.md")
-    for command, code, words in [(excluding, 0, "2 excluded"), (logging_in, 2, "had no effect")]:
-        run = urlnorm(*shlex.split(re.sub(r"https://\S+", url, command))[1:])
-        assert run.code == code, run.err
-        assert words in run.out + run.err
+    run = run_command_under("A shop or a calendar", urlnorm, url)
+    assert (run.code, "2 excluded" in run.out) == (0, True), run.err
+
+
+def test_the_command_for_a_login(urlnorm, serve):
+    def app(environ, start_response):
+        home = links("/inbox") if "HTTP_COOKIE" in environ else status(403)
+        return static({"/": home, "/inbox": ""})(environ, start_response)
+
+    run = run_command_under("A site behind a login", urlnorm, serve(app))
+    assert (run.code, "2 pages read" in run.out) == (0, True), run.err
 
 
 def test_adopting_the_gate(urlnorm, serve, tmp_path, monkeypatch):
