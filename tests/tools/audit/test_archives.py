@@ -74,6 +74,10 @@ def test_the_refusal_names_the_end_of_the_sheet():
         list(workbooks.sheets_as_csv(io.BytesIO(with_far_cell("XFD5")), 0))
 
 
+def test_the_refusal_is_a_plain_message(audit):
+    assert "input: 'Sheet' extends to row 5," in audit(with_far_cell("XFD5")).err
+
+
 def test_a_sheet_keeps_its_empty_first_column():
     with (EXPORTS / "first-column-empty.xlsx").open("rb") as stream:
         [(_, text)] = workbooks.sheets_as_csv(stream, 0)

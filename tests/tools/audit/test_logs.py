@@ -80,6 +80,21 @@ def test_tornado(audit, line, referrers):
     assert (*counts(run), run.each("referrers")) == (FOUND, 3, 0, {LINK: referrers})
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "{1} GET {0} (::1) 0.84ms",
+        "GET {0} {1} 3ms",
+        "method=GET path={0} status={1}",
+        "#Fields: cs-method cs-uri sc-status\nGET {0} {1}",
+    ],
+    ids=["Tornado", "no quotes", "key=value", "W3C"],
+)
+def test_a_raw_no_break_space_does_not_end_a_path(audit, line):
+    run = audit("\n".join([line.format("/a\xa0b", 404), line.format("/a%20b", 200)]))
+    assert ([*run.each("verdict").values()], run.json["skipped"]) == (["repairable"], 0)
+
+
 @pytest.mark.parametrize(("path", "verdict"), [("/a b", "repairable"), ("/a+b", "unconfirmed")])
 def test_a_400_counts_as_missing_only_for_a_raw_space(audit, path, verdict):
     assert verdicts(audit(log((path, 400), ("/a%20b", 200)))) == {path: verdict}
@@ -94,14 +109,31 @@ TOKEN = "q3Zk8LwT5bN2xVh7RmC0gA"
         (f"invite/{TOKEN}/accept", "invite/***/accept"),
         ("r/6f1c2d9e-41b7-4c0a-9d53-7be0a1f4c882?a=b", "r/***?a=b"),
         ("r/q3Z/k8L/wT5/bN2/xVh/7Rm/C0g==", "***"),
+        (f"in?state={TOKEN}&page=2", "in?state=***&page=2"),
         ("in?code=482913&page=2&OTP=1;pin=0000", "in?code=***&page=2&OTP=***;pin=***"),
         ("in?auth_code=1&next=%2F%3Fpin%3D1", "in?auth_code=***&next=%2F%3Fpin%3D***"),
         ("2026/Annual+Report?zipcode=10115", "2026/Annual+Report?zipcode=10115"),
     ],
-    ids=["token", "UUID", "Base64 with slashes", "codes", "nested code", "no secret"],
+    ids=[
+        "token",
+        "UUID",
+        "Base64 with slashes",
+        "random value",
+        "codes",
+        "nested code",
+        "no secret",
+    ],
 )
 def test_secrets_in_a_referrer_are_masked(audit, referrer, shown):
     assert audit(log((LINK, 404, BLOG + referrer))).each("referrers") == {LINK: [BLOG + shown]}
+
+
+@pytest.mark.parametrize("form", ["", "--csv", "--json"], ids=["table", "CSV", "JSON"])
+def test_no_output_format_shows_a_secret_of_a_referrer(audit, form):
+    host = "https://d1x7kq9zv3b2mw.example"  # It looks random, but is no secret.
+    run = audit(log((LINK, 404, f"{host}/{TOKEN}?pin=4829&s={TOKEN}")), form)
+    assert f"{host}/***?pin=***&s=***" in run.out
+    assert TOKEN not in run.out + run.err
 
 
 def test_referrers_that_differ_only_in_a_secret_are_listed_once(audit):

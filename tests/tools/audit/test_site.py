@@ -29,6 +29,26 @@ def audit_site(urlnorm, serve, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("userinfo", "flags"),
+    [("", ["--header", "Cookie: session=a"]), ("ann:hunter2@", [])],
+    ids=["a header", "in the URL"],
+)
+def test_a_login_needs_consent_before_any_request(urlnorm, serve, tmp_path, userinfo, flags):
+    requests, app = [], static({"/": "Home", "/a b": "Page"})
+
+    def recording_app(environ, start_response):
+        requests.append(environ["PATH_INFO"])
+        return app(environ, start_response)
+
+    (tmp_path / "list").write_text("/a+b")
+    site = serve(recording_app).replace("//", f"//{userinfo}")
+    command = "audit", tmp_path / "list", "--json", "--site", site, *flags
+    run = urlnorm(*command)
+    assert (run.code, "--allow-changes" in run.err, requests) == (2, True, [])
+    assert urlnorm(*command, "--allow-changes").each("verdict") == {"/a+b": "repairable"}
+
+
+@pytest.mark.parametrize(
     ("link", "page", "policy", "needs_slug"),
     [
         ("/Rye+Bread/", "/rye-bread/", None, True),

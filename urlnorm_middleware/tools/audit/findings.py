@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 from ...core.rules import Rules
 from ...links import request_for
-from ...spelling.escapes import decode_all_layers
-from ...spelling.tokens import has_token
-from ..offline.masking import MASK, without_secrets
+from ..offline.masking import MASK, without_secrets, without_tokens
 from ..offline.verdicts import Judgement, Verdict
 from .formats.fields import split_origin
 from .traffic import Traffic
@@ -60,10 +58,4 @@ def _top_referrers(counts: dict[str, int]) -> list[str]:
 def _masked(referrer: str) -> str:
     """Mask tokens and one-time codes. A referrer may be a private page, such as a reset link."""
     origin, target = split_origin(_ONE_TIME_CODE.sub(rf"\1{MASK}", referrer))
-    path, question_mark, query = target.partition("?")
-    if has_token(decode_all_layers(path)):
-        segments = path.split("/")
-        masked = [MASK if has_token(decode_all_layers(each)) else each for each in segments]
-        # A Base64 token may hold slashes, so that no single segment looks like one.
-        path = f"/{MASK}" if masked == segments else "/".join(masked)
-    return origin + path + question_mark + query
+    return origin + without_tokens(target)

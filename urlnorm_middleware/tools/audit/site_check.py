@@ -39,7 +39,7 @@ class SiteChecker:
         self._judge = Judge(site)
         self._first_served: str | None = None
         self._has_unconfirmed = False
-        self._obstacles: set[SkipReason | None] = set()
+        self._skip_reasons: set[SkipReason | None] = set()
         self._refusal: str | None = None
         self._failures_in_a_row = 0
 
@@ -51,8 +51,8 @@ class SiteChecker:
         with suppress(Unreadable):
             await self._check_home_page()
         await self._site.client.run_jobs(self._next_job)
-        for obstacle, warning in _SKIP_WARNINGS.items():
-            if obstacle in self._obstacles:
+        for reason, warning in _SKIP_WARNINGS.items():
+            if reason in self._skip_reasons:
                 self._progress.warn(warning)
         await self._check_access()
 
@@ -91,9 +91,9 @@ class SiteChecker:
             self.judgements[path] = judgement
 
     async def _judge_path(self, path: str) -> Judgement:
-        obstacle = self._site.skip_reason(path)
-        self._obstacles.add(obstacle)
-        if obstacle or request_for(path, self._site.rules).obstacle():
+        reason = self._site.skip_reason(path)
+        self._skip_reasons.add(reason)
+        if reason or request_for(path, self._site.rules).obstacle():
             return Judgement("unconfirmed")
         chain = await self._site.follow(path, enough_to_compare)
         self._failures_in_a_row = 0

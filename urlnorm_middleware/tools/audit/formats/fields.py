@@ -33,6 +33,7 @@ AGENT = re.compile(r"agent(?: original)?$|\bua$")
 OWN_AGENTS = frozenset(["urlnorm", "urlnorm check", "urlnorm+check", "urlnorm%20check"])
 DELIMITERS = ",;\t|"
 DELIMITER = re.compile(f"[{DELIMITERS}]")
+COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # A terminal's colour code.
 SERVED = frozenset([*range(200, 300), 304])
 BARE_HOST = r"(?:[\w-]++(?:\.[\w-]++)++|localhost|[\w-]++(?=:[0-9]))(?::[0-9]++)?"
 
@@ -41,11 +42,11 @@ _ORIGIN = re.compile(rf"\w+://[^/?#]*|{BARE_HOST}(?=/)|", re.IGNORECASE)
 _STATUS = re.compile(r"([1-5][0-9]{2})(?:[.,]0+)?(?: [^0-9]*)?")
 _LOG_LINE = re.compile(r'[A-Z]{3} (?:/|https?://)|="?/|\{ *"|Not Found: /')
 _BETWEEN_URLS = re.compile(r"(?<![ ,;|>])[ ,;|>]++(?=https?://|/)")
-# An arrow between the URLs of a redirect chain, or a status in brackets after one of them.
-_CHAIN_SEPARATOR = re.compile(
-    r"(?<![ =-]) *+(?:[-=]*+>++|[»\u2190-\u21ff\u2794-\u27bf\u27f5-\u27ff]\ufe0f?) *+"
-    r"|(?<! ) ++[(\[][1-5][0-9]{2}[)\]]"
+# A chain of redirects has arrows between its URLs, and each URL may be followed by its status.
+_ARROW = re.compile(
+    r"(?<![ =-]) *+[-=]*+(?:>++|[»\u203a\u2190-\u21ff\u25b6\u25ba\u2794-\u27ff]\ufe0f?) *+"
 )
+_STATUS_AFTER_URL = re.compile(r"(?<! ) ++-*+(?:[1-5][0-9]{2}|[(\[][1-5][0-9]{2}[\w ]*+[)\]])\Z")
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
 
@@ -81,7 +82,7 @@ def urls_in(text: str) -> Iterator[str]:
 
 def split_chain(text: str) -> list[str]:
     """Return the URLs of a redirect chain such as ``/old -> /new``, or else the text itself."""
-    urls = [part for part in _CHAIN_SEPARATOR.split(text) if is_url(part)]
+    urls = [_STATUS_AFTER_URL.sub("", part) for part in _ARROW.split(text) if is_url(part)]
     return urls if len(urls) > 1 else [text]
 
 

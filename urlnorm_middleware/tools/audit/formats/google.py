@@ -7,11 +7,14 @@ from .fields import DELIMITER, as_words, is_url, may_be_log_line
 from .input_file import HasNoUrls
 
 _MAX_TITLE_LINES = 5
-_NUMBER = re.compile(r"[-+]?[0-9][0-9.,\s]*+%?\Z")
-_DATE = re.compile(r"[0-9]{1,4}([-./]) ?[0-9]{1,2}\1 ?[0-9]{2}|.*\D(?:19|20)[0-9]{2}\Z|N/A\Z")
+_NUMBER = re.compile(r"[-+%]?[0-9][0-9.,\s]*+%?\Z")
+# The year comes first, comes last, or has two digits. A page that was never crawled has "N/A".
+_DATE = re.compile(
+    r"20\d\d\D{1,2}\d\d?\D{1,2}\d|.*\d\D{1,15}20\d\d\b|\d\d?([-./])\d\d?\1\d\d\b|.*1970|\w/\w\Z"
+)
 _NOT_A_CRAWL_DATE = re.compile(r"^[a-z]*$|modif|updat|publish|creat")
 # Clicks, impressions and the click-through rate, which a workbook has as a fraction.
-_PERFORMANCE = re.compile(r'(?:[,;\t]"?[0-9]++(?:\.0)?"?){2}[,;\t]"?(?:[0-9.,\s]++%|[01]\.[0-9])')
+_PERFORMANCE = re.compile(r'(?:[,;\t]"?[0-9]++(?:\.0)?"?){2}[,;\t]"?(?:[0-9.,\s]*+%|[01]\.[0-9])')
 
 # Users can add columns to these English reports, so their shape does not tell. The key is how the
 # heading of the URLs starts, and the value is how another heading ends.

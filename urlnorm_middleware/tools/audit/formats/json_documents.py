@@ -4,9 +4,9 @@ ijson does not fit: it rejects the NaN that Python and pandas write, and its eve
 than decoding each record in one call.
 """
 
+import json
 import re
 from collections.abc import Generator, Iterator
-from json import JSONDecodeError, JSONDecoder
 from typing import Any
 
 from .fields import Hit
@@ -37,7 +37,7 @@ def is_json_document(start: str) -> bool:
         return True
     try:
         _, end = JSON.raw_decode(start[:_MAX_DECODED_AT_ONCE])
-    except JSONDecodeError as error:
+    except json.JSONDecodeError as error:
         return error.lineno > 2
     except (ValueError, RecursionError):
         return False
@@ -69,7 +69,7 @@ def _unpack_objects(members: dict[str, Any]) -> dict[str, Any]:
     return others | {"": [*objects, *filter(may_be_mangled, members)]}
 
 
-_DECODER = JSONDecoder(strict=False, object_hook=_unpack_if_keyed_by_id)
+_DECODER = json.JSONDecoder(strict=False, object_hook=_unpack_if_keyed_by_id)
 
 
 class _TextBuffer:
@@ -159,7 +159,7 @@ class _Document:
     def _read_record(self, record: dict[str, Any]) -> list[Hit | None]:
         hits = self._log.read_json(record)
         if not any(hits):
-            self._log.file.unread.check_json(record, "", is_skipped=True)
+            self._log.file.unread.check_skipped(json.dumps(record))
         return hits
 
     def _is_empty_wrapper(self, value: Any, number: int) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...site.pages import REDIRECTS
 from . import request_lines
-from .fields import SECONDARY, Hit, as_words
+from .fields import COLOUR, SECONDARY, Hit, as_words
 from .input_file import InputFile
 from .path_encoding import iis_error
 from .records import KeysByRole, Lists, Record, RecordReader, flatten, keys_named, timestamp_of
@@ -17,8 +17,8 @@ from .unread import may_be_mangled
 JSON = json.JSONDecoder(strict=False)
 OBJECT_START = re.compile(r'\{ *+"')
 
-_PAIR = re.compile(r'(?<!\S)([\w.-]++)=(?:"((?:[^"\\]++|\\.)*+)"|(\S*+))')
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_PAIR = re.compile(r'(?<!\S)([\w.-]++)=(?:"((?:[^"\\]++|\\.)*+)"|(\S*+))', re.ASCII)
+_WORD = re.compile(r"\S++", re.ASCII)  # Unlike str.split(), this keeps a no-break space.
 
 
 def request_finder(file: InputFile) -> Callable[[str], bool]:
@@ -46,16 +46,18 @@ class LogReader:
         self.file.traits.add("is a log")
         for line in lines:
             if "\x1b" in line:
-                line = _COLOUR.sub("", line)
-            hits: list[Hit | None] = []
+                line = COLOUR.sub("", line)
             if line[:1] == "#":
                 self._read_directive(line)
+                hits: list[Hit | None] = []
             elif self._w3c_fields and (record := self._w3c_record(line)):
                 hits = [self._read_record(record, "a W3C log")]
             elif hit := request_lines.read_status_last(self.file, line):
                 yield hit
                 continue
-            elif not line.isspace():
+            elif line.isspace():
+                continue
+            else:
                 hits = self._read_json_in(line) or [self._read_other_line(line)]
             if checks_skipped and (not hits or None in hits):
                 self.file.unread.check_skipped(line)
@@ -85,7 +87,8 @@ class LogReader:
             if any(listed) and not (is_request and self._are_details(key, listed)):
                 hits += listed
                 skipped = [item for item, own in zip(items, results, strict=True) if not any(own)]
-                unread.check_json(skipped, key, is_skipped=True)
+                unread.check_json(skipped, key)
+                unread.check_skipped(json.dumps(skipped))
             else:
                 unread.check_json(items, key, record.values())
         return hits or [None]
@@ -139,7 +142,7 @@ class LogReader:
             self._w3c_fields = line.split()[1:]
 
     def _w3c_record(self, line: str) -> Record | None:
-        values = line.rstrip("\n").split("\t") if "\t" in line else line.split()
+        values = line.rstrip("\n").split("\t") if "\t" in line else _WORD.findall(line)
         if len(values) != len(self._w3c_fields):
             return None
         return dict(zip(self._w3c_fields, values, strict=True))

@@ -41,12 +41,14 @@ _ANY_STATUS = re.compile(r"(?<!\S)[1-5][0-9]{2}(?!\S)")
 _UNQUOTED_REQUEST = re.compile(
     rf'(?<![\w"])(?P<method>{"|".join(HTTPMethod)}|[A-Z]++(?= /\S*+ => )) (?P<target>/\S*+)'
     r"(?P<version> HTTP/[0-9.]++| => generated [^(]{0,100}+\(HTTP/[0-9.]++)?"  # Or as in uWSGI.
-    rf"(?: ++{_STATUS})?"
+    rf"(?: ++{_STATUS})?",
+    re.ASCII,  # Otherwise a no-break space would end the target.
 )
 # Jupyter adds the referrer of a failed request, and JupyterHub the location of a redirect.
 _TORNADO = re.compile(
     r"(?<![\w.])(?P<status>[1-5][0-9]{2}) (?P<method>[A-Z]++) (?P<target>\S++)(?: -> \S++)?"
-    r" \([^()]*+\) [0-9.]++ms(?: referer=(?!None\b)(?P<referrer>\S++))?"
+    r" \([^()]*+\) [0-9.]++ms(?: referer=(?!None\b)(?P<referrer>\S++))?",
+    re.ASCII,
 )
 _OWN_AGENT = re.compile(r'["{|]urlnorm(?: check)?["|}]')  # HAProxy puts headers in braces.
 _NOT_FOUND = re.compile(r"\bNot Found: (/.*)")

@@ -129,6 +129,9 @@ def _read_rows(
     ignored = {url_at, *(at for at in columns if fields.is_referrer_or_agent(table.names[at]))}
     if referrer_at is not None and _is_list_of_links(table, status_at):
         ignored.add(referrer_at)
+    # Some lists of redirects write their sources with no leading slash.
+    sources = table.named_like(fields.REFERRER) if fields.TARGET.search(table.names[url_at]) else []
+    relative_sources = [at for at in sources if columns[at].is_text]
     log = LogReader(file, has_statuses=table.log_line_counts[url_at] > 0, is_in_field=True)
     for row in rows:
         if row is None:
@@ -137,6 +140,8 @@ def _read_rows(
         for at, cell in enumerate(row):
             if "/" in cell and at not in ignored:
                 unread.check_field(cell.strip(PADDING), columns.get(at, NO_FIELD), row)
+        for at in relative_sources:
+            unread.check_relative(cell_of(row, at))
         if not (url_at < len(row) and (url := row[url_at].strip(padding))):
             if "".join(row).strip(padding):  # A blank row does not count as skipped.
                 unread.check_skipped("\n".join(row))

@@ -5,19 +5,20 @@ So they report every line that they skip, and every field that they do not use. 
 also has as a request is removed again, since it gets a verdict.
 """
 
+import json
 import re
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from http import HTTPMethod
-from itertools import islice
+from itertools import filterfalse, islice
 from string import ascii_letters, digits
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from ....core.target import MAX_LENGTH
 from ...offline.masking import without_secrets
-from .fields import BARE_HOST, is_referrer_or_agent, is_url, split_origin, urls_in
+from .fields import BARE_HOST, COLOUR, is_referrer_or_agent, is_url, split_origin, urls_in
 
 # Visible ASCII, except for the slash, what may start a mangled space, and what ends a path.
 _PLAIN = "[" + re.escape(ascii_letters + digits + "!$&'()*,-.:;<=>@[]^_`{|}~") + "]"
@@ -27,19 +28,25 @@ _ODD_SEGMENT = re.compile(rf'/(?:{_PLAIN}++(?:(?:%20)++{_PLAIN}++)*+)?+[^?#"/\n\
 _METHOD_AND_URL = rf"\b(?:{'|'.join(HTTPMethod)}) (?=/|https?:)"
 _REQUEST_LINE = re.compile(rf'{_METHOD_AND_URL}((?:[^"\n ]++| (?!HTTP/)){{1,60}}+) HTTP/')
 _REQUEST_TARGET = re.compile(rf'{_METHOD_AND_URL}([^ \t\n"]++)')
-_QUOTED_VALUE = re.compile(r'(?:=|": ?\[?)"([^"\n]++)')  # As in key="value", or in JSON.
+# A value in JSON or in key="value". A message is prose, even if it starts with a path.
+_QUOTED_VALUE = re.compile(r'(?<!msg)(?<!message)(?:=|": ?\[?)"([^"\n]++)')
 # In free text, a space ends a URL. Its query is matched only to pass over it.
 _URL_IN_TEXT = re.compile(
-    rf'(?<![\w/+%.-])((?:https?://|{BARE_HOST}/|(?<!<)/(?!/)|(?<!:)//)[^ \t\n"<>?]*+)'
+    rf'(?<![\w/+%.-])((?:(?i:https?)://|{BARE_HOST}/|(?<!<)/(?!/)|(?<!:)//)[^ \t\n"<>?]*+)'
     r'(?:\?[^\s",;|]*+)?'
 )
-_REFERRER_VALUE = re.compile(r'referr?er"?[=:] ?\[?"?[^\s"]*+', re.IGNORECASE)
-_JSON_ESCAPE = re.compile(r'\\(?:(["/])|u((?![dD][89a-fA-F])[0-9a-fA-F]{4}))')
+_REFERRER_OR_AGENT = re.compile(r'(?:referr?er|agent)"?[=:] ?\[?"?[^\s",;|]*+', re.IGNORECASE)
+# How JSON and logs escape a character or a byte, such as \/, \n, \u002B and \xA0.
+_ESCAPE = re.compile(r'\\["/\\nrt]|(?:\\u[0-9a-fA-F]{4})++|\\x([0-9a-fA-F]{2})')
 
 # A price per "/ month", a route such as "/{proxy+}", a regular expression, or an XPath.
-_NOT_A_PATH = re.compile(r"\A/ |[{}\\]|[].]\+|\[@")
+_NOT_A_PATH = re.compile(r"\A/ |[{}\\]|[].]\+(?!\w)|\[@")
+# A program or a library on the server, as in a stack trace: /usr/lib/libstdc++.so.6.
+_SYSTEM_FILE = re.compile(r"\A/usr/(?:s?bin|lib|local|share)/|\A/bin/\w*sh |/node_modules/")
 _BASE64 = re.compile("[A-Za-z0-9+/]++={0,2}")
 _WORDS = re.compile("[a-z]*+(?:[A-Z][a-z]++)*+[0-9]*+|[A-Z0-9]*+|[a-z0-9]*+")
+# A segment of words with pluses between them. It makes /s/x7Kq3ZbT/red+hat a path, and no ID.
+_MANGLED_NAME = re.compile(r"/(?:[A-Za-z][a-z]{2,}+\+)++(?:[A-Za-z][a-z]++|[0-9]++)(?:/|\Z)")
 _MAX_RANDOM_SHARE = 1 / 4
 
 
@@ -69,15 +76,16 @@ class UnreadUrls:
 
     def check_skipped(self, text: str) -> None:
         """Look for URLs anywhere in a line, cell or string that was skipped."""
-        if text.isascii() and not any(map(text.__contains__, ("+", "%", '"', " HTTP/"))):
+        if text.isascii() and not any(map(text.__contains__, ("+", "%", "\\", '"', " HTTP/"))):
             return  # A shortcut for most lines.
-        text = _without_escapes(text)
-        # If there is a request line, other paths are files, as in nginx's error log.
-        if not (urls := _REQUEST_LINE.findall(text)):
-            text = _REFERRER_VALUE.sub("", text)
+        text = COLOUR.sub("", _without_escapes(text))
+        urls = _REQUEST_LINE.findall(text)
+        # Next to a suspicious request, other paths are its files, as in nginx's error log.
+        if not any(map(may_be_mangled, urls)):
+            text = _REFERRER_OR_AGENT.sub("", text)
             urls = _QUOTED_VALUE.findall(text)
             urls += (url.rstrip(".,:;')]") for url in _URL_IN_TEXT.findall(text))
-        for url in filter(is_url, urls):
+        for url in filterfalse(_SYSTEM_FILE.search, filter(is_url, urls)):
             self._add(url, NO_FIELD)
 
     def check_relative(self, value: str, *, has_status: bool = False) -> None:
@@ -93,23 +101,18 @@ class UnreadUrls:
         for url in _urls_in_field(value, field):
             self._add(url, field)
 
-    def check_json(
-        self, value: Any, key: str, record: Iterable[str] = (), *, is_skipped: bool = False
-    ) -> None:
+    def check_json(self, value: Any, key: str, record: Iterable[str] = ()) -> None:
         """Check all strings and keys in a JSON value. ``key`` is the value's dotted key."""
         if type(value) is list:
             for item in value:
-                self.check_json(item, key, record, is_skipped=is_skipped)
+                self.check_json(item, key, record)
         elif type(value) is dict:
             for name, item in value.items():
                 self.check_field(name, NO_FIELD)
-                inner_key = f"{key}.{name}".removeprefix(".")
-                self.check_json(item, inner_key, record, is_skipped=is_skipped)
+                self.check_json(item, f"{key}.{name}".removeprefix("."), record)
         elif type(value) is str and may_be_mangled(value) and not is_referrer_or_agent(key):
             has_name = key.rpartition(".")[2]
             self.check_field(value, Field(repr(key[:100]), key) if has_name else NO_FIELD, record)
-            if is_skipped:
-                self.check_skipped(value)
 
     def mark_as_read(self, url: str) -> None:
         self.urls.pop(_key_of(_origin_and_path(url)[1]), None)
@@ -148,7 +151,8 @@ class UnreadUrls:
         key = _key_of(path)
         if key not in self.urls and not self.is_suspicious(origin, path):
             return
-        if _random_share(url) > _MAX_RANDOM_SHARE:
+        has_mangled_name = _MANGLED_NAME.search(url) and not url.endswith("=")
+        if _random_share(url) > _MAX_RANDOM_SHARE and not has_mangled_name:
             self._id_counts[field] += 1
             return
         _, fields = self.urls.setdefault(key, (url, []))
@@ -165,7 +169,7 @@ def may_be_mangled(text: str) -> bool:
 def _urls_in_field(value: str, field: Field) -> Iterator[str]:
     yield from _REQUEST_TARGET.findall(value)
     if '"' in value:
-        quoted = _QUOTED_VALUE.findall(_REFERRER_VALUE.sub("", _without_escapes(value)))
+        quoted = _QUOTED_VALUE.findall(_REFERRER_OR_AGENT.sub("", _without_escapes(value)))
         yield from filter(is_url, quoted)
     for url in urls_in(value):
         if not field.is_text:
@@ -175,8 +179,8 @@ def _urls_in_field(value: str, field: Field) -> Iterator[str]:
 
 
 def _without_escapes(text: str) -> str:
-    """Undo the escapes with which JSON may hide a URL, such as ``\\/`` and ``\\u002B``."""
-    return _JSON_ESCAPE.sub(lambda escape: escape[1] or chr(int(escape[2], 16)), text)
+    """Undo the escapes that may hide a URL. A byte is percent-encoded."""
+    return _ESCAPE.sub(lambda each: f"%{each[1]}" if each[1] else json.loads(f'"{each[0]}"'), text)
 
 
 def _is_decoded_copy(url: str, record: Iterable[str]) -> bool:

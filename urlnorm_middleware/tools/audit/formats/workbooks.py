@@ -47,5 +47,6 @@ if __name__ == "__main__":  # pragma: no cover (coverage does not follow the chi
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_AS, (max_memory, max_memory))
-    sys.tracebacklimit = 0  # The parent shows the first line of an error to the user.
+    # The parent shows the first line of an error to the user, so print no traceback.
+    sys.excepthook = lambda kind, error, traceback: print(error, file=sys.stderr)
     print(json.dumps(list(sheets_as_csv(sys.stdin.buffer, unpacked_size))))
