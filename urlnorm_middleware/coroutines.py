@@ -5,7 +5,7 @@ from typing import Any
 
 
 def run_sync(coroutine: Coroutine[Any, Any, Any]) -> Any:
-    """Run a coroutine that never suspends, which takes no event loop."""
+    """Run a coroutine to its end without an event loop. It must never suspend."""
     try:
         coroutine.send(None)
     except StopIteration as done:

@@ -31,7 +31,7 @@ class Event:
     reason: str
     """For people. The wording may change."""
     probes: int
-    """How many probes and rewritten calls the decision took."""
+    """How many calls of the app the decision took after the first."""
     referrer: str | None
 
 

@@ -22,7 +22,7 @@ _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.\-]*://[^/?#]*|)([^#]*)(.*)", re.DOTALL
 def canonicalize(url: str, policy: Policy | None = None) -> str:
     """Return a path or an absolute URL with its spaces spelled ``%20``.
 
-    It makes the repairs that the policy makes without asking anyone, so by default it changes no
+    It makes only repairs that need no answer from the app, so by default it changes no
     URL that may work. It drops blanks that were pasted around the link, and any tab or line break.
     Scheme, host and fragment stay as they are.
 
@@ -42,7 +42,7 @@ def canonicalize(url: str, policy: Policy | None = None) -> str:
     if not is_rooted:
         target = f"/{target}"
     request = request_for(target, rules)
-    # The middleware repairs no path such as "../a b" or "//host/a b", but its space is illegal.
+    # Escape the literal spaces of a path such as "../a b" here, since the loop skips such paths.
     if has_odd_segment(request.target.path) and not request.is_excluded(request.target.path):
         target = target.replace(" ", "%20")
     # The repaired path may fall under another override, which may repair it further.

@@ -39,7 +39,7 @@ class Policy:
     action: Literal["redirect", "rewrite", "report"] = "redirect"
     """Redirect to the repaired path, serve it internally, or only emit the event."""
     when: Literal["missing", "canonical", "always"] = "missing"
-    """Repair what is missing; also what a page's canonical link repairs; or without asking."""
+    """Repair only missing paths, also working pages by their canonical link, or every path."""
     missing: Missing = MISSING_STATUSES
     """The statuses that mean "no such page", or a callable ``(path, status, headers)``."""
     exists: Exists | None = None
@@ -49,7 +49,7 @@ class Policy:
     query: Literal["keep", "percent", "plus"] = "keep"
     """The canonical spelling of a space in the query."""
     status: Literal[301, 302, 307, 308] = 301
-    """Methods other than GET and HEAD get 308 for 301 and 307 for 302, which keep the method."""
+    """The redirect's status. For methods other than GET and HEAD, 308 or 307 is sent."""
     max_age: int = 3600
     """Seconds for which a redirect may be cached."""
     exclude: Sequence[str | re.Pattern[str]] = ()
@@ -61,7 +61,7 @@ class Policy:
     on_event: Callable[[Event], object] | None = None
     """Called for each suspicious request."""
     slug: Slug | None = None
-    """For a missing path with spaces: what replaces each, or a function that makes the segment."""
+    """The text that replaces each space of a missing path, or a function from segment to slug."""
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():

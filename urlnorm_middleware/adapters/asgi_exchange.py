@@ -1,8 +1,8 @@
 """One suspicious ASGI request, and the calls of the app that it takes.
 
-The calls run one after another, in the request's own task. To the app, a response that is dropped
-has a client that left once it had the headers. As under uvicorn, further messages are thrown away,
-``receive`` reports a disconnect, and nothing is cancelled.
+The calls run one after another, in the request's own task. If we drop a response, the app sees the
+same as when a client disconnects under uvicorn: further messages are thrown away, ``receive``
+reports a disconnect, and nothing is cancelled.
 """
 
 from collections.abc import Callable
@@ -85,7 +85,8 @@ class ASGIExchange:
         scope, context = rewrite_scope(self._saved_scope, call.rewrite), self._saved_context.copy()
         if not call.is_probe and "session" in scope:
             scope["session"] = self.scope["session"]  # An outer layer saves this very object.
-        # From 2.4 on, Starlette does not listen for the disconnect that ends a dropped stream.
+        # Report ASGI 2.3. Given 2.4, Starlette does not listen for the disconnect with which we end
+        # a dropped stream.
         if not is_first and scope.get("asgi", {}).get("spec_version", "2.0") >= "2.4":
             scope["asgi"] = {**scope["asgi"], "spec_version": "2.3"}
         await in_context(context, _ASGICall(self, call, scope, is_first).run)
@@ -105,7 +106,8 @@ class ASGIExchange:
     async def send_ending(self) -> None:
         """Send the redirect or what was buffered, if it is decided which the client gets."""
         ending = self.search.step
-        # A paused call would hear of the response's end, and might cancel the probe inside it.
+        # Send nothing while the first call is paused. It would get a disconnect once the response
+        # ends, and might then cancel the probe that runs inside its send().
         if not isinstance(ending, Ending) or self._is_first_call_paused:
             return
         if not self._has_ending:
@@ -206,7 +208,8 @@ class _ASGICall:
                 share_scope(self._scope, exchange.scope)
                 exchange.outbox.clear()  # This response takes the place of a buffered one.
             exchange.outbox.append(message)
-            # The file may be deleted once this returns, and a large page cannot be buffered.
+            # Decide before send() returns if the response cannot wait in the buffer: the app may
+            # delete a pathsend file afterwards, and a large body does not fit.
             must_pause = kind == PATHSEND or not (is_last or self._is_over or search.buffers(call))
             if must_pause and not search.serves(call):
                 await exchange.decide_now()
@@ -236,7 +239,7 @@ class _ASGICall:
                 search.end(call)
 
     async def _discard_chunk(self) -> None:
-        # A body of known length ends by itself, and an error can strand a2wsgi's worker.
+        # Time out only a body of unknown length, since an error can block a2wsgi's worker for good.
         if not (self._call.response and self._call.response.values("content-length")):
             self._timeout = self._timeout or WriteTimeout()
             self._timeout.check()

@@ -114,7 +114,7 @@ class _DjangoExchange:
         await self._report(call, response)
         if call.rewrite is not None and self._search.serves(call):
             share_request(request, self._request)
-            # For uploads that are read only now. Django closes the original request itself.
+            # Close the uploads that the copy has parsed. Django closes only the original request.
             on_close(response, partial(HttpRequest.close, request))
 
     async def _report(self, call: Call, response: Any) -> None:
@@ -136,7 +136,7 @@ class _DjangoExchange:
     async def _look_up(self, step: LookUp) -> object:
         try:
             found = step.exists(step.path)
-        except SynchronousOnlyOperation:  # It uses the ORM, which is worth a thread.
+        except SynchronousOnlyOperation:  # It uses the ORM, so call it again in a thread.
             found = await self._run_blocking(step.exists, step.path)
         return await self._wait_for(found) if isawaitable(found) else found
 
@@ -150,7 +150,7 @@ class _DjangoExchange:
 
     def _redirect(self, ending: Redirect) -> HttpResponse:
         redirect = make_redirect(ending, self._responses.values())
-        # A stream ends behind the redirect, since its first chunk can take any time.
+        # Close streams after the redirect is sent, since closing waits for their first chunk.
         for call in [each for each in reversed(self._open) if self._responses[each].streaming]:
             self._open.remove(call)
             on_close(redirect, partial(discard, self._search, call, self._responses[call]))

@@ -13,7 +13,7 @@ from django.dispatch.dispatcher import NO_RECEIVERS
 
 
 def remove_body(request: Any) -> None:
-    """Empty the body of a request's copy. To read it would close the stream that both share."""
+    """Give a copied request an empty body. Reading the real one would close the original's too."""
     request._stream, request._body = BytesIO(), b""
 
 

@@ -95,7 +95,7 @@ def rewrite_request(request: HttpRequest, rewrite: Rewrite, *, has_body: bool) -
 
 def _make_probe(request: Any, *, keeps_session: bool) -> None:
     request.method = "GET"
-    # Middleware further out would save what a probe leaves in these, and send its cookie.
+    # Give the probe its own session and messages, or outer middleware would save its changes.
     if hasattr(request, "session"):
         session = request.session
         request.session = type(session)(session.session_key) if keeps_session else type(session)()

@@ -95,7 +95,7 @@ async def _end_async_stream(stream: Any, waits_for_a_chunk: bool) -> None:
 
 
 class _RedirectResponse(HttpResponse):
-    """Django's own redirects would respell and check a Location that is already final."""
+    """A redirect that leaves its Location as it is. HttpResponseRedirect would encode it again."""
 
     @property
     def url(self) -> str:  # The test client follows this.

@@ -11,7 +11,7 @@ class ResponseDropped(BrokenPipeError):
 
 
 class WriteTimeout:
-    """Lets an app write for a few seconds, which is enough to end a body that has an end."""
+    """Raises once an app has written a dropped response for so long that it must be endless."""
 
     _deadline = inf
 

@@ -15,7 +15,7 @@ from ..policy import ProbeAs
 
 Scope = MutableMapping[str, Any]
 
-# Each pass through FastAPI's router adds its mount to the route that this object holds.
+# FastAPI's telemetry object. Each call needs a copy, since the router changes the object's route.
 _TELEMETRY_KEY = "fastapi.telemetry"
 _LAMBDA_KEY = "aws.event"  # Mangum's copy of the whole request.
 _REWRITTEN_KEYS = frozenset(["path", "raw_path", "query_string", "asgi", ORIGINAL_KEY])
@@ -58,7 +58,7 @@ def read_request(rules: Rules, scope: Scope) -> Request:
 
 
 def _path_below_mount(scope: Scope) -> str:
-    # Some servers put the root path before the path, others leave that to the client.
+    # Some servers prepend root_path to "path". Others pass on what the client sent.
     path: str = scope.get("path") or ""
     mount = scope.get("root_path")
     if mount and (path == mount or path.startswith(mount + "/")):
@@ -98,7 +98,7 @@ def _make_probe(scope: Scope, original: str, probe_as: ProbeAs) -> None:
     scope["method"], scope[ORIGINAL_KEY], scope[PROBE_KEY] = "GET", original, True
     scope["headers"] = [each for each in scope["headers"] if _is_probe_header(each[0], probe_as)]
     if _TELEMETRY_KEY in scope:
-        scope[_TELEMETRY_KEY] = None  # FastAPI's own way to leave a request out.
+        scope[_TELEMETRY_KEY] = None  # This tells FastAPI to record nothing for the request.
     if probe_as == "stranger":
         if "session" in scope and not is_plain_dict(scope["session"]):
             scope["session"] = {}  # Or an outer layer would save what the probe leaves there.

@@ -110,7 +110,8 @@ class _WSGICall:
         if self._is_passing or (exchange.has_search and exchange.search.serves(call)):
             self._share_environ()
             return
-        while not (self._head or self._has_ended):  # A generator starts with its first chunk.
+        # An app that is a generator calls start_response only when its first chunk is read.
+        while not (self._head or self._has_ended):
             self._read()
         if not exchange.has_search:
             return
@@ -170,7 +171,7 @@ class _WSGICall:
         if exc_info and any(self._chunks):
             raise exc_info[1]  # As a server would: part of the body is out.
         self._head, search = head, exchange.begin_search(call)
-        if search.buffers(call):  # An error page takes the response's place.
+        if search.buffers(call):  # The app replaces its buffered response with an error page.
             search.give_up(BROKE_OFF)
         elif not call.is_probe:
             self._report_start()
@@ -202,7 +203,7 @@ class _WSGICall:
             if not self._is_passing:  # The error may stand for a 404.
                 self._exchange.begin_search(self.call)
         self._has_ended, self._rest = True, iter(())
-        self.discard()  # The next call may need what this one holds.
+        self.discard()  # This frees what the next call may need, such as a database connection.
 
     def _write(self, chunk: bytes) -> None:
         """The ``write`` that ``start_response`` returns, which some old apps use for their body."""

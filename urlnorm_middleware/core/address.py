@@ -1,4 +1,4 @@
-"""The address that a page gives as its own, and whether that is a repair of the request."""
+"""Read a page's canonical link, and tell whether it is a repair of the request."""
 
 import re
 from collections.abc import Iterator
@@ -48,10 +48,10 @@ def named_address(request: Request, link: str) -> Repair | None:
 
 
 def is_copy_with_blanks(request: Request, link: str) -> bool:
-    """Tell whether a link repeats the decoded path, of which a browser would drop some blanks.
+    """Tell whether a canonical link is only the request's decoded path, stray blanks included.
 
-    Django's ``request.path`` gives such a link, and Starlette's ``request.url`` one that has lost
-    its tabs and line breaks already. It means the page itself, and not a trim of it.
+    A template prints such a link from Django's ``request.path`` or Starlette's ``request.url``. A
+    browser would drop the blanks, but the link names this page and not the trimmed path.
     """
     path = decode_bytes(request.target.path)
     if as_a_browser_reads(path) == path:
@@ -62,7 +62,7 @@ def is_copy_with_blanks(request: Request, link: str) -> bool:
 
 
 def is_decoded_copy(request: Request, path: str) -> bool:
-    """Tell whether a link has this path if it is copied from the decoded path of the request."""
+    """Tell whether a page would link to ``path`` by printing the request's path unescaped."""
     return decode(path) == unquote(decode(request.target.path))
 
 

@@ -94,7 +94,8 @@ def _items(value: str) -> list[str]:
 
 def _report(request: Request, calls: list[Call], decision: Decision) -> None:
     kinds = kinds_of(request)
-    # A path that only needs a slug has no kinds. Nor may an overlong one, whose middle is cut.
+    # Two paths get an event with no kinds: one that only needs a slug, and an overlong one, whose
+    # marks may be in the part that was cut out.
     needs_repair = decision.path is not None or decision.outcome == "missing"
     if kinds or needs_repair or len(request.target.path) > MAX_LENGTH:
         event = Event(

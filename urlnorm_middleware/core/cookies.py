@@ -22,7 +22,7 @@ def newest_cookie_header(request: Request, calls: list[Call]) -> dict[str, str]:
 
 
 def renewed_cookies(request: Request, calls: list[Call], served: Response | None) -> Headers:
-    """Return the headers that a client lacks if it gets only the cookies of this response."""
+    """Return the newest ``Set-Cookie`` of each replaced cookie, unless ``served`` has it."""
     if not (newest := _newest(request, calls)):
         return []
     known = served.values("set-cookie") if served else []

@@ -28,9 +28,9 @@ from .steps import BROKE_OFF, MAX_BUFFERED_BYTES, TOO_LARGE, Buffer, Call, Endin
 _T = TypeVar("_T")
 Steps = Generator[Step, Any, _T]
 
-# A PUT may create a path that is missing, and a repeated DELETE must not move on to a file with a
-# similar name. So only these methods are repaired.
-_METHODS_THAT_NEED_THEIR_PATH = ("GET", "HEAD", "OPTIONS", "POST", "PATCH", "PROPFIND")
+# PUT and DELETE are not listed. A PUT may create a path that is missing, and a repeated DELETE must
+# not move on to a file with a similar name.
+_METHODS_THAT_EXISTS_REPAIRS = ("GET", "HEAD", "OPTIONS", "POST", "PATCH", "PROPFIND")
 _PAGE_SECONDS = 1.0  # How long a page that works may wait while its canonical link is sought.
 
 
@@ -49,7 +49,7 @@ def decide_without_evidence(request: Request) -> Decision | None:
     if not (needs_only_slug or is_suspicious):
         return request.keep("skipped", "nothing to repair")
     if request.policy.exists is not None:
-        if request.method not in _METHODS_THAT_NEED_THEIR_PATH:
+        if request.method not in _METHODS_THAT_EXISTS_REPAIRS:
             return request.keep("skipped", f"exists never repairs a {request.method}")
     elif not request.is_replayable:
         return request.keep("skipped", "the request cannot be replayed")
@@ -110,7 +110,7 @@ def _ask_app(request: Request, calls: list[Call]) -> Steps[Decision]:
     original = calls[0]
     response: Response | None = yield original
     if response and request.policy.exists is None and _is_missing(request, path, response):
-        # The next call may need what this one holds, such as a database connection.
+        # Read the 404 to its end first, so that the app frees its database connection and the like.
         if not response.is_raised and not evidence.is_event_stream(response):
             if not (yield Buffer(original, _within_limits())):
                 raise GiveUp(TOO_LARGE)
@@ -137,7 +137,9 @@ def _try_candidates(request: Request, calls: list[Call], original: Response) -> 
         is_probe = not is_rewrite or request.policy.action == "report"
         if is_probe and not (may_probe and candidate.only_makes_spaces):
             if request.probes_as_client and _loses_a_plus(request, candidate):
-                continue  # A later candidate keeps the plus, which is probed after the redirect.
+                # Do not guess about a plus. A later candidate keeps it, and the client's next
+                # request can be probed.
+                continue
             why, is_behind_login = "no probe may be sent", is_logged_in_outside(request.sender)
             return guess(request, path, why, is_behind_login=is_behind_login)
 
@@ -190,7 +192,7 @@ def _ask_page(request: Request, calls: list[Call], response: Response) -> Steps[
         return request.keep("working", "the page names no repair as its address")
     if obstacle := request.redirect_obstacle(address.path):
         raise GiveUp(obstacle)
-    # A mirror's page may name an address that only its origin serves.
+    # Check that this app serves the address: a mirror's pages may name paths that it lacks.
     path, reason, probed = address.path, "the page names this address", None
     if request.policy.exists is not None:
         is_served = yield from _look_up(request.policy.exists, path)

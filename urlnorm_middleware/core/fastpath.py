@@ -13,7 +13,8 @@ from .rules import Rules
 
 def is_clean(path: str, raw_path: str, query: str, rules: Rules) -> bool:
     """Tell whether a request is sure to need no repair. The path is decoded text."""
-    # Of all odd spaces and invisible characters, only two are printable. A lone %A0 is U+FFFD.
+    # isprintable() catches each blank of SPELLINGS but the space, U+FFFC, and a lone %A0, which
+    # servers decode to U+FFFD.
     if "+" in path or "%" in path or not path.isprintable() or "\ufffc" in path or "\ufffd" in path:
         return False
     if " " in path and (" " in raw_path or "/ " in path or " /" in path or path[-1] == " "):
@@ -25,7 +26,7 @@ def is_clean(path: str, raw_path: str, query: str, rules: Rules) -> bool:
 
 
 def may_call_first(method: str, path: str, raw_path: str, query: str, rules: Rules) -> bool:
-    """Tell whether the core needs to see a suspicious request only if its status is "missing".
+    """Tell whether the adapter may call the app first, and search only if it says "missing".
 
     That holds under the default policy, so a working page with a plus costs next to nothing.
     """
@@ -33,7 +34,7 @@ def may_call_first(method: str, path: str, raw_path: str, query: str, rules: Rul
         return False
     if rules.eager_prefixes and any(map(path.__contains__, rules.eager_prefixes)):
         return False
-    return not logger.isEnabledFor(INFO)  # A working page is logged too.
+    return not logger.isEnabledFor(INFO)  # At this level, the core logs working pages too.
 
 
 def _may_respell(query: str, rules: Rules) -> bool:

@@ -47,7 +47,11 @@ def _redirect_to_guess(request: Request, candidate: str, why: str) -> Decision:
 
 
 def _has_stray_blank(path: MarkedPath, is_behind_login: bool) -> bool:
-    """Behind a login, a line break inside a name stands for a space, unless it splits a token."""
+    """Tell whether the path has a blank that should be trimmed.
+
+    Behind a login, no probe can show whether a line break inside a name was a space. It more often
+    was, so it counts as one, unless it splits a token.
+    """
     meanings = {mark.meaning for mark in path.marks if mark.may_be_trimmed}
     if meanings == {Meaning.LINE_BREAK} and is_behind_login:
         return has_token(without_line_breaks(decode_all_layers(path.text)))
@@ -74,7 +78,9 @@ def _with_tokens_of(path: str, candidate: str) -> str:
 
 def _has_only_known_pluses(path: MarkedPath) -> bool:
     without_tokens = "/".join(each for each in path.text.split("/") if not _is_token(each))
-    return MarkedPath(without_tokens).has_only_known_pluses()
+    if without_tokens != path.text:
+        path = MarkedPath(without_tokens)
+    return path.has_only_known_pluses()
 
 
 def _is_token(segment: str) -> bool:

@@ -90,7 +90,8 @@ class _Parser(HTMLParser):
         super().__init__()
         self.link: str | None = None
         self._base: str | None = None
-        self._opaque: list[str] = []  # The element that we are in, once for each level.
+        # The open elements whose content is skipped, such as <script>.
+        self._opaque: list[str] = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if self._opaque:
@@ -111,7 +112,7 @@ class _Parser(HTMLParser):
             self._base = as_a_browser_reads(href)
         elif tag == "link" and "canonical" in (attributes.get("rel") or "").lower().split():
             link = as_a_browser_reads(href)
-            # A whole path needs no base, and keeps its blanks: they show that it is a copy.
+            # An absolute path needs no <base>. Its blanks are kept for is_copy_with_blanks().
             is_whole = urlsplit(link).path.startswith("/")
             self.link = href if is_whole else urljoin(self._base or "", link)
             raise EOFError

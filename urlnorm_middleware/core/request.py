@@ -26,7 +26,7 @@ class Decision:
     response: Response | None = None  # What the app answered for that path, if it was asked.
     is_confirmed: bool = False  # Evidence shows that the path exists.
     is_cacheable: bool = False  # The redirect is sure to be right, so a cache may store it.
-    is_for_programs_only: bool = False  # The 404 is kept, though a browser would be redirected.
+    is_for_programs_only: bool = False  # A browser would not get this 404, so it must be private.
 
 
 class Request:
@@ -88,7 +88,7 @@ class Request:
 
     @property
     def asks_page(self) -> bool:
-        """Tell whether the canonical link of a page that is served counts."""
+        """Tell whether to read a working page's canonical link, in case it names a repair."""
         is_wanted = self.policy.when == "canonical" and self.policy.action != "rewrite"
         return is_wanted and self.is_replayable and self.may_be_mangled() and self.may_be_probed()
 
@@ -101,7 +101,7 @@ class Request:
         return bool(self.query) and not self.probes_as_client
 
     def may_be_probed(self) -> bool:
-        """False if a probe could spend a one-time link or act as the user, without consent."""
+        """False if a probe could use up a one-time link, or run as the logged-in user."""
         if self.probes_as_client:
             return True
         is_one_time_link = has_token(decode_all_layers(self.target.path))

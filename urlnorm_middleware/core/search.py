@@ -71,10 +71,10 @@ class Search:
         return isinstance(self.step, Buffer) and self.step.call is call
 
     def may_wait_for_a_chunk(self, call: Call) -> bool:
-        """Tell whether to start a dropped stream, so that its ``finally`` runs when it is closed.
+        """Tell whether to read one chunk of a response that the client will not get.
 
-        An event stream's first chunk may never come, or be an event that a client then misses.
-        For HEAD, servers wait for no chunk either.
+        A generator that was never started does not run its ``finally`` when it is closed. But an
+        event stream's first chunk may never come, and for HEAD, servers wait for no chunk either.
         """
         return self._request.method != "HEAD" and not is_event_stream(call.response)
 

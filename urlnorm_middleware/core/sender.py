@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 _ACCEPTED_BY_BROWSERS = ("text/html", "application/xhtml+xml", "image/", "text/css")
 
-# A server's own keys are in upper case. Most are no login: wsgiref copies the process's USER.
+# The upper-case environ keys that show a login. USER does not: wsgiref copies it from the process.
 _SERVER_LOGIN = re.compile(r"(?!HTTP_)(?:\w+_)?REMOTE_USER|SSL_CLIENT_\w+")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _LOGIN_WORDS = frozenset(["user", "session", "auth", "identity", "principal", "claims"])
@@ -36,7 +36,7 @@ class Browser:
 
 
 def is_browser(sender: Sender) -> bool:
-    """True for search engines and the image proxies of mail services too."""
+    """Guess from the headers. Search engines and the image proxies of mail services count too."""
     if sender.header("user-agent").startswith("Mozilla/") or sender.header("cookie"):
         return True
     return sender.header("accept").lower().startswith(_ACCEPTED_BY_BROWSERS)

@@ -18,8 +18,7 @@ BROKE_OFF = "the response broke off"
 class Rewrite:
     """How a copy of the client's request differs from it.
 
-    A probe is a GET, since FastAPI answers HEAD with 405. It offers no ASGI extension that the
-    server did not: many layers lose a response that uses ``pathsend``.
+    A probe is always a GET, since FastAPI answers HEAD with 405.
     """
 
     target: Target
@@ -43,7 +42,7 @@ class Call:
 
 @dataclass(slots=True)
 class Buffer:
-    """A step: read a call's body, and hold it back from the client. Its result is "it ended"."""
+    """A step: read a call's body, and hold it back. The result is true if it ended."""
 
     call: Call
     wants_more: Callable[[bytes], bool]  # It gets each chunk.

@@ -40,7 +40,7 @@ class Target:
     sent: str | None = None  # The path below the mount, raw, if the server told.
     sent_mount: str = ""  # What the raw target has before that.
     codec: Codec = UTF8
-    respelled_from: str = ""  # The raw path with its mount, if it disagrees with the decoded one.
+    respelled_from: str = ""  # The path that the client sent, if a server has changed it since.
 
     def repaired(self, path: str, query: str) -> "Target":
         return Target(self.mount, path, query, path, self.sent_mount, self.codec)
@@ -65,12 +65,12 @@ def parse_target(
 ) -> Target:
     """Make a target of a server's decoded mount and path, and its raw target if it has one.
 
-    The first of the codecs is the rule. The others are quirks that a raw target may reveal.
+    The first codec is the usual one. Another is used if only that makes the raw target match.
     """
     raw = raw.partition("?")[0]
     if len(path) > MAX_LENGTH or len(raw) > 4 * MAX_LENGTH:
         raw = ""  # Work must not grow with a path that is too long to repair.
-    if len(path) > MAX_LENGTH:  # Its event gets the two ends.
+    if len(path) > MAX_LENGTH:  # Keep only its start and its end, for the event.
         half = MAX_LENGTH // 2
         path = f"{path[:half]}...{path[-half:]}"
     if raw:

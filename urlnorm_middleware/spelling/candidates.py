@@ -30,7 +30,7 @@ _MAX_TRIMS = 3
 # If a path holds several of these spellings, the one listed first most likely stands for a space.
 # Pluses and wide spaces come last, since real names often hold them.
 _LIKELIEST_FIRST = ("%0A", "%2520", "%25U0020", "%25C2%25A0", "%C3%82%C2%A0", "%A0", "%C2%A0", "+")
-# What is left of "c++" once it was decoded as a form.
+# Two spaces at the end of a segment: form decoding turns "c++" into "c%20%20".
 _LOST_PLUSES = re.compile(
     "".join(f"(?<!{each})" for each in (*SLASHES, "%20")) + rf"%20%20(?={SLASH}|\Z)"
 )
@@ -82,7 +82,8 @@ class MarkedPath:
         if not stray or self.has_too_many_marks:
             return None
         trimmed = respell(self.text, stray, "")
-        if len(stray) == len(self.marks):  # The blanks show how often the whole link was encoded.
+        # If the blanks were the only marks, the rest of the link has as many layers as they had.
+        if len(stray) == len(self.marks):
             trimmed = remove_layers(trimmed, min(mark.layers for mark in stray))
         if self.text.endswith("/") and trimmed[:-1].endswith(SLASHES):
             trimmed = trimmed[:-1]  # The last segment was blank: a framework added that slash.
@@ -163,7 +164,8 @@ class MarkedPath:
         space was encoded twice like the rest of the name, so only the ``%20`` was pasted along.
         """
         reencoded = [mark for mark in self.marks if mark.is_reencoded_no_break_space]
-        # Other stray blanks stay: without them, the path could get past a proxy's access rules.
+        # Only blanks at the very end may go. To remove others could get past a proxy's access
+        # rules.
         if not (reencoded and is_blank(self.text[reencoded[-1].end :])):
             return
         others = [mark for mark in self.marks if not mark.is_reencoded_no_break_space]
@@ -204,7 +206,7 @@ def _likely_spaces(path: str, marks: list[Mark]) -> Iterator[tuple[list[Mark], i
     by_spelling: dict[str, list[Mark]] = {}
     for mark in marks:
         by_spelling.setdefault(mark.spelling, []).append(mark)
-    # Only three spellings are tried alone, which leaves candidates for a mix of spellings.
+    # Try at most three spellings on their own, so that MAX_CANDIDATES leaves room for mixes.
     groups = sorted(by_spelling.values(), key=lambda group: _rank(group[0]))[:3]
     pluses = next((group for group in groups if group[0].kind == "plus"), [])
     guesses = pluses_as_spaces(path, pluses)
@@ -235,7 +237,8 @@ def pluses_as_spaces(path: str, pluses: list[Mark]) -> Iterator[list[Mark]]:
     """Yield the subsets of these pluses that may be spaces. All have the same spelling."""
     if not pluses:
         return
-    # In "C%2B%2B+Primer" the real pluses are escaped once more, so all the bare ones are spaces.
+    # If other pluses are encoded more often than these, as in "C%2B%2B+Primer", those are the real
+    # ones and all of these are spaces.
     escaped = ("%2B", "%252B") if pluses[0].spelling == "+" else ("%25" + pluses[0].spelling[1:],)
     if "%" in path and any(spelling in path.upper() for spelling in escaped):
         yield pluses

@@ -12,7 +12,7 @@ SLASH = "|".join(SLASHES)
 _DOT = r"(?:\.|%2[Ee])"  # RFC 3986 §3.3
 _ODD_SEGMENT = re.compile(rf"(?:{SLASH})(?:{_DOT}{{0,2}}(?:{SLASH})|{_DOT}{{1,2}}\Z)")
 # The bytes from which a layer may be removed: all but letters, digits, "-._~", both slashes, the
-# space and control characters. With those, "/%2561dmin" could get past a proxy's rule for "/admin".
+# space and control characters. Otherwise "/%2561dmin" could become "/admin" behind a proxy.
 _SAFE_BYTES = "2[1-9A-C]|3[A-F]|40|5[BDE]|60|7[B-D]|[89A-F][0-9A-F]"
 _MAX_LAYERS = 32
 _LAYERS = re.compile("%(?:25)++")

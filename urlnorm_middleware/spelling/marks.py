@@ -36,7 +36,7 @@ class Spelling(NamedTuple):
     kind: Kind
     meaning: Meaning
     pattern: str  # Matches URL text in upper case.
-    needs_evidence: bool = True  # False if when="always" repairs it too.
+    needs_evidence: bool = True  # If true, when="always" leaves this spelling alone.
 
 
 def _any_of(characters: str) -> str:
@@ -121,7 +121,8 @@ class Mark:
     @property
     def layers(self) -> int:
         """How many extra rounds of encoding it takes to give this spelling."""
-        # A bare "+" counts as one layer: it may have been "%2B" until a server decoded it.
+        # A space that became "+" and then "%2B" was encoded twice. A bare "+" counts the same,
+        # since a server may have decoded it from "%2B".
         layers = extra_layers(self.spelling)
         return layers + 1 if self.kind == "plus" else layers
 

@@ -31,7 +31,7 @@ def make_slug(path: MarkedPath, slug: Slug) -> str | None:
 
 
 def is_plainer(slug: str, path: MarkedPath) -> bool:
-    """Tell whether a slug has fewer spaces and marks than a path, so that no repair leads back."""
+    """Tell whether a slug has fewer spaces and marks than a path, so that it cannot loop."""
     return len(MarkedPath(slug).marks) < len(path.marks) + path.text.count("%20")
 
 

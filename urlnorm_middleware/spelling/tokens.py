@@ -20,7 +20,7 @@ _CHARACTER_CLASSES = (
 _CLASS_OF = {char: index for index, chars in enumerate(_CHARACTER_CLASSES) for char in chars}
 # The score of a pair, by the classes of its first (row) and second (column) character. These are
 # the rounded weights of a logistic regression that tells random IDs from real file names. The
-# first row is lowered, so that a row of short words such as 1-2-3a does not add up to a token.
+# scores after a separator were then lowered, so that a name such as 1-2-3a is no token.
 _PAIR_SCORES = (
     # -   a   b   j   A   B   J   0
     (-3, -2, -5, -1, -7, -9, -9,  2),  # -

@@ -59,6 +59,11 @@ def test_a_rewrite_is_a_duplicate_unless_the_policy_asks_for_it(urlnorm, serve):
     assert verdicts(urlnorm("check", url, "--json", policy={"action": "rewrite"})) == ALL_REPAIRED
 
 
+def test_a_page_whose_name_has_a_stray_percent_sign(urlnorm, serve):
+    url = serve(URLNormWSGIMiddleware(site(lambda path: 200 if path == "/100% off" else 404)))
+    assert verdicts(urlnorm("check", f"{url}/100% off", "--json")) == ALL_REPAIRED
+
+
 def test_links_that_the_policy_leaves_are_not_tried(urlnorm, serve):
     run = urlnorm("check", serve(flask_app.app) + REPORT, "--json", policy={"exclude": ["/docs"]})
     assert verdicts(run) == ["served"]

@@ -14,9 +14,10 @@ from ...core.response import Response
 from ...core.rules import Rules
 from ...links import request_for
 from ...policy import Policy
+from ...spelling.legal import escape_path
 from ..offline.masking import without_secrets
-from ..offline.rehearsal import Rehearsal
 from ..offline.repairs import is_same_page, repairs_of
+from ..offline.simulation import Simulation
 from ..site.client import Job
 from ..site.failures import Stopped, Unreadable
 from ..site.live import LiveClient
@@ -26,7 +27,7 @@ from .browsing import Navigation, browse
 LinkVerdict = Literal["served", "repaired", "chain", "duplicate", "broken", "loop"]
 _Judged = tuple[LinkVerdict, str | None]  # A verdict and its likely cause.
 
-# Mangled spellings that every policy repairs: in place of a space, and at the end of a path.
+# The mangled spellings that are tried: in place of a space, and at the end of a path.
 _SPACES = ("+", "%2520", "%C2%A0")
 _STRAY_BLANKS = ("%20", "%E2%80%8B")
 _PROXY_RESPELLS = (
@@ -58,7 +59,7 @@ class Check:
         self._client = client
         self._knows_policy = policy is not None
         self._rules = Rules(policy)
-        self._rehearsal = Rehearsal(self._rules.policy)
+        self._simulation = Simulation(self._rules.policy)
         # Keyed by the page's number and the link's, so that the order does not depend on timing.
         self._results: dict[tuple[int, int], CheckedLink] = {}
         self._jobs: deque[Job] = deque(
@@ -106,8 +107,9 @@ class Check:
         return None
 
     def _mangle(self, page: httpx.URL) -> dict[httpx.URL, bool]:
-        """Map each mangled link that the policy repairs to whether it does so by a rewrite."""
+        """Return mangled links to a page, each with whether the policy repairs it by a rewrite."""
         path, separator, query = page.raw_path.decode().partition("?")
+        path = escape_path(path)  # httpx leaves a stray "%" as it is.
         # Mangle only the last segment with a space: an earlier one may be in the mount prefix.
         start = path.rfind("/", 0, path.rfind("%20"))
         folders, name = path[:start], path[start:]
@@ -118,7 +120,7 @@ class Check:
         links = {}
         for link in mangled:
             target = f"{link}{separator}{query}"
-            event = self._rehearsal.run(target, existing_paths).event
+            event = self._simulation.run(target, existing_paths).event
             # A URL with a token is not probed, so the middleware may guess another path.
             if event and event.result and is_same_page(event.result.partition("?")[0], path):
                 links[page.copy_with(raw_path=target.encode())] = event.outcome == "rewrite"
@@ -151,7 +153,7 @@ class Check:
     def _is_repaired(self, original: Navigation) -> bool:
         """Tell whether the given URL is itself mangled, and the site redirected it to a repair."""
         request = request_for(original.chain.start.path, self._rules)
-        # when="always" redirects even a real plus, without calling the app. That is no evidence.
+        # when="always" redirects even a real plus, so its redirect does not show a mangled URL.
         may_be_always = request.policy.when == "always" or not self._knows_policy
         was_unasked = any(map(_is_unasked_redirect, original.responses))
         if may_be_always and was_unasked and request.path.is_suspicious():

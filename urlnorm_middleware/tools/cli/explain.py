@@ -16,8 +16,8 @@ from ...spelling.marks import Mark, Meaning, extra_layers
 from ..audit.formats.fields import BARE_HOST
 from ..errors import CannotRun
 from ..offline.masking import without_secrets
-from ..offline.rehearsal import Rehearsal, Rehearsed
 from ..offline.repairs import likeliest_repair, may_have_real_pluses, repairs_of
+from ..offline.simulation import SimulatedHop, Simulation
 from .output import print_json, print_table, say
 
 _CONTROL_NAMES = {"\t": "tab", "\n": "line feed", "\v": "vertical tab", "\f": "form feed"}
@@ -29,13 +29,13 @@ _BARE_HOST = re.compile(rf"{BARE_HOST}(?=[/?]|\Z)")
 
 
 def run(arguments: Namespace, policy: Policy) -> bool:
-    rehearsal = Rehearsal(policy)
-    links = [_explain(without_secrets(url), rehearsal) for url in arguments.inputs]
+    simulation = Simulation(policy)
+    links = [_explain(without_secrets(url), simulation) for url in arguments.inputs]
     if arguments.format == "json":
         print_json({"links": links})
     else:
         for link in links:
-            _print(link, rehearsal)
+            _print(link, simulation)
     return any(map(_is_suspicious, links))
 
 
@@ -57,14 +57,14 @@ def _target_of(pasted: str) -> str:
     return target if target.startswith("/") else f"/{target}"
 
 
-def _explain(url: str, rehearsal: Rehearsal) -> dict[str, Any]:
+def _explain(url: str, simulation: Simulation) -> dict[str, Any]:
     sent = _target_of(url)
-    request = rehearsal.request_for(sent)
+    request = simulation.request_for(sent)
     target = request.target
-    nothing_exists = rehearsal.run(sent, ())
-    decisions = [_describe(path, rehearsal.run(sent, [path])) for path in nothing_exists.asked]
+    nothing_exists = simulation.run(sent, ())
+    decisions = [_describe(path, simulation.run(sent, [path])) for path in nothing_exists.asked]
     trimmed = request.path.trim()
-    likeliest = rehearsal.follow(sent, [decode(_likeliest_page(request))])[-1].event
+    likeliest = simulation.follow(sent, [decode(_likeliest_page(request))])[-1].event
     return {
         "url": url,
         "path": target.mount + target.path,
@@ -110,24 +110,24 @@ def _name(mark: Mark) -> str:
     return f"{name} at a segment's edge" if mark.kind == "edge" else name
 
 
-def _describe(existing: str | None, rehearsed: Rehearsed) -> dict[str, Any]:
-    event = rehearsed.event or _SERVED
+def _describe(existing: str | None, simulated: SimulatedHop) -> dict[str, Any]:
+    event = simulated.event or _SERVED
     return {
         "if_exists": existing,
         "outcome": event.outcome,
-        "status": rehearsed.status,
+        "status": simulated.status,
         "result": event.result,
         "applied": event.applied,
         "reason": event.reason,
     }
 
 
-def _print(link: dict[str, Any], rehearsal: Rehearsal) -> None:
+def _print(link: dict[str, Any], simulation: Simulation) -> None:
     if not _is_suspicious(link):
         say(f"{link['url']}: nothing suspicious")
         say()
         return
-    say(_headline(link, rehearsal))
+    say(_headline(link, simulation))
     say()
     say(link["path"])
     underline = ""
@@ -138,12 +138,12 @@ def _print(link: dict[str, Any], rehearsal: Rehearsal) -> None:
     legend = "; ".join(dict.fromkeys(names)) or "a space, where the option slug is set"
     say(f"{underline}  {legend}" if underline else legend)
     say()
-    print_table(["if this exists", "the policy would"], _outcomes(link, rehearsal))
+    print_table(["if this exists", "the policy would"], _outcomes(link, simulation))
     say()
 
 
-def _headline(link: dict[str, Any], rehearsal: Rehearsal) -> str:
-    request = rehearsal.request_for(link["path"])
+def _headline(link: dict[str, Any], simulation: Simulation) -> str:
+    request = simulation.request_for(link["path"])
     depends = len(link["decisions"]) > 1
     if depends and not link["kinds"]:
         return f"stays as it is if that page exists, or else ends at {link['likeliest'] or 'a 404'}"
@@ -154,22 +154,22 @@ def _headline(link: dict[str, Any], rehearsal: Rehearsal) -> str:
     return "stays as it is"
 
 
-def _outcomes(link: dict[str, Any], rehearsal: Rehearsal) -> list[tuple[str, str]]:
+def _outcomes(link: dict[str, Any], simulation: Simulation) -> list[tuple[str, str]]:
     sent = _target_of(link["url"])
-    otherwise = _in_words(rehearsal.follow(sent, ()), None)
+    otherwise = _in_words(simulation.follow(sent, ()), None)
     if len(link["decisions"]) == 1:
         return [("(nobody is asked)", otherwise)]
-    request = rehearsal.request_for(sent)
+    request = simulation.request_for(sent)
     pages = [request.target.path, _likeliest_page(request)]
     pages += [repair.removeprefix(request.target.mount) for repair in repairs_of(request)]
     rows = []
     for page in dict.fromkeys(pages):
         address = request.target.mount + page
-        rows.append((address, _in_words(rehearsal.follow(sent, [decode(page)]), address)))
+        rows.append((address, _in_words(simulation.follow(sent, [decode(page)]), address)))
     return [*rows, ("none of these", otherwise)]
 
 
-def _in_words(hops: list[Rehearsed], page: str | None) -> str:
+def _in_words(hops: list[SimulatedHop], page: str | None) -> str:
     last = _describe(None, hops[-1])
     if last["result"] is None:
         return f"leave it alone: {last['reason']}"

@@ -1,1 +1,1 @@
-"""What the tools can work out about a link without asking a site. This needs no extra."""
+"""What can be told about a link without sending a request. No library is needed here."""

@@ -83,7 +83,7 @@ def may_have_real_pluses(path: MarkedPath) -> bool:
     if path.has_only_known_pluses():
         return True
     if all(decode(path.text[: mark.start])[-1].isdigit() for mark in path.marks):
-        return True
+        return True  # Each follows a digit, as in a sum or a version.
     return not (has_plain_words(path.text) or next(pluses_as_spaces(path.text, path.marks)))
 
 

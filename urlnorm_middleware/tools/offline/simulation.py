@@ -1,4 +1,4 @@
-"""Run the middleware's own procedure against an imagined site."""
+"""Run the middleware's own procedure against a simulated site."""
 
 from collections.abc import Container
 from dataclasses import dataclass, replace
@@ -16,17 +16,17 @@ from ...spelling.escapes import decode
 
 
 @dataclass(frozen=True)
-class Rehearsed:
+class SimulatedHop:
     event: Event | None
     """``None`` if nothing is suspicious."""
     asked: list[str]
     """The decoded paths that the site was asked about, in order."""
     status: int | None
-    """Of the redirect, if one was sent."""
+    """The redirect's status, if one was sent."""
 
 
-class Rehearsal:
-    """A policy whose callbacks are never called, but for ``slug``."""
+class Simulation:
+    """Simulates the middleware on a given set of paths. It calls no callback but ``slug``."""
 
     def __init__(self, policy: Policy) -> None:
         self._events: list[Event] = []
@@ -37,7 +37,7 @@ class Rehearsal:
     def request_for(self, target: str) -> Request:
         return request_for(target, self._rules)
 
-    def run(self, target: str, pages: Container[str]) -> Rehearsed:
+    def run(self, target: str, pages: Container[str]) -> SimulatedHop:
         """GET a target from a site that has these decoded paths below its mount."""
         request = self.request_for(target)
         search = Search(request)
@@ -56,9 +56,11 @@ class Rehearsal:
 
         ending = run_sync(search.run(call_app, look_up))
         event = self._events.pop() if self._events else None
-        return Rehearsed(event, [*asked], ending.status if isinstance(ending, Redirect) else None)
+        return SimulatedHop(
+            event, [*asked], ending.status if isinstance(ending, Redirect) else None
+        )
 
-    def follow(self, target: str, pages: Container[str]) -> list[Rehearsed]:
+    def follow(self, target: str, pages: Container[str]) -> list[SimulatedHop]:
         """Return the first hop, and each further one that repairs something."""
         hops = [last := self.run(target, pages)]
         while last.status and last.event and last.event.result:
