@@ -262,14 +262,23 @@ def test_the_helper_notices_an_expired_cookie_behind_a_gate(serve, userinfo, aut
         assert NO_EFFECT in failure(client, allow_changes=True)
 
 
+def add_token(request):
+    request.headers["Authorization"] = "Bearer live"
+    return request
+
+
+@pytest.mark.parametrize(
+    "login",
+    [{"headers": {"Authorization": "Bearer live"}}, {"auth": add_token}],
+    ids=["header", "auth"],
+)
 @pytest.mark.usefixtures("_no_proxy")
-def test_a_bearer_token_beside_a_cookie_is_no_gate(serve):
+def test_a_bearer_token_beside_a_cookie_is_no_gate(serve, login):
     def app(environ, start_response):
         environ.pop("HTTP_COOKIE", None)
         return club()(environ, start_response)
 
-    headers = {"Authorization": "Bearer live", "Cookie": "theme=dark"}
-    with httpx.Client(base_url=serve(app), headers=headers) as client:
+    with httpx.Client(base_url=serve(app), cookies={"theme": "dark"}, **login) as client:
         assert NO_EFFECT not in failure(client, allow_changes=True)
 
 

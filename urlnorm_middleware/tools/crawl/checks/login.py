@@ -48,8 +48,7 @@ def _sample_of_pages(summary: Summary, starts: Sequence[str]) -> list[str]:
     ]
     ranked = dict.fromkeys([*likeliest, *documents])
     pages = [target for target in ranked if target in documents and target not in starts]
-    # Each pass keeps the variety of those before it. The last one matters most.
-    pages = round_robin(pages, series_of)
+    # Vary the subfolders first. The second pass keeps that order within each top folder.
     pages = round_robin(pages, _folders_of)
     pages = round_robin(pages, lambda target: _folders_of(target)[:1])
     return pages[:_OTHER_PAGES]
