@@ -3,7 +3,7 @@ import logging
 import pytest
 
 from tests import site
-from tests.hosts import HOSTS
+from tests.hosts import HOSTS, pages
 from urlnorm_middleware import Event, Policy
 
 
@@ -83,6 +83,12 @@ def test_one_log_line_without_the_query(host, caplog):
     assert caplog.messages == [
         "redirect: GET /wiki/New+York -> /wiki/New%20York (the candidate answered 200)"
     ]
+
+
+def test_a_working_page_is_logged_too(host, caplog):
+    caplog.set_level(logging.INFO, "urlnorm_middleware")
+    host("/a+b", None, pages({"/a+b": 200}))
+    assert caplog.messages == ["working: GET /a+b (the app answered 200)"]
 
 
 def test_control_characters_stay_out_of_the_log(caplog):

@@ -536,6 +536,27 @@ async def test_a_large_duplicate_is_redirected_before_its_body_ends():
     assert (await get(middleware(app, policy=CANONICAL))).location == "/a%20b"
 
 
+async def test_a_large_duplicate_that_hears_a_disconnect_cancels_no_probe():
+    log = []
+
+    async def page(scope, receive, send):
+        """It stops its stream when the client leaves, as Starlette does."""
+        chunks = body(b"<link rel=canonical href=/a%20b>", True), body(bytes(2**20 + 1), True)
+        await receive()
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(sending(PAGE, *chunks), scope, receive, send)
+            await receive()
+            tasks.cancel_scope.cancel()
+
+    async def probe(scope, receive, send):
+        await OK(scope, receive, send)
+        await anyio.wait_all_tasks_blocked()
+        log.append("cleaned up")
+
+    reply = await get(middleware(page, probe, CANONICAL))
+    assert (reply.location, log) == ("/a%20b", ["cleaned up"])
+
+
 @pytest.mark.parametrize("policy", [None, REWRITE, CANONICAL])
 async def test_each_call_ends_before_the_next_begins_and_all_share_one_task(policy):
     log, tasks = [], {anyio.get_current_task().id}
