@@ -86,7 +86,7 @@ def test_tornado(audit, line, referrers):
         "{1} GET {0} (::1) 0.84ms",
         "GET {0} {1} 3ms",
         "method=GET path={0} status={1}",
-        "#Fields: cs-method cs-uri sc-status\nGET {0} {1}",
+        "#Fields: sc-status cs-uri\n{1} {0}",
     ],
     ids=["Tornado", "no quotes", "key=value", "W3C"],
 )

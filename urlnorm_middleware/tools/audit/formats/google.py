@@ -8,9 +8,11 @@ from .input_file import HasNoUrls
 
 _MAX_TITLE_LINES = 5
 _NUMBER = re.compile(r"[-+%]?[0-9][0-9.,\s]*+%?\Z")
-# The year comes first, comes last, or has two digits. A page that was never crawled has "N/A".
+# The year comes first, comes last, or has two digits. A spreadsheet may save a date as its number
+# of days since 1900. A page that was never crawled has a date in 1970, or "N/A".
 _DATE = re.compile(
-    r"20\d\d\D{1,2}\d\d?\D{1,2}\d|.*\d\D{1,15}20\d\d\b|\d\d?([-./])\d\d?\1\d\d\b|.*1970|\w/\w\Z"
+    r"20\d\d\D{1,2}\d\d?\D{1,2}\d|.*\d\D{1,15}20\d\d\b|\d\d?([-./])\d\d?\1\d\d\b|4[4-9]\d{3}\Z"
+    r"|.*\D1970\Z|1970\D|\w/\w\Z"
 )
 _NOT_A_CRAWL_DATE = re.compile(r"^[a-z]*$|modif|updat|publish|creat")
 # Clicks, impressions and the click-through rate, which a workbook has as a fraction.
