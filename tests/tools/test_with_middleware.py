@@ -1,7 +1,5 @@
 """The tools stay right about a site that has both a login and the middleware."""
 
-from urllib.parse import quote
-
 import flask
 import pytest
 
@@ -28,12 +26,13 @@ def members_site(options, refusal):
 
     @app.before_request
     def check_login():
-        if not flask.request.cookies and flask.request.path != "/login":
+        if "member" not in flask.request.cookies and flask.request.path != "/login":
             return "", refusal, {"Location": "/login"}
         return None
 
     @app.get("/")
     @app.get("/help")
+    @app.get("/login")
     def home():
         return "".join(f'<a href="{link}">link</a>' for link in [*REPAIRS, *NO_FINDINGS, "/help"])
 
@@ -65,11 +64,20 @@ def test_audit_finds_each_repair(urlnorm, serve, tmp_path, options, refusal):
 
 
 @pytest.mark.parametrize(
+    ("login", "hint"),
+    [([], "for a login, pass --header"), (["--header", "Cookie: old=1"], "may have expired")],
+    ids=["no login", "expired"],
+)
+def test_check_says_why_it_gets_a_login_page(urlnorm, serve, login, hint):
+    assert hint in urlnorm("check", f"{serve(members_site({}, 302))}/files/a%20b", *login).out
+
+
+@pytest.mark.parametrize(
     ("options", "refusal", "code"),
     [({}, 302, 0), ({}, 401, 0), ({}, 404, 1), ({"probe_as": "client"}, 404, 0)],
     ids=["login page", "refusal", "hidden page", "hidden page, probe_as client"],
 )
 def test_check_says_when_a_probe_needs_the_login(urlnorm, serve, options, refusal, code):
     url = serve(members_site(options, refusal))
-    run = urlnorm("check", f"{url}/files/{quote('a b')}", *LOGIN)
+    run = urlnorm("check", f"{url}/files/a%20b", *LOGIN)
     assert (run.code, 'probe_as="client"' in run.out) == (code, bool(code))

@@ -407,7 +407,7 @@ def test_it_takes_no_action_from_a_file_and_follows_no_redirect_to_one(urlnorm, 
     url = serve(site(lambda path: paths.append(path) or "/7/delete"))
     rows = [f"GET,{url}/a+b/delete", f"POST,{url}/c+d", f"GET,{url}/e+f"]
     (tmp_path / "list").write_text("\n".join(["Method,URL", *rows]))
-    assert "which may act" in urlnorm("check", "--from", tmp_path / "list").out
+    assert "looks like an action" in urlnorm("check", "--from", tmp_path / "list").out
     assert paths == ["/e+f"]
 
 

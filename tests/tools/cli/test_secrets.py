@@ -27,6 +27,8 @@ KEY = f"api_key={SECRET}"
         (f"/in?next=%2Finvite%2F{TOKEN}", "/in?next=***"),
         (f"/a?say=Code {TOKEN}%20now", "/a?say=Code ***%20now"),
         *((url, url) for url in [f"/{TOKEN}/a", "/a?q=Sony+WH-1000XM5&day=2024-01-31&page=1234"]),
+        ("/in?password=correct%20horse staple&b=2", "/in?password=***%20*** ***&b=2"),
+        ("https://ghp_1@example.org//a@b", "https://example.org//a@b"),
         ("https://ann:p@ss@example.org/a@b", "https://example.org/a@b"),
         *((url, url) for url in ["/a?keywords=x", "/a?key=A B.pdf", "/a?key=A%20B", "/a?key="]),
     ],

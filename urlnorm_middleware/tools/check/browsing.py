@@ -78,7 +78,7 @@ class _Browser:
             return None
         target, given = (each.raw_path.decode() for each in (url, self._first))
         if logs_out(target) or actions_in(target) - actions_in(given):
-            self.error = f"it redirects to {url.path}, which may act and is not requested"
+            self.error = f"it redirects to {url.path}, which looks like an action"
             return None
         return str(url)
 

@@ -148,7 +148,9 @@ class Check:
             return "broken", f"the page itself redirects to {end.path}, which is not served"
         if any(map(_is_our_redirect, original.responses)):
             return "broken", f"the middleware redirects it to {end.path}; for a slug, pass --policy"
-        return "broken", f"the page itself redirects to {end.path}; for a login, pass --header"
+        has_login = self._client.logins.has_login
+        hint = "the login may have expired" if has_login else "for a login, pass --header"
+        return "broken", f"the page itself redirects to {end.path}; {hint}"
 
     def _is_repaired(self, original: Navigation) -> bool:
         """Tell whether the given URL is itself mangled, and the site redirected it to a repair."""

@@ -17,10 +17,14 @@ _SECRET_WORD = re.compile(
 _NAME = re.compile(r"(?:[?&;#]|%3F|%26)((?:[\w.\[\]-]|%5[BD])++)(?:(=)|%3D)", re.IGNORECASE)
 _VALUE = re.compile("[^&;#]*+")
 _ENCODED_VALUE = re.compile("(?:(?!%26)[^&;#])*+")
-_LOGIN = re.compile(r"(?<=//)[^/?#@:]*+:[^/?#]*@")
+# A user with no password may be a token. It counts only after a scheme, since a path may hold "//".
+_LOGIN = re.compile(r"(?<=://)[^/?#]*@|(?<=//)[^/?#@:]*+:[^/?#]*@")
 # The name is optional: "?q3Zk8LwT5bN2xVh7RmC0g==" is a bare token, whose "=" is padding.
 _PARAMETER = re.compile(r"([^&;#=]*+=(?=[^&;#=]))?([^&;#]++)")
+# Under these names, even a value with spaces is a secret. Under others, such as "key", it is not.
+_PASSPHRASE = re.compile("password|secret|token", re.IGNORECASE)
 _SPACE = re.compile("( |%20)")
+_SPACE_OR_WORD = re.compile("%20|((?:(?!%20)[^ ])++)")
 MASK = "***"
 
 
@@ -51,23 +55,23 @@ def _has_token(text: str) -> bool:
 
 
 def _mask_random_value(parameter: re.Match[str]) -> str:
-    """Mask word by word, so that a space in the value still shows: it may be the finding."""
+    """Mask word by word, so that a space stays visible: it may be the fault that is reported."""
     name, value = parameter.groups("")
     return name + "".join(MASK if _has_token(word) else word for word in _SPACE.split(value))
 
 
 def _secret_values(url: str) -> Iterator[tuple[int, int]]:
-    """Yield the start and end of each value whose name says that it is a secret."""
+    """Yield the start and end of each word of a value whose name says that it is a secret."""
     position = 0
     while name := _NAME.search(url, position):
         position = name.end()
-        if names_a_secret(unquote(name[1])):
-            pattern = _VALUE if name[2] else _ENCODED_VALUE
-            text = pattern.match(url, position)[0]  # type: ignore[index]
-            position += len(text)
-            # A value with a space is a file's name and no secret, as in "?key=Annual Report.pdf".
-            if text and " " not in text and "%20" not in text:
-                yield name.end(), position
+        if not names_a_secret(unquote(name[1])):
+            continue
+        pattern = _VALUE if name[2] else _ENCODED_VALUE
+        position = pattern.match(url, position).end()  # type: ignore[union-attr]
+        if _PASSPHRASE.search(name[1]) or not _SPACE.search(url, name.end(), position):
+            words = _SPACE_OR_WORD.finditer(url, name.end(), position)
+            yield from (word.span() for word in words if word[1])
 
 
 def names_a_secret(name: str) -> bool:
