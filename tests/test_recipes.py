@@ -105,7 +105,7 @@ def test_a_dry_run(capsys):
     policy = run_example("A dry run", "events.md")["policy"]
     get = HOSTS["wsgi"].client(policy, pages({"/a b": 200, "/c++": 200}))
     assert [get(link).status for link in ("/a+b?token", "/c++", "/x%20")] == [404, 200, 404]
-    assert capsys.readouterr().out == "confirmed /a+b\nguess /x%20\n"
+    assert capsys.readouterr().out == "confirmed /a+b /a%20b\nguess /x%20 /x\n"
 
 
 def test_a_view_that_fails_on_a_stray_space():
