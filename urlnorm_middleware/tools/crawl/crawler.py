@@ -45,8 +45,8 @@ class Crawler:
         self._fetcher = Fetcher(site)
         self._checks = CheckResults(has_login=site.client.has_login)
         self._in_flight: deque[QueuedRequest] = deque()  # Handed out, and not yet recorded.
-        self._jobs: deque[Job] = deque()  # For those of them that are not being fetched yet.
-        self._results: dict[QueuedRequest, Result] = {}  # They wait for the requests before them.
+        self._jobs: deque[Job] = deque()  # One for each request in flight that has not started.
+        self._results: dict[QueuedRequest, Result] = {}  # Fetched, and not yet recorded.
         self._is_recording = False
 
     @property
@@ -91,7 +91,7 @@ class Crawler:
 
     @cached_property
     def _summary(self) -> Summary:
-        """It is made once, so it must not be used before the last result is recorded."""
+        """The crawl's summary. It is cached, so do not use it before all results are recorded."""
         return Summary(self._state)
 
     def _is_baseline_page(self, target: str) -> bool:
@@ -113,7 +113,7 @@ class Crawler:
             await self._read_default_sitemap()
 
     async def _read_default_sitemap(self) -> None:
-        """Nothing links to this URL, so it gets no status if it is dead or is an ordinary page."""
+        """Try ``/sitemap.xml``. The URL is a guess, so a 404 or a page there is not reported."""
         request = QueuedRequest(_DEFAULT_SITEMAP, Purpose(LinkKind.SITEMAP))
         result = await self._fetcher.fetch(request)
         if result.failure or (result.document and not result.document.is_page):

@@ -1,4 +1,4 @@
-"""The options of a crawl, checked before any request. This module works without any extra."""
+"""The options of a crawl, checked before any request. This module needs no optional dependency."""
 
 import os
 import re

@@ -1,1 +1,1 @@
-"""Request URLs from a site, and judge a link by the responses. The verbs share this code."""
+"""Request URLs from a site, and judge a link by the responses. The subcommands share this code."""

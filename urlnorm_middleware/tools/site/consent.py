@@ -16,10 +16,11 @@ def is_login_header(name: str) -> bool:
 
 
 def session_headers_in(headers: Mapping[str, str]) -> list[str]:
-    """Return the names of the headers that should make a site show its members' pages.
+    """Return the names of the headers that hold a user's session: Cookie and Authorization.
 
-    Any other login header may only get the client through a firewall. So does Basic auth beside a
-    cookie: it is the password of a staging site, whose refusal would say nothing about the cookie.
+    Other login headers may only get the client through a firewall. Basic auth that comes with a
+    cookie is left out too: it is taken for a staging site's password. Without it every page would
+    be refused, which would not show whether the cookie works.
     """
     if "cookie" in headers and headers.get("authorization", "").lower().startswith("basic"):
         return ["cookie"]

@@ -2,7 +2,7 @@
 
 A status alone proves little. Some sites answer a missing page with 403, a redirect or 200 (a soft
 404), and a catch-all route serves any name. The control, such as ``/tags/New%20zqxjYork``, shows
-what the site does with a name that it does not have.
+what the site does with a name that it does not have. The ``zqxj`` in it is the *made-up word*.
 """
 
 import re

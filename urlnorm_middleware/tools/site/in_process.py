@@ -46,10 +46,15 @@ class InProcessClient(Client):
 
     @property
     def has_login(self) -> bool:
-        return True  # A test can log its client in by many means that do not show.
+        # Assume a login: a test can log its client in by means that cannot be detected here.
+        return True
 
     def without_session(self) -> "InProcessClient | None":
-        """Return ``None`` for an in-process client: its test logs it in, so no login expires."""
+        """Return a copy that is not logged in, if the client sends a session over the network.
+
+        An in-process client gives ``None``: its test has just logged it in, so there is no need to
+        check for an expired login.
+        """
         if not self._session_headers:
             return None
         drops_password = "authorization" in self._session_headers
@@ -127,10 +132,11 @@ def _without_userinfo(url: str) -> str:
 
 
 def _browser_headers(own_accept: str | None) -> dict[str, str]:
-    """Make a request a browser's to the middleware, which repairs more for those.
+    """Return headers that make the middleware take a request for a browser's.
 
-    An image type first in ``Accept`` does that, and changes no page. HTML would change what an API
-    serves, and another ``User-Agent`` would end a session that is tied to it, as Flask-Login's is.
+    The middleware repairs more links for browsers. An image type first in ``Accept`` is enough, and
+    changes no page. Accepting HTML would change what an API serves, and another ``User-Agent``
+    would end a session that is tied to it, as Flask-Login's is.
     """
     return {"Accept": f"image/apng;q=0.1, {own_accept or '*/*'}"}
 

@@ -181,9 +181,10 @@ class _LinkJudge:
         The link is then a soft 404: it gets the same page as a name that does not exist.
         """
         link, sampler = self._link, self._sampler
-        # A control that echoes the made-up name cannot be compared by its words. If the link is
-        # served in place, its route takes any name, as a search does. After a redirect, the page
-        # may be a wiki's form to create it, so only the outcomes are compared.
+        # If the control's page echoes the made-up word, the pages' words cannot be compared. A link
+        # that is served in place then has a route that takes any name, as a search does, and needs
+        # no repair. A redirected link may have led to a wiki's form for creating the page, so its
+        # repairs are still tried, by status and destination only.
         can_compare_words = not control.echoes_made_up_name
         if link.is_served_in_place and not can_compare_words:
             return None
@@ -244,8 +245,9 @@ class _LinkJudge:
     async def _path_by_canonical_link(self, sample: Sample) -> str | None:
         """Return the right path for a page according to its canonical link.
 
-        That is a repair if the link names one that is served, or else the page's own path. Return
-        ``None`` if there is no canonical link, or it names an unrelated page.
+        If the canonical link names a repair that is served, return that repair. If it names the
+        page itself or a repair that is not served, return the page's own path. Return ``None`` if
+        there is no canonical link, or it names an unrelated page.
         """
         page = sample.end
         link = _canonical_link(page)
@@ -263,7 +265,11 @@ class _LinkJudge:
         return None
 
     async def _original_of(self, sample: Sample) -> str | None:
-        """Return the repair of which a page is a duplicate, unless any name gives that page."""
+        """Return the path of a repair that serves the same page, which makes this one a duplicate.
+
+        Return ``None`` if there is none, or if a control gets that page too, as on a catch-all
+        route.
+        """
         page, sampler = sample.end, self._sampler
         if is_event_stream(page.response):
             return None

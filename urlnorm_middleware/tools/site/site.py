@@ -1,4 +1,4 @@
-"""``Site``: requests to one site, within its robots.txt, exclusions and the rule for actions."""
+"""``Site``: requests to one site, but not for actions, excluded URLs or what robots.txt forbids."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -124,7 +124,8 @@ class Site:
                 hint = "if the rest of the site works, pass --ignore-robots"
                 raise Stopped(f"/robots.txt: {error}; {hint}") from None
             return Robots([])
-        # This is the first response. Python's http.server serves only files, so no link can act.
+        # Allow actions if the server calls itself Python's http.server, which normally serves only
+        # files. This is checked here because robots.txt is the first response of a run.
         if any(name.startswith("SimpleHTTP/") for name in chain.start.response.values("server")):
             self.follows_actions = True
         if obey and chain.end.location:

@@ -131,5 +131,8 @@ def _page_of(finding: Finding) -> str | None:
 
 
 def _can_be_named(page: str) -> bool:
-    """A line names no page that has a token. Masked, such a page could not be requested."""
+    """Tell whether a source page may be written to the baseline: not if its URL has a token.
+
+    The token would have to be masked, and the masked URL could not be requested.
+    """
     return MASK not in without_tokens(page)

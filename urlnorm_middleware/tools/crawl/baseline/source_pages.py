@@ -48,7 +48,10 @@ def check_crawled_pages(
 
 
 async def check_by_request(site: Site, page: str) -> PageCheck:
-    """Request a page that the crawl did not get to. Any link on it counts as not fixed."""
+    """Request a source page that the crawl did not get to, and return what is known of it.
+
+    Its links are not judged, so a known link that is still on the page counts as not fixed.
+    """
     target = target_of(site.urls.resolve_on_site(site.origin, page) or "//")
     if target.startswith("//") or site.skip_reason(target):
         return PageCheck()
@@ -70,7 +73,7 @@ async def check_by_request(site: Site, page: str) -> PageCheck:
 
 
 def _check_by_status(status: Status) -> PageCheck | None:
-    """For a page whose document was not read. Return ``None`` if the status does not tell."""
+    """Return what a source page's status says about it, or ``None`` if that does not tell."""
     if status.state in ("read", "similar", "pending"):  # "read" may be a redirect.
         return None
     if status.state in ("failed", "refused"):

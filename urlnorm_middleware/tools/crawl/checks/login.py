@@ -77,7 +77,8 @@ async def _differs(target: str, logged_in: Fetcher, anonymous: Fetcher) -> bool:
 
 async def _view_of(target: str, fetcher: Fetcher) -> set[tuple[str, int]]:
     """Return a page's statuses and links, each with its count."""
-    result = await fetcher.fetch(QueuedRequest(target, Purpose(LinkKind.SITEMAP)))  # Any format.
+    # The kind SITEMAP is parsed in any format, so this works for pages too.
+    result = await fetcher.fetch(QueuedRequest(target, Purpose(LinkKind.SITEMAP)))
     items: list[tuple[str, str]] = [(status.state, url) for url, status in result.statuses.items()]
     items += [(link.host, link.url) for link in result.links]
     return set(Counter(f"{label} {_masked(url)}" for label, url in items).items())

@@ -165,14 +165,15 @@ def _limits_reached(summary: Summary, options: Options) -> Iterator[str]:
 def _suspicious_actions(
     summary: Summary, checks: CheckResults, findings: list[Finding], hints: Hints
 ) -> Iterator[str]:
-    """A link that was skipped as an action may be a mangled link to an ordinary page."""
+    """Yield a problem if links that may be mangled were skipped as actions, and so not checked."""
     reported = {finding.path for finding in findings}
     unchecked = [
         request.masked_url
         for request in summary.unread
         if request.status.state == "action"
         and request.purpose.suspicion is Suspicion.MANGLED
-        and not (" " in request.url and not request.purpose.is_speculative)  # Always a finding.
+        # A real link with a raw space is a finding even without a request.
+        and not (" " in request.url and not request.purpose.is_speculative)
         and path_of_finding(request.url) not in reported
         and not MarkedPath(path_of(request.url)).has_only_known_pluses()
     ]

@@ -23,7 +23,11 @@ class ServingMistake(NamedTuple):
 
 
 async def find_serving_mistakes(summary: Summary, path_tester: PathTester) -> list[ServingMistake]:
-    """Many dead links are no proof by themselves: a part of the site may be deployed elsewhere."""
+    """Look for dead links whose pages are served without their first folder, or with ``.html``.
+
+    Those paths are requested, since many dead links alone prove nothing: a part of the site may be
+    deployed elsewhere.
+    """
     dead, pages = summary.pages_in("dead"), summary.linked_pages
     # Each case is a host, samples of its links, and whether those are most of the site.
     cases: list[tuple[str | None, list[list[str]], bool]] = []
@@ -53,9 +57,9 @@ async def _find_mistake(
 
 
 def _other_paths(urls: Sequence[str]) -> dict[str | None, dict[str, str]]:
-    """Return the paths to try, each with its URL, by the folder that is cut off from them.
+    """Return the other paths at which the URLs may be served, as ``{folder: {path: url}}``.
 
-    The key ``None`` has the paths that get ``.html`` instead.
+    ``/docs/a`` gives ``/a`` under the key ``/docs/``, and ``/docs/a.html`` under the key ``None``.
     """
     paths: dict[str | None, dict[str, str]] = {None: {}}
     for url in urls:

@@ -25,7 +25,9 @@ _CodeReader = Callable[[str], Iterable[RawLink]]
 
 _CHARACTERS_AT_A_TIME = 32_768
 _LONGEST_LABEL = 40
-_MOST_ATTRIBUTES = 50  # Bounds the searches of a tag's attributes, which are quadratic in all.
+# Where each attribute of a tag causes a search of the others, only this many are searched. A huge
+# tag would otherwise take quadratic time.
+_MOST_ATTRIBUTES = 50
 _URL_ATTRIBUTES = frozenset(["href", "src", "poster", "xlink:href"])
 _LINK_ATTRIBUTES = _URL_ATTRIBUTES | {"data", "srcset", "imagesrcset", "style"}
 _TAGS_OF_PAGES = frozenset(["a", "area", "frame", "iframe"])
@@ -178,7 +180,8 @@ def _links_in_attribute(tag: str, name: str, value: str, pairs: _Pairs) -> Itera
         return
     if name in _URL_ATTRIBUTES or (tag, name) == ("object", "data"):
         kind = LinkKind.PAGE if tag in _TAGS_OF_PAGES else kind_by_rel(dict(pairs).get("rel", ""))
-        # Only a script follows the href of a button or of a table's row.
+        # An embedded resource is never an action, since browsers load it unasked. Any other href
+        # may be one, such as that of a button or a table row, which a script follows.
         is_embedded = name != "href" or tag in _TAGS_THAT_LOAD_HREF
         acts = not is_embedded and (is_marked_as_action(pairs) or bool(actions_in(value)))
         yield value, place_of(_label(tag, name), kind, marks_action=acts)

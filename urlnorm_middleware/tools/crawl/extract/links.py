@@ -43,13 +43,13 @@ class Suspicion(IntEnum):
 
 
 class Purpose(NamedTuple):
-    """Why the crawl requests a URL: to read it as some kind, and to check its spelling."""
+    """Why the crawl requests a URL: what to parse it as, and whether to check its spelling."""
 
     kind: LinkKind
     is_speculative: bool = False
-    """If so, the URL may be no link at all, and it does not matter if it is dead or fails."""
+    """True if the text may be no link at all. It then does not matter if it is dead or fails."""
     suspicion: Suspicion = Suspicion.NONE
-    """``NONE`` also for a start page or a redirect's destination, which no document has spelled."""
+    """``NONE`` for a start page or a followed redirect, whose URL comes from no document."""
 
     def includes(self, other: "Purpose") -> bool:
         """Tell whether a request for this purpose makes one for the other purpose needless."""
@@ -58,7 +58,8 @@ class Purpose(NamedTuple):
     def plus(self, other: "Purpose") -> "Purpose":
         """Return the least purpose that includes both."""
         is_speculative = self.is_speculative and other.is_speculative
-        # A speculative page is parsed, but may fail. Among the real links, a download is like that.
+        # When merged with a real link, a speculative page counts only as a DOWNLOAD: it is still
+        # parsed, but its failure does not make the crawl incomplete.
         limit = LinkKind.PAGE if is_speculative else LinkKind.DOWNLOAD
         kinds = (min(p.kind, limit) if p.is_speculative else p.kind for p in (self, other))
         return purpose_of(max(kinds), is_speculative, max(self.suspicion, other.suspicion))
@@ -76,7 +77,10 @@ class Link(NamedTuple):
     place: Place
     purpose: Purpose
     starts_with_blank: bool = False
-    """A blank before an absolute link makes a browser resolve it as a relative one."""
+    """True if the text starts with a blank that browsers keep, such as a no-break space.
+
+    A browser then resolves an absolute link as a relative one.
+    """
     is_action: bool = False
     """Its words or its markup suggest that a request for it changes data."""
 

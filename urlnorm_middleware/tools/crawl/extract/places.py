@@ -8,7 +8,10 @@ _RELATIONS_OF_PAGES = frozenset(["alternate", "amphtml", "canonical", "next", "p
 
 
 class LinkKind(IntEnum):
-    """What a link leads to. The crawl does for each kind at least what it does for those before."""
+    """What a link leads to, which decides whether it is requested and how it is parsed.
+
+    The kinds are ordered: if a URL is found as two kinds, it is requested as the higher one.
+    """
 
     FILE = 0
     """Such as an image. It is requested only if its URL has a space, and is never parsed."""
@@ -41,7 +44,7 @@ class Place:
     """The markup says that a request may change data, as ``data-method="delete"`` does."""
     is_in_feed: bool = False
     is_for_scripts: bool = False
-    """Only a script would request the link, so the crawl does only if it has a space."""
+    """Only a script would request the link, so the crawl skips it unless it has a space."""
 
 
 RawLink = tuple[str, Place]

@@ -1,1 +1,1 @@
-"""Request each link of a site. All state that changes during a crawl is under ``state.py``."""
+"""Request each link of a site. ``CrawlState`` in ``state.py`` holds what the crawl has learned."""

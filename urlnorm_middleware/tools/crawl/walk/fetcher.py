@@ -41,8 +41,8 @@ class Fetcher:
         self._resolver = Resolver(site)
 
     async def fetch(self, request: QueuedRequest, was_read: WasRead = nothing_was_read) -> Result:
-        # The scheduler hands out no action. So if this URL has a word like "delete", its repairs
-        # and redirects may have that word too.
+        # Allow this URL's action words, such as "delete", in its repairs and redirects too. The
+        # scheduler has already decided that the URL is safe to request.
         site = self._site.allowing_actions_of(request.target)
         if site is not self._site:
             return await Fetcher(site).fetch(request, was_read)
@@ -98,7 +98,10 @@ class Fetcher:
         return await self.read(request, chain, judgement)
 
     async def follow(self, target: str, kind: LinkKind, was_read: WasRead) -> RedirectChain:
-        """Request a target, and follow those redirects that can tell something new."""
+        """Request a target and follow its redirects, but not to a URL that is fetched otherwise.
+
+        That is a URL that has been read already, or one that gets a queued request of its own.
+        """
 
         def is_followed(page: Page, destination: str) -> bool:
             if self._is_queued_separately(page, destination):
@@ -126,7 +129,9 @@ class Fetcher:
         """Extract the links from the responses that a request has got."""
         if chain.is_loop:
             return Result({request.url: Status("failed", REDIRECT_LOOP)}, judgement)
-        for count, page in enumerate(chain.pages[:-1], 1):  # The judge follows every redirect.
+        # The chain of a judged link has all its redirects. Cut it before a URL that gets a queued
+        # request of its own.
+        for count, page in enumerate(chain.pages[:-1], 1):
             if self._is_queued_separately(page, self._site.destination(page) or ""):
                 chain = RedirectChain(chain.pages[:count])
                 break

@@ -92,7 +92,10 @@ class OtherHosts:
         return [self._hosts.get(name) or OtherHost(name) for name in names]
 
     def start_exits(self) -> list[OtherHost]:
-        """Return the unclaimed hosts linked from a start page that links to no other page here."""
+        """Return the hosts that a start page links to, if it links to no other page of this site.
+
+        Such a host may be the site's public name. Those that ``claimed`` returns are left out.
+        """
         names = (self._start_exits - self._claimed) & self._hosts.keys()
         hosts = _most_linked(self._hosts[name] for name in names)
         return sorted(hosts, key=lambda host: host.name)

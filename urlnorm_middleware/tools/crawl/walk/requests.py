@@ -43,7 +43,7 @@ class SourcePage(NamedTuple):
     target: str | None = None
     """``None`` for a start page, which no response has led to."""
     last_document: str | None = None
-    """The target of the last document on the way here. It differs for a link in a header."""
+    """The last parsed document on the way here. Unlike ``target``, it is never a redirect."""
     charset: str = "utf-8"
     """The charset of that document."""
     is_behind_login_page: bool = False
@@ -63,9 +63,9 @@ class QueuedRequest:
     purpose: Purpose
     source: SourcePage = NO_SOURCE
     is_action: bool = False
-    """True if the URL has looked like an action in every place so far."""
+    """True if every link to the URL so far looks like an action. The request is then not sent."""
     is_judged: bool = False
-    """If so, the repairs of its spelling are requested too, to give the link a verdict."""
+    """True if the URL's repairs are requested too, to give the link a verdict."""
     starts_with_blank: bool = False
     series: str = ""
     """The URL without its numbers. See ``traps.py``."""

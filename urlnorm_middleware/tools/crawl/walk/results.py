@@ -35,7 +35,7 @@ class Result(NamedTuple):
     is_missing: bool = False
     """True if the policy's ``missing`` matches one of the responses, which may be a redirect."""
     may_be_lock_out: bool = False
-    """True if the URL is dead or redirects to another page, as all do once a crawl is banned."""
+    """True if the URL is dead or redirects to another page. A lockout can look like either."""
     failure: str | None = None
     """Why there was no usable response, or why parsing it raised an error."""
     has_no_response: bool = False
@@ -57,7 +57,7 @@ def interpret(site: Site, request: QueuedRequest, chain: RedirectChain, result: 
     refusal, is_missing = None, False
     if result.failure is None:
         refusal = refusal_of(site, chain)
-        if suspicion or len(chain.pages) > 1:  # Asking the policy takes time.
+        if suspicion or len(chain.pages) > 1:  # For speed, skip this where it is not needed.
             is_missing = any(page.is_missing(site.rules) for page in chain.pages)
     has_no_page = not (end.is_served or end.location or refusal or end.is_error(site.rules))
     is_login_page = refusal is not None and (end.is_served or destination is not None)
@@ -70,7 +70,8 @@ def interpret(site: Site, request: QueuedRequest, chain: RedirectChain, result: 
     if is_login_page:
         statuses[request.url] = Status("dead" if is_missing else "refused", refusal)
     elif last_status.state == "failed" and kind < LinkKind.PAGE and len(statuses) > 1:
-        # A file's failure counts only if its URL has a space, and the destination may have none.
+        # Mark the link itself as failed too. A failed file is reported only if its URL has a space,
+        # and the URL that it redirects to may have none.
         cause = f"it leads to {without_secrets(end.target)}: {last_status.cause}"
         statuses[request.url] = Status("failed", cause)
 
@@ -120,7 +121,11 @@ def _status_if_served(kind: LinkKind, chain: RedirectChain, document: Document |
 
 
 def _status_if_redirected_away(site: Site, kind: LinkKind, page: Page) -> Status:
-    """Files often live on another host. But a page that moved to https has not been crawled."""
+    """Return the status for a redirect that leaves the crawled origin.
+
+    That is normal, as for a file on a CDN. It is a failure for a start page, and for a page that
+    only moves to another scheme or host of this site, since that page was not crawled.
+    """
     if kind >= LinkKind.PAGE and site.changes_only_origin(page):
         return Status("failed", f"{page.what_happened}; start the crawl at that address")
     if kind is LinkKind.START:

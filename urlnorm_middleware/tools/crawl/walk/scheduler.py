@@ -18,7 +18,8 @@ from .traps import TrapDetector
 _SIMILAR = Status("similar")
 _MALFORMED = Status("dead", "no browser can parse it")
 _MAX_IN_FLIGHT = 256
-# On top of max_pages. Most of such URLs are combinations of filters that are never requested.
+# How many URLs the seen set may hold beyond max_pages. Most of them are combinations of a listing's
+# filters, and are never requested.
 _MAX_OTHER_URLS = 500_000
 
 
@@ -33,7 +34,7 @@ class Scheduler:
         self._queue = _RoundRobinQueue()
         self._spent: dict[Budget, dict[str, QueuedRequest]] = {budget: {} for budget in Budget}
         self.documents: dict[str, int] = {}
-        """The targets whose documents have been read, each with its number in that order."""
+        """The targets whose documents have been read, each with its position in reading order."""
 
     @property
     def queue_length(self) -> int:
@@ -60,9 +61,10 @@ class Scheduler:
         return min(remaining // 4 + 1, _MAX_IN_FLIGHT)
 
     def read_so_far(self) -> Callable[[str], bool]:
-        """Return a test for the documents read up to now. It ignores those that are read later.
+        """Return a function that tells whether a target had been read at the time of this call.
 
-        A fetch skips such documents. Which ones are read while it runs would depend on timing.
+        A fetch skips those targets. It gets a snapshot, since what is read while it runs depends on
+        timing.
         """
         documents, total = self.documents, len(self.documents)
         return lambda target: documents.get(target, total) < total
@@ -72,8 +74,8 @@ class Scheduler:
         known = self.seen.get(link.url)
         if known is None:
             return not self.is_full
-        # A URL that was skipped as similar gets another chance, since this link may lead into a
-        # series from outside.
+        # Reconsider a URL that the trap detector skipped as similar. This link may come from a page
+        # outside the URL's series, which resets its idle hops.
         return known.status is _SIMILAR or not _serves(known, link.purpose, link.is_action)
 
     def add(self, request: QueuedRequest) -> None:
@@ -122,7 +124,8 @@ class Scheduler:
         target = request.target
         if request.purpose.suspicion is Suspicion.MALFORMED:
             return Status("excluded") if self._site.is_excluded(target) else _MALFORMED
-        # Whether the URL is an action has been decided by its places, and not by its words alone.
+        # Ignore action words in the URL here. request.is_action decides that below, and also knows
+        # where the link was found: an image named delete.png is no action.
         if skip_reason := self._site.allowing_actions_of(target).skip_reason(target):
             return Status(skip_reason)
         if request.is_action:
@@ -143,12 +146,19 @@ class Scheduler:
 
 
 def _serves(request: QueuedRequest, purpose: Purpose, is_action: bool) -> bool:
-    """Tell whether a request does all that a link asks for. An action is never requested."""
+    """Tell whether an existing request makes a new one for a link needless.
+
+    A request that is marked as an action is never sent, so it does not cover an ordinary link.
+    """
     return request.purpose.includes(purpose) and (is_action or not request.is_action)
 
 
 def _request_for_both(known: QueuedRequest, new: QueuedRequest) -> QueuedRequest:
-    """Return a request that serves both. Its source is that of the real link of the higher kind."""
+    """Merge two requests for one URL.
+
+    The source is taken from a real link before a speculative one, and then from the link with the
+    higher ``LinkKind``.
+    """
     main = max(new, known, key=lambda each: (not each.purpose.is_speculative, each.purpose.kind))
     is_behind_login_page = known.source.is_behind_login_page and new.source.is_behind_login_page
     return replace(

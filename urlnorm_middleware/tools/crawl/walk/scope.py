@@ -56,7 +56,9 @@ class CrawlScope:
         kind, _, suspicion = link.purpose
         if kind in self._file_kinds and not suspicion:
             return
-        if kind is LinkKind.STYLESHEET:  # It is read under one query only, unless that has a space.
+        # Read a stylesheet once per path, with the first query seen. A query that has a space is
+        # kept, so that it is checked.
+        if kind is LinkKind.STYLESHEET:
             path, _, query = link.url.partition("?")
             if not has_space_in_query(query):
                 link = link._replace(url=self._stylesheets.setdefault(path, link.url))
@@ -83,7 +85,8 @@ class CrawlScope:
 def _with_suspect_files_last(links: Links) -> Links:
     """Move the files with a space to the end, sorted by URL.
 
-    A file is judged only under its first few queries, which must not depend on the page's order.
+    Only the first few URLs of a file, which differ in their queries, are judged. Sorting makes that
+    choice independent of the order of the links in the page.
     """
     files = {
         (link, count): link.url

@@ -26,12 +26,12 @@ class Counts:
     documents: int = 0
     """How many pages, sitemaps and feeds."""
     linked_pages: int = 0
-    """How many HTML and JSON pages, but for those behind a login page or a speculative link."""
+    """How many HTML and JSON pages were reached by a real link, and not through a login page."""
     speculative_pages: list[str] = field(default_factory=list)
     start_pages: int = 0
     starts_with_html: bool = True
     is_api: bool = False
-    """A start page is JSON. Its links are all speculative, so here those count as real ones."""
+    """True if a start page is JSON. Speculative links then count as real: JSON has no others."""
     has_links: bool = False
     has_links_without_scripts: bool = False
 
@@ -94,13 +94,17 @@ class CrawlState:
         return self._is_strict and request.purpose.suspicion is not Suspicion.NONE
 
     def pages_to_recheck(self) -> list[str]:
-        """Return the pages that linked to the last refusals. A banned crawl cannot get them now."""
+        """Return the pages to request again, to see whether the site has locked the crawl out.
+
+        They are the source pages of the last refused link, and of the last dead or redirected one.
+        Both were served before, so a lockout shows as a change.
+        """
         last = filter(None, (self._last_refused, self._last_dead_or_moved))
         return list(dict.fromkeys(filter(None, (each.source.last_document for each in last))))
 
     async def record(self, request: QueuedRequest, result: Result) -> None:
-        # Once its purpose is given up, timing decides whether a request was still sent. Its result
-        # is ignored, so that the report does not depend on timing.
+        # Ignore the result if the circuit breaker has given up on this purpose. Whether such a
+        # request was still sent depends on timing, and the report must not.
         if request.purpose not in self.breaker.given_up:
             self.breaker.count(request.purpose, result)
             await self._apply(request, result)
@@ -149,7 +153,7 @@ class CrawlState:
         for link, count in links:
             key = target, link.place.label, link.url
             counted.append((link, 0 if key in self._counted_header_links else count))
-            if link.purpose.suspicion:  # No other link's count is reported.
+            if link.purpose.suspicion:  # The report has counts only for suspects.
                 self._counted_header_links.add(key)
         return tuple(counted)
 
@@ -159,17 +163,20 @@ class CrawlState:
         """``is_unlinked_login`` is true for a login page that only a redirect has led to."""
         target, scheduler = document.target, self.scheduler
         source = request.as_source(target)._replace(last_document=target, charset=document.charset)
-        # A stylesheet or login page is read under one query only, so the report omits that query.
+        # Drop the query from the source: a stylesheet or login page is read once per path, with
+        # whichever query came first.
         if is_unlinked_login or document.format is Format.CSS:
             source = source._replace(target=path_of(target))
-        if is_unlinked_login:  # Each refused link leads there, often with its own return URL.
+        # Record a login page once per path. Every refused link redirects to it, often with a
+        # different query, such as ?next=/page/7.
+        if is_unlinked_login:
             if path_of(target) in self._login_paths:
                 del scheduler.seen[target]  # If a page links to this very URL, it is still read.
                 return
             self._login_paths.add(path_of(target))
             source = source._replace(is_behind_login_page=True)
-        # A broken document does not count as read. Its failure may not matter for this request's
-        # purpose, but it does if the URL is later found as a page.
+        # Do not mark a broken document as read, so that it is fetched again if a page link to it is
+        # found later. Its failure may be harmless now, but would then leave the crawl incomplete.
         if document.problem is None:
             scheduler.documents[target] = len(scheduler.documents)
         self.counts.count(document, source, is_speculative=request.purpose.is_speculative)

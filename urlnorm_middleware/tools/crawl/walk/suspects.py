@@ -11,7 +11,8 @@ from ..extract.places import LinkKind, Place
 MAX_SOURCES = 10
 MAX_SUSPICIOUS = 100_000
 
-_QUERIES_OF_A_FILE = 3  # Each page may give a file a query of its own, to get past caches.
+# How many URLs of one file are judged. Each page may link to it with another cache-busting query.
+_QUERIES_OF_A_FILE = 3
 
 
 @dataclass(slots=True)
@@ -32,7 +33,7 @@ class Suspect:
 
 
 class Suspects:
-    """They are kept by whole URL, since a path may work under one query and not under another."""
+    """The suspects, keyed by path and query: a path may work with one query and not another."""
 
     def __init__(self, is_baseline_page: Callable[[str], bool]) -> None:
         self._is_baseline_page = is_baseline_page
@@ -76,7 +77,7 @@ class Suspects:
             self.by_url[url].judgement = judgement
 
     def redirected_like_made_up_names(self) -> list[str]:
-        """Return the URLs with a space that may be dead: any made-up name gets their redirect."""
+        """Return the URLs with a space that redirect as a nonexistent path does, so may be dead."""
         return sorted(
             url
             for url, suspect in self.by_url.items()

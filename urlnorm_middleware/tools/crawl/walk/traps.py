@@ -34,7 +34,11 @@ _WORD_OR_NUMBER = re.compile(r"[^\W_]++")
 _PARAMETER_BREAK = re.compile("[&;]")
 
 _ListingKey = tuple[str, LinkKind, bool]
-"""A path, a kind and ``is_speculative``. Idle speculative links are no reason to skip real ones."""
+"""A path, a kind and ``is_speculative``.
+
+Speculative links get a listing of their own, so that their idle pages do not end the listing of the
+real links.
+"""
 
 
 @dataclass(slots=True)
@@ -143,7 +147,8 @@ def _is_return_url(value: str) -> bool:
 def _max_idle_pages(request: QueuedRequest) -> int:
     """Return after how many idle pages of its listing a deferred request is skipped.
 
-    A return URL seldom changes a page, and Django's admin adds one to each row under each filter.
+    The limit is lower if the query has no value but a return URL, which seldom changes a page. Such
+    URLs can be many: Django's admin links to each row with the current filters in the query.
     """
     query = request.target.partition("?")[2]
     has_values = any(value for _, value in parameters_of(query)) or has_space_in_query(query)
@@ -158,7 +163,11 @@ def _terms(query: str) -> Iterator[str]:
 
 
 def _terms_in_return_urls(query: str) -> Iterator[str]:
-    """Yield the parts that have a space. ``?file=/a%20b.pdf`` only looks like a return URL."""
+    """Yield a term for each part of a return URL that has a space.
+
+    Return URLs give no terms otherwise. But a value such as ``?file=/a%20b.pdf`` only looks like
+    one, and its link has to be checked.
+    """
     if not has_space_in_query(query):
         return
     for parameter in _PARAMETER_BREAK.split(query):
