@@ -70,7 +70,9 @@ class LogReader:
         keys = self._records.keys_by_role(record)
         hits, url_key = self._read_request(record, keys, prefix)
         unread = self.file.unread
-        if odd := [key for key in keys["other"] if may_be_mangled(record[key])]:
+        # The test for a slash avoids a call for most values, for speed.
+        odd = [key for key in keys["other"] if "/" in record[key] and may_be_mangled(record[key])]
+        if odd:
             explained = _explained_keys(record, keys, url_key, hits[0] if hits else None)
             for key in odd:
                 if key in lists or key not in explained:
