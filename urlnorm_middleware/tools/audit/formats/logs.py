@@ -70,13 +70,16 @@ class LogReader:
         keys = self._records.keys_by_role(record)
         hits, url_key = self._read_request(record, keys, prefix)
         unread = self.file.unread
-        # The test for a slash avoids a call for most values, for speed.
-        odd = [key for key in keys["other"] if "/" in record[key] and may_be_mangled(record[key])]
-        if odd:
-            explained = _explained_keys(record, keys, url_key, hits[0] if hits else None)
-            for key in odd:
+        explained: set[str] | None = None  # Computed only if needed, and only once.
+        for key in keys["other"]:
+            value = record[key]
+            # For speed, first rule out values with no slash, and the URL that was read.
+            is_unread = "/" in value and (not hits or key != url_key or "\n" in value)
+            if is_unread and may_be_mangled(value):
+                if explained is None:
+                    explained = _explained_keys(record, keys, url_key, hits[0] if hits else None)
                 if key in lists or key not in explained:
-                    unread.check_json(record[key], key, record.values())
+                    unread.check_json(value, key, record.values())
         is_request = _has_status(hits)
         for key, items in lists.items():
             if self._url_field and keys_named(self._url_field, [key]):
