@@ -12,7 +12,8 @@ from .formats.fields import split_origin
 from .traffic import Traffic
 
 _TOP_REFERRERS = 3
-# A one-time code is too short to look random. It may be in a nested URL: ?next=%2F%3Fcode%3D1
+# A parameter that holds a one-time code. It is found by its name, since the value is too short to
+# be recognized as a token. It may be in a nested URL: ?next=%2F%3Fcode%3D1
 _ONE_TIME_CODE = re.compile(
     r"((?:[?&;#_-]|%3F|%26)(?:otp|code|pin)(?:=|%3D))[^&;#]++", re.IGNORECASE
 )
@@ -34,7 +35,7 @@ def findings_of(
     findings = []
     paths = traffic.suspicious.items()
     for ((host, path), stats), judgement in zip(paths, judgements, strict=True):
-        # With the option slug, every path with %20 is judged. Those that work are left out.
+        # With Policy(slug=...), even a correct %20 makes a path suspicious. Omit it if it works.
         is_plain = rules.slug_prefixes and not (" " in path or request_for(path, rules).path.marks)
         if is_plain and judgement.verdict == "working":
             continue

@@ -17,7 +17,10 @@ class RequestTime(NamedTuple):
     position: int
     """The order within the file, oldest first."""
     is_known: bool
-    """False if the request has no timestamp. ``seconds`` then sorts it after the earlier files."""
+    """False if the request has no timestamp.
+
+    ``seconds`` is then the latest time of its file or, if that has no times, of the earlier files.
+    """
 
 
 class _File(NamedTuple):
@@ -27,7 +30,10 @@ class _File(NamedTuple):
 
 
 class Timeline:
-    """Requests are numbered as they are read. A timestamp is parsed only if a verdict needs it."""
+    """Turns a request's number and timestamp into a ``RequestTime``, when a verdict needs it.
+
+    Requests are numbered across all files as they are read, so the number identifies the file.
+    """
 
     def __init__(self) -> None:
         self._last_numbers: list[int] = []
@@ -37,7 +43,8 @@ class Timeline:
         times = [time for time in map(parse_time, first_timestamps) if time is not None]
         last = parse_time(last_timestamp)
         if times and last is not None:
-            # Ending earlier than it starts is not enough: "cat access.log access.log.1" does too.
+            # A file is newest first if it ends earlier than it starts, and its first times never
+            # rise. The second test rules out joined logs, as from "cat access.log access.log.1".
             never_rises = all(one >= following for one, following in pairwise(times))
             file = _File(max(times[0], last), True, never_rises and times[0] > last)
         else:

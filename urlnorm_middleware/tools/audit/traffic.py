@@ -35,7 +35,11 @@ HostAndPath = tuple[str, str]
 _Request = tuple[str, str, int, str]  # Origin, path, number and timestamp.
 _WithStatus = tuple[str, str, int, int, str]  # Origin, path, status, number and timestamp.
 _Deferred = tuple[str, str, int | None, str, int, str, bool, str]
-"""Origin, path as logged, status, referrer, number, timestamp, ``is_own`` and method."""
+"""A request that is set aside until its whole file has been read.
+
+It holds origin, path as logged, status, referrer, number, timestamp, ``is_own`` (true if one of our
+tools sent the request) and method.
+"""
 
 _MAX_REFERRERS = 100
 NO_TIME = RequestTime(0, 0, 0, is_known=False)
@@ -87,7 +91,10 @@ def bare_host(host: str) -> str:
 
 @lru_cache(1024)
 def letters_of(path: str) -> str:
-    """Return a path's letters and digits. Its repairs have the same ones, except for a slug."""
+    """Return a path's letters and digits, as a key by which to look up its repairs.
+
+    A repair has the same letters and digits as the mangled path. Only a slug may differ.
+    """
     if "%" in path:
         path = unquote(_LAYERS.sub("%", path))
     if path.isascii():  # Several times faster than the pattern.
@@ -107,8 +114,10 @@ class Traffic:
         self._only_host = only_host and bare_host(only_host)
         self._needs_statuses = needs_statuses
         self._timeline = Timeline()
-        self._served = Spool[_Request]()  # Any path that was served may turn out to be a repair.
-        self._missing = Spool[_Request]()  # A redirect may have led to one of these.
+        # Requests that were served. Any of their paths may be the repair of a suspicious one.
+        self._served = Spool[_Request]()
+        # Requests for missing pages, to find the redirects that lead to a 404.
+        self._missing = Spool[_Request]()
         self._suspicious_requests = Spool[_WithStatus]()
 
     def close(self) -> None:
@@ -143,8 +152,9 @@ class Traffic:
     ) -> dict[HostAndPath, list[LogEntry]]:
         """Find the served paths that have the same letters as one of ``paths``.
 
-        Times are parsed only for those that match ``timed``. In the keys, the path is decoded, and
-        each is listed both under its host and under ``ANY_HOST``.
+        An entry gets its time only if its path also has the same letters as one of ``timed``. The
+        other entries get ``NO_TIME``. Each path is decoded, and is listed twice: under its host
+        and under ``ANY_HOST``.
         """
         wanted, wanted_with_time = set(map(letters_of, paths)), set(map(letters_of, timed))
         found: set[tuple[str, str]] = set()
@@ -165,9 +175,12 @@ class Traffic:
         return _latest_entries(entries())
 
     def entries_for(self, names: Collection[str]) -> Iterator[tuple[str, LogEntry]]:
-        """Yield each time that one of these decoded paths was served or missing."""
+        """Yield a log entry for each served or missing request whose decoded path is in ``names``.
+
+        Yield nothing if none of these paths was ever missing.
+        """
         if not any(unquote(path) in names for _, path, _, _ in self._missing):
-            return  # If none was ever missing, no verdict needs the times, which are slow to parse.
+            return  # No verdict needs the times then, and they are slow to parse.
         for status, requests in ((200, self._served), (404, self._missing)):
             for origin, path, number, timestamp in requests:
                 if (name := unquote(path)) in names:
@@ -180,9 +193,10 @@ class Traffic:
         deferred: Spool[_Deferred],
         progress: ProgressReporter,
     ) -> None:
-        """Count a file's requests. Defer those whose path may be suspicious or need restoring.
+        """Count a file's requests. Add those with unusual characters in the path to ``deferred``.
 
-        Whether a log decodes its paths is known only once all of it has been read.
+        Such a path may be suspicious, or the log may have decoded it. Whether a log decodes its
+        paths is known only once all of it has been read.
         """
         lines = skipped = 0
         has_status = has_host = False
@@ -270,7 +284,10 @@ class Traffic:
 
 
 def _reject(file: InputFile, *, has_lines: bool) -> None:
-    """Raise for a file with no request. A part with a problem just makes the result incomplete."""
+    """Raise an error for a file that has no request.
+
+    A sheet or zip member that has a problem raises none: the problem makes the result incomplete.
+    """
     if not file.problems and (file.is_part or not has_lines):
         raise HasNoUrls(f"{file.name} lists no URLs")
     if not file.is_part:

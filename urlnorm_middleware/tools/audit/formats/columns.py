@@ -58,8 +58,9 @@ class Table:
     def has_logs(self, log_lines: int) -> bool:
         """Tell a table with a column of log lines from a plain log that has delimiters in it.
 
-        ``log_lines`` is how many lines are readable unsplit. A plain log has no header: its first
-        line starts with a time, or with a service name that later lines repeat.
+        ``log_lines`` is how many of the sample's lines can be read as a log line without splitting
+        them into cells. A plain log has no header: its first line starts with a time, or with a
+        service name that later lines repeat.
         """
         first = cell_of(self.header, 0)
         has_headings = first[:1].isalpha() or first[:1] == "@"
@@ -126,7 +127,8 @@ def _split_by(delimiter: str, file: InputFile, sample: list[str]) -> Table | Non
     middle = next(number for number, row in enumerate(rows) if row is body[len(body) // 2])
     headers = [row for row in rows[:middle] if len(row) >= width - 1 and _is_header(row)]
     if any(may_be_log_line(cell) for row in body for cell in row):
-        headers = [row for row in headers if len(row) >= width][:1]  # Later ones are messages.
+        # Take the first candidate. In a table of log lines, the later ones are other log messages.
+        headers = [row for row in headers if len(row) >= width][:1]
     header = max(reversed(headers), key=_count_names, default=[])
     is_padded = 2 * sum(row[0].endswith(" ") for row in written if row) > len(rows) + 1
     table = Table(file, delimiter, max(width, len(header)), header, body, is_padded)
@@ -173,7 +175,10 @@ def find_status_column(table: Table, url: int, referrer: int | None) -> int | No
     names = table.names
 
     def is_of_referrer(column: int) -> bool:
-        """A status between the source and the target is the source's, unless named otherwise."""
+        """Tell whether a column holds the status of the linking page, not of the linked URL.
+
+        A column between the referrer's and the URL's does, unless its heading names the target.
+        """
         is_between = referrer is not None and referrer < column < url
         is_unnamed = not fields.TARGET.search(names[column])
         return (is_between and is_unnamed) or fields.is_referrers_status(names[column], names)

@@ -54,7 +54,8 @@ def read_hits(file: InputFile, chunks: Iterator[str]) -> Iterator[Hit | None]:
         may_have_data = len(sample) == _SAMPLE_LINES or log_lines or may_be_mangled(start)
         if not may_have_data and has_only_headings(sample):
             raise HasNoUrls(f"{file.name} has headings and no rows")
-    if file.encoding == "cp1252":  # A log is UTF-8, apart from odd bytes that clients sent.
+    # Decode a log as UTF-8 even if it looked like Windows-1252: clients can send invalid bytes.
+    if file.encoding == "cp1252":
         file.encoding, errors = "utf-8", file.error_handler()
         chunks = (chunk.encode("cp1252").decode("utf-8", errors) for chunk in chunks)
     hits = LogReader(file, has_statuses=log_lines > 0).read(whole_lines(file, chunks))

@@ -97,7 +97,10 @@ def split_origin(url: str) -> tuple[str, str]:
 
 
 def is_referrers_status(name: str, names: list[str]) -> bool:
-    """True for the status of the linking page. In Ahrefs' files, with url_from, most are."""
+    """Tell whether the status field ``name`` is about the linking page, not the linked URL.
+
+    In Ahrefs' exports, which have a field url_from, that is so unless ``name`` names the target.
+    """
     return bool(REFERRER.search(name) or ("url from" in names and not TARGET.search(name)))
 
 

@@ -18,8 +18,8 @@ _NOT_A_CRAWL_DATE = re.compile(r"^[a-z]*$|modif|updat|publish|creat")
 # Clicks, impressions and the click-through rate, which a workbook has as a fraction.
 _PERFORMANCE = re.compile(r'(?:[,;\t]"?[0-9]++(?:\.0)?"?){2}[,;\t]"?(?:[0-9.,\s]*+%|[01]\.[0-9])')
 
-# Users can add columns to these English reports, so their shape does not tell. The key is how the
-# heading of the URLs starts, and the value is how another heading ends.
+# English reports that are recognized by two headings, since users can add columns to them. The key
+# is how the heading of the URLs starts, and the value is how another heading ends.
 _HEADING_PAIRS = {
     "url": ("last crawled",),
     "top pages": ("clicks",),
@@ -33,7 +33,7 @@ _HEADINGS_WITHOUT_URLS = re.compile(
 
 
 def is_google_report(table: Table, url_column: int, *, has_status: bool) -> bool:
-    """Tell whether a table is from Google, and so shows ``%20`` as a raw space."""
+    """Tell whether a table is from Google, whose reports show ``%20`` as a raw space."""
     for start, ends in _HEADING_PAIRS.items():
         has_url_heading = any(name.startswith(start) for name in table.names)
         if has_url_heading and any(name.endswith(ends) for name in table.names):
@@ -42,7 +42,7 @@ def is_google_report(table: Table, url_column: int, *, has_status: bool) -> bool
 
 
 def _has_search_console_shape(table: Table, url_column: int) -> bool:
-    """In any language, its tables have URLs with the date of a crawl, or with several numbers."""
+    """Recognize a Search Console table in any language: URLs with a crawl date or with numbers."""
     are_absolute = all(url.startswith("http") for url in table.cells(url_column) if is_url(url))
     others = [at for at in range(table.width) if at != url_column and any(table.cells(at))]
 
@@ -57,7 +57,10 @@ def _has_search_console_shape(table: Table, url_column: int) -> bool:
 
 
 def skip_if_without_urls(name: str, sample: list[str]) -> None:
-    """Raise ``HasNoUrls`` for Search Console's other tables. A search query can look like a URL."""
+    """Raise ``HasNoUrls`` for a Search Console table that lists no pages, such as one of queries.
+
+    Such a table must not be read, since a search query can look like a URL.
+    """
     first_cells = (DELIMITER.split(line[:200])[:2] for line in sample[:_MAX_TITLE_LINES])
     headings = (",".join(map(as_words, cells)) for cells in first_cells)
     rows = sample[1:]

@@ -46,7 +46,7 @@ class InputFile:
     is_binary: bool = False
     notes: dict[str, None] = field(default_factory=dict)  # An ordered set, for standard error.
     traits: set[Trait] = field(default_factory=set)
-    problems: dict[str, None] = field(default_factory=dict)  # These prevent a pass.
+    problems: dict[str, None] = field(default_factory=dict)  # These make the result incomplete.
     unread: UnreadUrls = field(default_factory=UnreadUrls)
 
     def part(self, name: str) -> "InputFile":
@@ -55,7 +55,8 @@ class InputFile:
     def error_handler(self) -> str:
         """Return the ``errors`` argument with which to decode this file.
 
-        Python finds a handler by a global name. One name will do, since files are read in turn.
+        Python looks up error handlers in a global registry. Each call replaces the handler of the
+        previous file, which is safe because files are read one at a time.
         """
 
         def handle(error: UnicodeError) -> tuple[str, int]:

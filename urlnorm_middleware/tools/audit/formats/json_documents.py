@@ -27,7 +27,10 @@ _Reading = Generator[Hit | None, None, Any]
 
 
 def is_json_document(start: str) -> bool:
-    """False for JSON lines, whose first line holds a whole object, or one that is cut off."""
+    """Tell whether a file that starts with this text is a JSON document, and not JSON lines.
+
+    In JSON lines, the first object ends on the first line, or is cut off there.
+    """
     start = start.lstrip()[:MAX_LINE]
     if _DOCUMENT_START.match(start):
         return True
@@ -54,7 +57,10 @@ def read_json_document(file: InputFile, chunks: Iterator[str]) -> Iterator[Hit |
 
 
 def _unpack_if_keyed_by_id(members: dict[str, Any]) -> dict[str, Any]:
-    """Detect a map from IDs to records. It takes three: two may be a link's source and target."""
+    """If an object maps IDs to records, move the records into a list.
+
+    It must have at least three records that share a key. Two may be a link's source and target.
+    """
     for each in members.values():
         if type(each) is not dict:
             return members

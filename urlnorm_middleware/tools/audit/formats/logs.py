@@ -31,7 +31,9 @@ class LogReader:
     def __init__(
         self, file: InputFile, *, has_statuses: bool = False, is_in_field: bool = False
     ) -> None:
-        """If ``has_statuses`` is true, a request line with no status is an error message.
+        """``has_statuses`` is true if the log is known to give a status for its requests.
+
+        A request line with no status is then skipped, since it is part of an error message.
 
         ``is_in_field`` is true if the lines come from a column, or from the ``--url-field`` key.
         """
@@ -104,7 +106,10 @@ class LogReader:
         return self.read_json(item, prefix) if type(item) is dict else [None]
 
     def _are_details(self, key: str, listed: list[Hit | None]) -> bool:
-        """True if a request's list holds its details, such as its links, and no other requests."""
+        """Tell whether the list at ``key`` only describes the request whose record contains it.
+
+        A list of the page's links does, for example. Its items do not count as requests.
+        """
         is_secondary = bool(SECONDARY.search(as_words(key)))
         return not self._url_field and (is_secondary or not _has_status(listed))
 
@@ -190,17 +195,19 @@ def _has_status(hits: list[Hit | None]) -> bool:
 
 
 def _explained_keys(record: Record, keys: KeysByRole, url_key: str, hit: Hit | None) -> set[str]:
-    """Return the keys that need no check: the URL's, and those that describe a logged request.
+    """Return the keys whose values need not be searched for unread URLs.
 
-    The latter, such as an ID or a route, can look like paths. They stand in the URL's object, or in
-    one around that. Any other object may be another request.
+    These are the URL's key, and the keys that describe the same request, such as an ID or a route,
+    which can look like paths. A key describes the request if it is in the same object as the URL,
+    or in an enclosing object. Any other object may be another request.
     """
     if hit is None:
         return set()
-    explained = set() if "\n" in record[url_key].rstrip() else {url_key}  # One line was read.
+    # A value of several lines is still searched, since only one of its lines was read.
+    explained = set() if "\n" in record[url_key].rstrip() else {url_key}
     status = hit[1]
     is_redirect_rule = status in REDIRECTS and not (keys["method"] or keys["line"])
-    # With "url" and "next.url", the status that was read may be that of the other.
+    # If two keys end alike, as "url" and "next.url" do, the status may belong to either URL.
     ending = "." + url_key.rpartition(".")[2]
     if status is None or is_redirect_rule or sum(f".{key}".endswith(ending) for key in record) > 1:
         return explained

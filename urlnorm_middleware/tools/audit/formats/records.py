@@ -95,7 +95,7 @@ class RecordReader:
         if not url or (form == "key=value pairs" and not (method or status_key)):
             for key in keys["url"] if status else ():
                 self._file.unread.check_relative(record[key], has_status=True)
-            return None, ""  # A path with no method or status may be a file's.
+            return None, ""  # With no method or status, a path may name a file on disk.
         file = self._file
         file.add_note(_format_note(form, url_key, status_key))
         # ingress-nginx's format has $uri, which is decoded.
@@ -125,7 +125,7 @@ class RecordReader:
                 roles[role] = keys_named(key, keys)
         times = time_fields(names, list(record.values()))
         roles["time"] = [keys[index] for index in times]
-        # All other keys are checked for URLs that were not read.
+        # The keys to search for unread URLs: all but the time, the referrer and the user agent.
         unchecked = {*roles["time"], *filter(fields.is_referrer_or_agent, keys)}
         roles["other"] = [key for key in keys if key not in unchecked]
         self._roles_by_keys[keys] = roles

@@ -40,7 +40,8 @@ _ANY_STATUS = re.compile(r"(?<!\S)[1-5][0-9]{2}(?!\S)")
 # Without quotes, the method must be a known one, or "INFO /srv/app.py 120" would be a request.
 _UNQUOTED_REQUEST = re.compile(
     rf'(?<![\w"])(?P<method>{"|".join(HTTPMethod)}|[A-Z]++(?= /\S*+ => )) (?P<target>/\S*+)'
-    r"(?P<version> HTTP/[0-9.]++| => generated [^(]{0,100}+\(HTTP/[0-9.]++)?"  # Or as in uWSGI.
+    # uWSGI writes "GET /path => generated 9 bytes in 1 msecs (HTTP/1.1 404)".
+    r"(?P<version> HTTP/[0-9.]++| => generated [^(]{0,100}+\(HTTP/[0-9.]++)?"
     rf"(?: ++{_STATUS})?",
     re.ASCII,  # Otherwise a no-break space would end the target.
 )
@@ -54,7 +55,8 @@ _OWN_AGENT = re.compile(r'["{|]urlnorm(?: check)?["|}]')  # HAProxy puts headers
 _NOT_FOUND = re.compile(r"\bNot Found: (/.*)")
 _PYTHON_ESCAPE = re.compile(r"\\(?:[\\nrt]|(?:x|u[0-9a-f]{2}|U000[0-9a-f]{3})[0-9a-f]{2})")
 _UVICORN = re.compile(r':[0-9]++ - "')
-# How nginx and Apache escape bytes. \t and \n are left, since gunicorn escapes no backslash.
+# How nginx and Apache escape bytes. \t and \n are not unescaped: gunicorn logs a backslash as it
+# is, so they may be two characters of the path.
 _LOG_ESCAPE = re.compile(r'(?:\\x[0-9A-Fa-f]{2}|\\[\\"])+')
 
 

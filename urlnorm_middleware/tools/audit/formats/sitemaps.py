@@ -22,7 +22,8 @@ def read_sitemap(file: InputFile, chunks: Iterator[str]) -> Iterator[Hit | None]
         size += len(chunk)
         if size > MAX_SITEMAP_BYTES:
             raise CannotRun(f"{file.name} has over 50 MiB, which no sitemap may; split it")
-    body = "".join(text).lstrip().encode(file.encoding)  # The XML may declare its own.
+    # Restore the file's original encoding, since the XML declaration may name it.
+    body = "".join(text).lstrip().encode(file.encoding)
     try:
         document = run_sync(parse_xml(body, Deadline(_no_deadline), None))
     except Unreadable as error:

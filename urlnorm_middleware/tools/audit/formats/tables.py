@@ -39,7 +39,7 @@ def read_url(file: InputFile, url: str) -> Hit | None:
 
 
 def read_table(file: InputFile, table: Table, lines: Iterable[str]) -> Iterator[Hit | None]:
-    """Yield each hit, and ``None`` for each unreadable line. Titles and headers are neither."""
+    """Yield each hit, and ``None`` for each unreadable line. Skip titles and the header."""
     detect_writer(file, table.header)
     url = table.find(file.url_field) if file.url_field else find_url_column(table)
     referrers = (

@@ -23,7 +23,8 @@ _FORMATS = [
 _EPOCH = re.compile(r"(?:\A|(?<!\w)\[)(1\d{9})(?:\.(\d+)|((?:\d{3}){1,3}))?\b")
 _DAY_SECONDS = 24 * 3600
 
-# These match a name after ``as_words``. A number under any other name may be a duration.
+# These match a field's name after ``as_words``. A number counts as a Unix time only if the name
+# matches ``_UNIX_TIME_NAME``. In a field such as "response time", it may be a duration.
 _UNIX_TIME_NAME = re.compile(r"(?:^(?:start )?time|^ts|^msec|timestamp(?: ms)?|epoch)$")
 _DATE_NAME = re.compile(r"time|\bdate\b|\butc$|^start local$|zeit|datum")
 _UNRELATED_NAME = re.compile(r"header|cookie|query|param|\bargs?\b|modified|expir|receive|user")

@@ -1,4 +1,6 @@
-"""Find suspicious URLs in the text that was not read as a request. They prevent a pass.
+"""Find suspicious URLs in the text that was not read as a request.
+
+Such a URL prevents a pass: the audit's result is incomplete, and its exit code is not 0.
 
 The readers have to guess a file's format and which field holds its URLs, and a guess can be wrong.
 So they report every line that they skip, and every field that they do not use. A URL that the file
@@ -20,7 +22,8 @@ from ....core.target import MAX_LENGTH
 from ...offline.masking import without_secrets
 from .fields import BARE_HOST, COLOUR, is_referrer_or_agent, is_url, split_origin, urls_in
 
-# Visible ASCII, except for the slash, what may start a mangled space, and what ends a path.
+# Visible ASCII, except for the slash, the characters that may start a mangled space (% + \), and
+# those that end a path (? # ").
 _PLAIN = "[" + re.escape(ascii_letters + digits + "!$&'()*,-.:;<=>@[]^_`{|}~") + "]"
 # A path segment with any other character. A %20 between two plain characters is correct.
 _ODD_SEGMENT = re.compile(rf'/(?:{_PLAIN}++(?:(?:%20)++{_PLAIN}++)*+)?+[^?#"/\n\t]')
@@ -28,7 +31,8 @@ _ODD_SEGMENT = re.compile(rf'/(?:{_PLAIN}++(?:(?:%20)++{_PLAIN}++)*+)?+[^?#"/\n\
 _METHOD_AND_URL = rf"\b(?:{'|'.join(HTTPMethod)}) (?=/|https?:)"
 _REQUEST_LINE = re.compile(rf'{_METHOD_AND_URL}((?:[^"\n ]++| (?!HTTP/)){{1,60}}+) HTTP/')
 _REQUEST_TARGET = re.compile(rf'{_METHOD_AND_URL}([^ \t\n"]++)')
-# A value in JSON or in key="value". A message is prose, even if it starts with a path.
+# A value in JSON or in key="value". The keys "msg" and "message" are excluded, since their values
+# are prose even if they start with a path.
 _QUOTED_VALUE = re.compile(r'(?<!msg)(?<!message)(?:=|": ?\[?)"([^"\n]++)')
 # In free text, a space ends a URL. Its query is matched only to pass over it.
 _URL_IN_TEXT = re.compile(
@@ -45,7 +49,8 @@ _NOT_A_PATH = re.compile(r"\A/ |[{}\\]|[].]\+(?!\w)|\[@")
 _SYSTEM_FILE = re.compile(r"\A/usr/(?:s?bin|lib|local|share)/|\A/bin/\w*sh |/node_modules/")
 _BASE64 = re.compile("[A-Za-z0-9+/]++={0,2}")
 _WORDS = re.compile("[a-z]*+(?:[A-Z][a-z]++)*+[0-9]*+|[A-Z0-9]*+|[a-z0-9]*+")
-# A segment of words with pluses between them. It makes /s/x7Kq3ZbT/red+hat a path, and no ID.
+# A segment of words with pluses between them. Text that has one, such as /s/x7Kq3ZbT/red+hat,
+# counts as a path even if the rest looks like a random Base64 ID.
 _MANGLED_NAME = re.compile(r"/(?:[A-Za-z][a-z]{2,}+\+)++(?:[A-Za-z][a-z]++|[0-9]++)(?:/|\Z)")
 _MAX_RANDOM_SHARE = 1 / 4
 
@@ -71,7 +76,7 @@ class UnreadUrls:
         self.is_suspicious: Callable[[str, str], bool] = lambda origin, path: False
         """Takes an origin and a path. The caller sets it, since it depends on the policy."""
         self.urls: dict[tuple[str, bool], tuple[str, list[Field]]] = {}
-        """Each URL as it was first found, and some fields that have it. See ``_key_of``."""
+        """Maps ``_key_of(path)`` to the URL as it was first found, and some fields that have it."""
         self._id_counts: Counter[Field] = Counter()
 
     def check_skipped(self, text: str) -> None:
@@ -80,7 +85,8 @@ class UnreadUrls:
             return  # A shortcut for most lines.
         text = COLOUR.sub("", _without_escapes(text))
         urls = _REQUEST_LINE.findall(text)
-        # Next to a suspicious request, other paths are its files, as in nginx's error log.
+        # Look for other URLs only if no request line is suspicious. Beside one that is, they are
+        # paths of the requested file on disk, as in nginx's error log.
         if not any(map(may_be_mangled, urls)):
             text = _REFERRER_OR_AGENT.sub("", text)
             urls = _QUOTED_VALUE.findall(text)
@@ -174,7 +180,8 @@ def _urls_in_field(value: str, field: Field) -> Iterator[str]:
     for url in urls_in(value):
         if not field.is_text:
             yield url
-        elif url.startswith(("http://", "https://")):  # Any other may be an ID or a file name.
+        # In a column of text, a value with no scheme may be an ID or a file name.
+        elif url.startswith(("http://", "https://")):
             yield url.partition(" ")[0]  # The rest is prose.
 
 

@@ -42,7 +42,8 @@ def sheets_as_csv(stream: IO[bytes], size: int) -> Iterator[tuple[str, str]]:
 if __name__ == "__main__":  # pragma: no cover (coverage does not follow the child process)
     unpacked_size = int(sys.argv[1])
     max_memory = 768 * 2**20 + 30 * unpacked_size
-    with suppress(ImportError, ValueError):  # Not on Windows, nor above a limit that is in force.
+    # Windows has no resource module, and setrlimit() fails if the hard limit is already lower.
+    with suppress(ImportError, ValueError):
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
