@@ -28,7 +28,7 @@ def connect(
     urls = [parse_url(text) for text in texts]
     starts = [str(without_login(url)) for url in urls]
     site_urls = SiteURLs(starts[0], other_names)
-    # Key the logins by the normalized origin, which requests use: 127.1 becomes 127.0.0.1.
+    # Requests look logins up by the normalized origin, in which 127.1 is 127.0.0.1.
     logins = Logins()
     for url in urls:
         logins.add(httpx.URL(site_urls.origin).copy_with(userinfo=url.userinfo), headers)

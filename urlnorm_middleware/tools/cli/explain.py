@@ -23,7 +23,7 @@ from .output import print_json, print_table, say
 _CONTROL_NAMES = {"\t": "tab", "\n": "line feed", "\v": "vertical tab", "\f": "form feed"}
 _CONTROL_NAMES |= {"\r": "carriage return", "\x85": "next line"}
 _OTHER_KINDS = {"literal": "literal space", "query": "other spelling in the query"}
-# A path that is looked at only for the option slug gives no event if it is served.
+# Stands in for the event of a served path. There is none if only the option slug concerns it.
 _SERVED = SimpleNamespace(outcome="working", result=None, applied=True, reason="the page exists")
 _BARE_HOST = re.compile(rf"{BARE_HOST}(?=[/?]|\Z)")
 
@@ -40,7 +40,7 @@ def run(arguments: Namespace, policy: Policy) -> bool:
 
 
 def _is_suspicious(link: dict[str, Any]) -> bool:
-    """A path that may only need a slug has no kinds, but what happens to it depends on the site."""
+    """True for a suspicious spelling, and for a correct ``%20`` that ``slug`` may redirect."""
     return bool(link["kinds"]) or len(link["decisions"]) > 1
 
 
