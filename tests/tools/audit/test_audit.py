@@ -361,7 +361,30 @@ def test_hosts(audit):
 def test_the_policy_says_what_is_missing(audit):
     text = log(("/a+b", 302), ("/a%20b", 200))
     assert verdicts(audit(text, missing=[302])) == {"/a+b": "repairable"}
-    assert verdicts(audit(text, missing="site.is_missing")) == {"/a+b": "redirected"}
+    assert verdicts(audit(text, missing="site.is_missing")) == {"/a+b": "unconfirmed"}
+
+
+@pytest.mark.parametrize("status", [302, 303, 307])
+def test_a_redirect_to_a_login_page_is_no_repair(audit, status):
+    text = log(("/a+b", 404), ("/a+b", status), ("/login", 200), ("/a%20b", 200))
+    assert verdicts(audit(text)) == {"/a+b": "repairable"}
+
+
+def test_a_redirect_to_a_login_page_hides_no_wrong_guess(audit):
+    guess = ("/1+2+c", 301), ("/1%202%20c", 404)
+    text = log(*guess, ("/1+2+c", 302), ("/1+2%20c", 200))
+    assert verdicts(audit(text))["/1+2+c"] == "repairable"
+
+
+def test_a_temporary_redirect_is_a_repair_if_the_policy_sends_those(audit):
+    text = log(("/a+b", 404), ("/a+b", 302), ("/a%20b", 200))
+    assert verdicts(audit(text, status=302)) == {"/a+b": "redirected"}
+
+
+def test_a_table_is_read_like_a_log(audit):
+    rows = ["OPTIONS,/a+b,204,-", "GET,/a+b,404,https://x.example/", "GET,/a%20b,200,-"]
+    [finding] = audit("\n".join(["method,url,status,referrer", *rows])).json["findings"]
+    assert (finding["verdict"], finding["referrers"]) == ("repairable", ["https://x.example/"])
 
 
 @pytest.mark.slow

@@ -17,6 +17,8 @@ from .progress import ProgressReporter
 from .timeline import RequestTime
 from .traffic import ANY_HOST, NO_TIME, HostAndPath, LogEntry, Traffic, letters_of
 
+_PERMANENT_REDIRECTS = (301, 308)
+
 
 def judge_by_statuses(
     traffic: Traffic, rules: Rules, progress: ProgressReporter
@@ -47,16 +49,17 @@ def _redirects_to_missing_pages(
 ) -> dict[HostAndPath, str]:
     """Return the paths whose last redirect was followed by a 404, each with the missing path.
 
-    If the middleware may not probe, it redirects to the likeliest repair, which can be wrong.
+    A middleware that may not probe redirects to the likeliest repair, which may not exist.
     """
     paths_by_repair: dict[str, list[HostAndPath]] = {}
     for key in redirected:
         for repair in repairs_of(request_for(key[1], rules)):
             paths_by_repair.setdefault(decode(repair), []).append(key)
-    last_redirects = {
-        key: max((entry for entry in history if entry.status in REDIRECTS), key=lambda e: e.time)
-        for key, history in traffic.histories(set(redirected)).items()
-    }
+    last_redirects = {}
+    for key, history in traffic.histories(set(redirected)).items():
+        repairing = _repairing_statuses(request_for(key[1], rules))
+        redirects = (entry for entry in history if entry.status in repairing)
+        last_redirects[key] = max(redirects, key=lambda entry: entry.time)
     next_entries: dict[HostAndPath, tuple[RequestTime, int, str]] = {}
     for name, entry in traffic.entries_for(paths_by_repair.keys()) if redirected else ():
         for key in paths_by_repair[name]:
@@ -64,6 +67,11 @@ def _redirects_to_missing_pages(
             if entry.time > redirect.time and _is_same_origin(entry.origin, redirect.origin):
                 next_entries[key] = min(following, next_entries.get(key, following))
     return {key: name for key, (_, status, name) in next_entries.items() if status not in SERVED}
+
+
+def _repairing_statuses(request: Request) -> Collection[int]:
+    """Return the redirects that count as a repair. A temporary one often leads to a login page."""
+    return _PERMANENT_REDIRECTS if request.policy.status in _PERMANENT_REDIRECTS else REDIRECTS
 
 
 def _is_same_origin(one: str, other: str) -> bool:
@@ -79,7 +87,7 @@ class _StatusJudge:
         self._slugs: dict[str, list[str]] = {}
         if rules.slug_prefixes:
             self._slugs = {path: list(slugs_of(request_for(path, rules))) for path in paths}
-        # The order of requests matters only for these paths.
+        # The order of requests matters only for a path that got a redirect and another response.
         mixed = {key for key, stats in traffic.suspicious.items() if stats.has_mixed_statuses}
         self._histories = traffic.histories(mixed)
         self._served = traffic.served_similar_to(
@@ -134,6 +142,8 @@ class _StatusJudge:
             missing = MISSING_STATUSES
         if " " in path:  # Nearly every server refuses a raw space with 400.
             missing = {*missing, 400}
+        telling = {*missing, *SERVED, *_repairing_statuses(request)}
+        history = [entry for entry in history if entry.status in telling]
         verdict = _verdict_from(history, served, missing)
         if not all(entry.time.is_known for entry in history + served) and len(history) > 1:
             backwards = _verdict_from(_files_reversed(history), _files_reversed(served), missing)
@@ -152,11 +162,13 @@ def _verdict_from(
     for origin, status, time in history:
         if status in REDIRECTS and status not in missing:
             last_redirects[origin] = max(time, last_redirects.get(origin, time))
-    # Only a later redirect at the same origin fixes it. One to https or away from www. does not.
+    # A failure is fixed only if the same origin redirected the path later. A redirect at another
+    # origin may only lead to https, or away from www.
     unfixed = [each for each in failures if last_redirects.get(each.origin, each.time) <= each.time]
     if unfixed:
         return "duplicate" if any(each.status in SERVED for each in unfixed) else "repairable"
-    # A log does not say where a redirect led. If it led to the repair, the same origin served that.
+    # A log does not say where a redirect led. Assume that it led to the repair if the same origin
+    # served that, and did so after the redirect if the path had failed before.
     for origin, time in last_redirects.items():
         for repair in served:
             if _is_same_origin(repair.origin, origin) and (not failures or repair.time > time):

@@ -13,6 +13,7 @@ from .fields import Hit, is_url, may_be_log_line, read_status, split_chain, urls
 from .input_file import InputFile
 from .logs import LogReader
 from .path_encoding import detect_writer
+from .request_lines import make_hit
 from .times import time_fields
 from .unread import NO_FIELD, Field
 
@@ -154,7 +155,7 @@ def _read_rows(
         timestamp = " ".join([cell_of(row, each) for each in time]) if time else ""
         is_own = agent_at is not None and cell_of(row, agent_at) in fields.OWN_AGENTS
         method = "" if method_at is None else cell_of(row, method_at)
-        hit = url, status, referrer, "", timestamp, is_own, method
+        hit = make_hit(method, url, status, referrer, "", timestamp, is_own)
         if is_url(url) and "\n" not in url and (" " not in url or split_chain(url) == [url]):
             yield hit
         elif hits := _hits_in_cell(hit, log):
