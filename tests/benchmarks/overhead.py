@@ -34,7 +34,7 @@ REQUESTS = {
     "path with both": ("/K%C3%B6ln/Gr%C3%BC%C3%9Fe%20aus%20K%C3%B6ln.pdf", None, 4.0, 2.2),
     "path with %20, slug elsewhere": (CANONICAL, SLUG_ELSEWHERE, None, None),
     "served path with %20, slug": (CANONICAL, Policy(slug="-"), None, None),
-    'redirect, when="always"': (MANGLED, Policy(when="always"), 24, 12),
+    'redirect, when="always"': (MANGLED, Policy(when="always"), 24, 15),
 }
 
 

@@ -2,10 +2,12 @@
 
 from ..core.fastpath import is_clean, may_call_first
 from ..core.rules import Rules
+from ..core.search import Search
+from ..core.steps import Redirect
 from ..policy import Policy
 from .asgi_exchange import ASGIExchange
-from .asgi_messages import ASGIApp, Receive, Send
-from .scope import Scope, raw_path
+from .asgi_messages import ASGIApp, Receive, Send, redirect_messages
+from .scope import Scope, copy_scope, raw_path, read_request
 
 
 class URLNormASGIMiddleware:
@@ -38,5 +40,12 @@ class URLNormASGIMiddleware:
             await app(scope, receive, send)
             return
         method = scope.get("method", "") if scope.get("type") == "http" else ""
-        calls_first = may_call_first(method, path, raw, query, rules)
-        await ASGIExchange(app, rules, scope, receive, send).answer(calls_first)
+        if may_call_first(method, path, raw, query, rules):
+            await ASGIExchange(app, rules, scope, receive, send).call_first()
+            return
+        search = Search(read_request(rules, copy_scope(scope)))
+        if isinstance(search.step, Redirect):
+            for message in redirect_messages(search.step):
+                await send(message)
+        else:
+            await ASGIExchange(app, rules, scope, receive, send).finish(search)

@@ -52,14 +52,19 @@ class ASGIExchange:
         self._saved_scope = copy_scope(scope)
         self._saved_context = copy_context()
 
-    async def answer(self, calls_first: bool) -> None:
-        if calls_first:
-            self._has_called = True
-            await _ASGICall(self, Call(), self.scope, is_first=True).run()
-            if not self.has_search:
-                return
+    async def call_first(self) -> None:
+        """Call the app, and search for a repair only if it says "missing"."""
+        self._has_called = True
+        await _ASGICall(self, Call(), self.scope, is_first=True).run()
+        if self.has_search:
+            await self.finish(self.search)
+
+    async def finish(self, search: Search) -> None:
+        """Make the remaining calls of a search, and send the client's response."""
+        if not self.has_search:
+            self.search, self.has_search, self.outbox = search, True, []
         try:
-            ending = await self.begin_search().run(self._call, _look_up)
+            ending = await search.run(self._call, _look_up)
             await self.send_ending()
         finally:
             self.outbox = []  # An error's traceback would keep a buffered body alive.
@@ -68,7 +73,7 @@ class ASGIExchange:
         if self.refusal is not None:
             raise self.refusal
 
-    def begin_search(self, first_call: Call | None = None) -> Search:
+    def begin_search(self, first_call: Call) -> Search:
         if not self.has_search:
             self.search = Search(read_request(self.rules, self._saved_scope), first_call)
             self.has_search, self.outbox = True, []

@@ -5,9 +5,11 @@ from wsgiref.types import StartResponse, WSGIApplication
 
 from ..core.fastpath import is_clean, may_call_first
 from ..core.rules import Rules
+from ..core.search import Search
+from ..core.steps import Redirect
 from ..policy import Policy, is_async
-from .environ import Environ, raw_target
-from .wsgi_exchange import ASYNC_EXISTS, WSGIExchange
+from .environ import Environ, raw_target, read_request
+from .wsgi_exchange import ASYNC_EXISTS, WSGIExchange, start_redirect
 
 
 class URLNormWSGIMiddleware:
@@ -43,5 +45,10 @@ class URLNormWSGIMiddleware:
         rules, raw = self._rules, raw_target(environ)
         if is_clean(path, raw, query, rules):
             return app(environ, start_response)
-        calls_first = may_call_first(environ.get("REQUEST_METHOD", ""), path, raw, query, rules)
-        return WSGIExchange(app, rules, environ, start_response).answer(calls_first)
+        if may_call_first(environ.get("REQUEST_METHOD", ""), path, raw, query, rules):
+            return WSGIExchange(app, rules, environ, start_response).call_first()
+        search = Search(read_request(rules, dict(environ)))
+        if isinstance(search.step, Redirect):
+            start_redirect(search.step, start_response)
+            return []
+        return WSGIExchange(app, rules, environ, start_response).finish(search)

@@ -34,20 +34,30 @@ class WSGIExchange:
         self._saved_environ = dict(environ)  # For later calls, since apps change their environ.
         self._open: list[_WSGICall] = []  # The first call and the latest, until they are closed.
 
-    def answer(self, calls_first: bool) -> Iterable[bytes]:
+    def call_first(self) -> Iterable[bytes]:
+        """Call the app, and search for a repair only if it says "missing"."""
+        first = _WSGICall(self, Call(), self.environ)
         try:
-            if calls_first:
-                self._open.append(first := _WSGICall(self, Call(), self.environ))
-                first.run()
-                if not self.has_search:
-                    return self._serve(first.call)
-            ending = run_sync(self.begin_search().run(self._call, _look_up))
+            first.run()
+            if not self.has_search:
+                return first.body()
+        except BaseException:
+            first.discard()
+            raise
+        self._open.append(first)
+        return self.finish(self.search)
+
+    def finish(self, search: Search) -> Iterable[bytes]:
+        """Make the remaining calls of a search, and return the body for the client."""
+        self.search, self.has_search = search, True
+        try:
+            ending = run_sync(search.run(self._call, _look_up))
             return self._serve(ending.call) if isinstance(ending, Serve) else self._redirect(ending)
         except BaseException:
             self._discard_all()
             raise
 
-    def begin_search(self, first_call: Call | None = None) -> Search:
+    def begin_search(self, first_call: Call) -> Search:
         if not self.has_search:
             self.search = Search(read_request(self.rules, self._saved_environ), first_call)
             self.has_search = True
@@ -73,8 +83,7 @@ class WSGIExchange:
     def _redirect(self, redirect: Redirect) -> Iterable[bytes]:
         if not any(call.may_be_slow_to_discard() for call in self._open):
             self._discard_all()
-        redirect.headers.append(("Content-Type", "text/plain"))  # wsgiref.validate insists on one.
-        self.start_response(_STATUS_LINES[redirect.status], redirect.headers)
+        start_redirect(redirect, self.start_response)
         return _Body([], self._discard_all) if self._open else []
 
     def _discard_all(self) -> None:
@@ -255,6 +264,11 @@ class _Body:
 
     def __iter__(self) -> Iterator[bytes]:
         return iter(self._chunks)
+
+
+def start_redirect(redirect: Redirect, start_response: StartResponse) -> None:
+    redirect.headers.append(("Content-Type", "text/plain"))  # wsgiref.validate insists on one.
+    start_response(_STATUS_LINES[redirect.status], redirect.headers)
 
 
 async def _look_up(step: LookUp) -> object:

@@ -42,11 +42,10 @@ def decide_without_evidence(request: Request) -> Decision | None:
     """Return the decision, if neither the app nor ``exists`` has to be asked for it."""
     if obstacle := request.obstacle():
         return Decision("skipped", obstacle)
-    is_suspicious = request.path.is_suspicious()
-    needs_only_slug = request.may_need_slug() and not is_suspicious
+    needs_only_slug = request.may_need_slug() and not request.path.is_suspicious()
     if request.policy.when == "always" and not needs_only_slug:
         return _repair_always(request)
-    if not (needs_only_slug or is_suspicious):
+    if not request.may_be_mangled():
         return request.keep("skipped", "nothing to repair")
     if request.policy.exists is not None:
         if request.method not in _METHODS_THAT_EXISTS_REPAIRS:
