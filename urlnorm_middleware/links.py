@@ -22,9 +22,9 @@ _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.\-]*://[^/?#]*|)([^#]*)(.*)", re.DOTALL
 def canonicalize(url: str, policy: Policy | None = None) -> str:
     """Return a path or an absolute URL with its spaces spelled ``%20``.
 
-    It makes only repairs that need no answer from the app, so by default it changes no
-    URL that may work. It drops blanks that were pasted around the link, and any tab or line break.
-    Scheme, host and fragment stay as they are.
+    It makes only repairs that need no answer from the app, so by default it changes no URL that may
+    work. It drops blanks that were pasted around the link, and any tab or line break. Scheme, host
+    and fragment stay as they are.
 
     >>> canonicalize("/1+1 game?q=c d")
     '/1+1%20game?q=c%20d'

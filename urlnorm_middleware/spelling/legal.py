@@ -4,7 +4,6 @@
 """
 
 import re
-from contextlib import suppress
 from urllib.parse import quote
 
 # RFC 3986 §3.3 and §3.4. Brackets are illegal in a query too, but clients send them bare.
@@ -47,13 +46,6 @@ def utf8_bytes(text: str) -> bytes:
 def raw_text(text: str) -> str:
     """Return the UTF-8 bytes of Unicode text as raw text, which is how a client sends it."""
     return text if text.isascii() else utf8_bytes(text).decode("latin-1")
-
-
-def from_raw_text(raw: str) -> str:
-    """Decode raw text as UTF-8, as browsers do in a header. If that fails, return it unchanged."""
-    with suppress(UnicodeError):
-        return raw.encode("latin-1").decode()
-    return raw
 
 
 def as_a_browser_reads(url: str) -> str:

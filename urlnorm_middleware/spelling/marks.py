@@ -188,12 +188,6 @@ def _marks_among_blanks(path: str, start: int, end: int) -> Iterator[Mark]:
         yield Mark(spelling.kind, spelling.meaning, found[0], *found.span())
 
 
-def split_at_leading_blanks(path: str) -> tuple[str, str] | None:
-    """Return the text before and after the first blanks that start a segment."""
-    found = re.search(f"(?<=/){_BLANK}{_BLANK}*+", path, re.IGNORECASE)
-    return (path[: found.start()], path[found.end() :]) if found else None
-
-
 def strip_blanks(text: str) -> str:
     """Strip blanks from both ends of Unicode text. Zero-width joiners stay."""
     blanks = (

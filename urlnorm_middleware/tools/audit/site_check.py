@@ -25,7 +25,7 @@ from .progress import ProgressReporter
 
 _SKIP_WARNINGS: dict[SkipReason, str] = {
     "robots": "robots.txt kept some paths unconfirmed; --ignore-robots asks all the same",
-    "action": "some paths may act, so they stay unconfirmed; --follow-actions asks all the same",
+    "action": "some paths look like actions, so they stay unconfirmed; see --follow-actions",
 }
 
 

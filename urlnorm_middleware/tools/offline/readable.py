@@ -1,4 +1,4 @@
-"""Decode a URL's non-ASCII letters for display. Blanks and invisible characters stay encoded."""
+"""Decode non-ASCII letters for display. Blanks and invisible characters stay encoded."""
 
 import re
 from urllib.parse import unquote
@@ -26,3 +26,11 @@ def _decode_if_visible(found: re.Match[str]) -> str:
     character = unquote(found[1])
     is_visible = character.isprintable() and not _INVISIBLE.search(character)
     return character if is_visible else found[0]
+
+
+def from_raw_text(raw: str) -> str:
+    """Decode raw text as UTF-8, as browsers do in a header. If that fails, return it unchanged."""
+    try:
+        return raw.encode("latin-1").decode()
+    except UnicodeError:
+        return raw

@@ -1,15 +1,17 @@
 """List the paths that the middleware could repair a link to, over any number of redirects."""
 
+import re
 from collections.abc import Iterator
 from itertools import takewhile
 
 from ...core.request import Request
 from ...spelling.candidates import MarkedPath, pluses_as_spaces
 from ...spelling.escapes import decode
-from ...spelling.marks import Meaning
+from ...spelling.marks import SPELLINGS, Meaning, pattern_of
 from ...spelling.pluses import has_plain_words
 from ...spelling.slugs import Slug, make_slug
 
+_LEADING_BLANKS = re.compile(f"(?<=/){pattern_of(SPELLINGS)}++", re.IGNORECASE)
 _USUAL_SLUGS: tuple[Slug, ...] = ("-", "_", lambda name: name.lower().replace(" ", "-"))
 
 
@@ -85,6 +87,12 @@ def may_have_real_pluses(path: MarkedPath) -> bool:
     if all(decode(path.text[: mark.start])[-1].isdigit() for mark in path.marks):
         return True  # Each follows a digit, as in a sum or a version.
     return not (has_plain_words(path.text) or next(pluses_as_spaces(path.text, path.marks)))
+
+
+def split_at_leading_blanks(path: str) -> tuple[str, str] | None:
+    """Return the text before and after the first blanks that start a segment."""
+    found = _LEADING_BLANKS.search(path)
+    return (path[: found.start()], path[found.end() :]) if found else None
 
 
 def is_same_page(path: str, other: str) -> bool:

@@ -13,13 +13,14 @@ from ...core.head import HeadReader, is_html
 from ...core.response import Response
 from ...links import request_for
 from ...spelling.escapes import decode
-from ...spelling.legal import escape_path, from_raw_text, raw_text
-from ...spelling.marks import split_at_leading_blanks
+from ...spelling.legal import escape_path, raw_text
+from ..offline.readable import from_raw_text
 from ..offline.repairs import (
     guessed_slugs_of,
     is_same_page,
     repairs_of,
     respellings_of,
+    split_at_leading_blanks,
     without_prefix,
 )
 from ..offline.verdicts import Judgement

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from ....spelling.legal import escape_decoded, from_raw_text, raw_text
+from ....spelling.legal import escape_decoded, raw_text
 from ...errors import CannotRun
+from ...offline.readable import from_raw_text
 from .fields import SERVED, as_words
 from .input_file import InputFile
 

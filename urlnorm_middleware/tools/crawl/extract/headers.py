@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ....core.address import header_links
 from ....core.response import Response
-from ....spelling.legal import from_raw_text
+from ...offline.readable import from_raw_text
 from .places import LinkKind, RawLink, kind_by_rel, place_of
 
 # The HTML Standard: "shared declarative refresh steps".

@@ -12,7 +12,8 @@ from ....core.target import MAX_LENGTH
 from ....links import request_for
 from ....spelling.candidates import MarkedPath
 from ....spelling.legal import as_a_browser_reads, escape_path, escape_unprintable, raw_text
-from ....spelling.marks import SPELLINGS, Meaning, find_marks, pattern_of, split_at_leading_blanks
+from ....spelling.marks import SPELLINGS, Meaning, find_marks, pattern_of
+from ...offline.repairs import split_at_leading_blanks
 from ...site.actions import actions_in
 from ...site.site import Site
 from ...site.urls import is_malformed, path_of
