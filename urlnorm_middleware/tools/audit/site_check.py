@@ -25,7 +25,7 @@ from .progress import ProgressReporter
 
 _SKIP_WARNINGS: dict[SkipReason, str] = {
     "robots": "robots.txt kept some paths unconfirmed; --ignore-robots asks all the same",
-    "action": "some paths look like actions, so they stay unconfirmed; see --follow-actions",
+    "action": "paths that look like actions stay unconfirmed; --follow-actions asks about them",
 }
 
 
