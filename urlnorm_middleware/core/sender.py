@@ -49,8 +49,13 @@ def names_a_login(key: object) -> bool:
         return False
     if key.isupper():
         return bool(_SERVER_LOGIN.fullmatch(key))
-    words = {word.lower() for word in _WORD.findall(key)}
+    words = words_in(key)
     return bool(words & _LOGIN_WORDS) and not words & _OTHER_WORDS
+
+
+def words_in(name: str) -> set[str]:
+    """Return the words of a name such as ``user_id`` or ``APIKey``, in lower case."""
+    return {word.lower() for word in _WORD.findall(name)}
 
 
 def is_logged_in_outside(sender: Sender) -> bool:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from urllib.parse import unquote
 
+from ...core.sender import words_in
 from ...spelling.escapes import decode_all_layers
 from ...spelling.tokens import has_token
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # Some names run their words together: apikey, csrftoken, sessionid.
 _SECRET_WORD = re.compile(
     r"(?:api|access)?key|sig|[a-z]*(?:token|signature|secret|password)|session"
@@ -75,4 +75,4 @@ def _secret_values(url: str) -> Iterator[tuple[int, int]]:
 
 
 def names_a_secret(name: str) -> bool:
-    return any(_SECRET_WORD.fullmatch(word.lower()) for word in _WORD.findall(name))
+    return any(map(_SECRET_WORD.fullmatch, words_in(name)))
